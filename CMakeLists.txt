@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.24)
+
+file(STRINGS include/shoal.h version_line REGEX "^#define SHOAL_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(shoal VERSION ${version} LANGUAGES C
+        DESCRIPTION "Exact clustering of points on CPU threads and CUDA")
+
+set(SHOAL_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO where nvcc is found")
+set(SHOAL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+option(SHOAL_TESTS "Build the C tests and the native benchmark" OFF)
+option(SHOAL_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_COMPILE_WARNING_AS_ERROR ${SHOAL_WERROR})
+
+# The contract forbids fused multiply-add, in the library and in the tests' twins.
+add_compile_options("$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-Wall;-Wextra;-Wshadow>")
+add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
+if(SHOAL_SANITIZE)
+  add_compile_options(-fsanitize=${SHOAL_SANITIZE} -fno-sanitize-recover=all -g)
+  add_link_options(-fsanitize=${SHOAL_SANITIZE})
+endif()
+
+include(cmake/cuda.cmake)
+add_subdirectory(src)
+
+add_executable(gdbscan programs/gdbscan.c)
+target_link_libraries(gdbscan PRIVATE shoal_static)
+
+if(SKBUILD)
+  add_subdirectory(python)
+else()
+  include(cmake/install.cmake)
+endif()
+if(SHOAL_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,29 @@
+/* What the native benchmarks share. Every helper ends the program if it fails. */
+#pragma once
+
+#include "shoal.h"
+
+typedef struct bench {
+    shoal_context *context;
+    shoal_device device;
+    int repeats;
+    shoal_buffer *buffers[16];
+    int buffer_count;
+} bench;
+
+/* Reads DEVICE THREADS REPEATS, the first three arguments of every benchmark. */
+bench bench_open(int argc, char **argv, int own_arguments, const char *own_usage);
+void bench_close(bench *run);
+void bench_require(const bench *run, shoal_status status);
+
+/* An uninitialised array on the benchmark's device. */
+const shoal_array *bench_array(bench *run, shoal_array like);
+
+/* Between an array on the device and a file of its raw, packed values. */
+const shoal_array *bench_load(bench *run, const char *path, shoal_array like);
+void bench_save(const bench *run, const char *path, const shoal_array *array);
+
+/* Times `call` in a warm context, and prints one JSON object: the median seconds, the scratch, and
+ * the median of each phase from further calls with timing on. */
+void bench_measure(const bench *run, shoal_status (*call)(shoal_context *, const void *),
+                   const void *job);

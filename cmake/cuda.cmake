@@ -1,0 +1,26 @@
+# Finds CUDA if it is wanted, and sets SHOAL_HAS_CUDA.
+set(SHOAL_HAS_CUDA OFF)
+if(SHOAL_CUDA STREQUAL "AUTO")
+  include(CheckLanguage)
+  check_language(CUDA)
+  if(CMAKE_CUDA_COMPILER)
+    set(SHOAL_HAS_CUDA ON)
+  else()
+    message(STATUS "shoal: no nvcc was found, so this build is for the CPU only")
+  endif()
+elseif(SHOAL_CUDA)
+  set(SHOAL_HAS_CUDA ON)
+endif()
+
+if(SHOAL_HAS_CUDA)
+  if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+    # The driver compiles the last one's PTX for later GPUs.
+    set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 90)
+  endif()
+  enable_language(CXX CUDA)
+  find_package(CUDAToolkit 12 REQUIRED)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+  set(CMAKE_CUDA_RUNTIME_LIBRARY None) # linked by name, so that C programs inherit it
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>")
+endif()

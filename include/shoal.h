@@ -1,0 +1,233 @@
+/* shoal: the connected groups in points, exactly, on CPU threads and CUDA.
+ *
+ * This header is the whole C API and needs no CUDA header. docs/contract.md defines the results.
+ *
+ * - The library never prints, exits or aborts. A call that fails returns a status, leaves a message
+ *   in its context and keeps that context usable. Its outputs are then unspecified.
+ * - Inputs are never changed. A call returns when its outputs are complete, on the GPU too.
+ * - Enumerations and structs grow only at the end. A struct that can grow begins with its size, so
+ *   a program built against one release runs with every later one.
+ *
+ * SPDX-License-Identifier: Apache-2.0 */
+#ifndef SHOAL_H
+#define SHOAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SHOAL_VERSION "0.1.0"
+#define SHOAL_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Status ---------------------------------------------------------------------------------- */
+
+typedef enum shoal_status {
+    SHOAL_OK = 0,
+    SHOAL_ERROR_VALUE = 1,     /* an argument has a wrong value or shape */
+    SHOAL_ERROR_TYPE = 2,      /* an array has a wrong dtype */
+    SHOAL_ERROR_MEMORY = 3,    /* an allocation failed or would pass the memory limit */
+    SHOAL_ERROR_DEVICE = 4,    /* the GPU is absent or failed */
+    SHOAL_ERROR_CANCELLED = 5, /* the progress callback asked to stop */
+    SHOAL_ERROR_INTERNAL = 6   /* a fault in shoal */
+} shoal_status;
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+typedef enum shoal_device_type {
+    SHOAL_DEVICE_CPU = 0,
+    SHOAL_DEVICE_CUDA = 1,
+    /* For contexts only: the GPU for GPU arrays, and for host arrays where that is faster. */
+    SHOAL_DEVICE_AUTO = 2
+} shoal_device_type;
+
+typedef struct shoal_device {
+    shoal_device_type type;
+    int32_t index; /* the CUDA device number; 0 for the other types */
+} shoal_device;
+
+/* Reads "auto", "cpu", "cuda" or "cuda:N". Anything else is SHOAL_ERROR_VALUE. */
+SHOAL_API shoal_status shoal_device_parse(const char *name, shoal_device *device);
+
+/* The version of the library that is running, in the form of SHOAL_VERSION. */
+SHOAL_API const char *shoal_version(void);
+
+/* The CPU code in use: "baseline", "avx2" or "avx512". It is the best that the processor has,
+ * unless the environment variable SHOAL_ISA names a lower one. */
+SHOAL_API const char *shoal_instruction_set(void);
+
+/* The number of CPUs that this process may run on. */
+SHOAL_API int shoal_default_threads(void);
+
+/* The number of usable GPUs. If there is none and `why_none` is not NULL, it receives the reason,
+ * a string that lives as long as the library. */
+SHOAL_API int shoal_gpu_count(const char **why_none);
+
+typedef struct shoal_gpu_info {
+    size_t size; /* set this to sizeof(shoal_gpu_info) */
+    char name[256];
+    uint64_t memory_bytes;
+    int32_t compute_major, compute_minor;
+} shoal_gpu_info;
+
+SHOAL_API shoal_status shoal_gpu_describe(int index, shoal_gpu_info *info);
+
+/* ---- Arrays ---------------------------------------------------------------------------------- */
+
+typedef enum shoal_dtype {
+    SHOAL_BOOL = 1, /* one byte */
+    SHOAL_INT8 = 2,
+    SHOAL_UINT8 = 3,
+    SHOAL_INT16 = 4,
+    SHOAL_UINT16 = 5,
+    SHOAL_INT32 = 6,
+    SHOAL_UINT32 = 7,
+    SHOAL_INT64 = 8,
+    SHOAL_UINT64 = 9,
+    SHOAL_FLOAT32 = 10,
+    SHOAL_FLOAT64 = 11,
+    SHOAL_COMPLEX64 = 12, /* two float32, the real part first */
+    SHOAL_COMPLEX128 = 13
+} shoal_dtype;
+
+#define SHOAL_MAX_RANK 4
+
+/* A borrowed view. Element (i, j, ...) is at data + i * strides[0] + j * strides[1] + ... bytes.
+ * Strides may be negative, in an input also zero, and nothing need be aligned. An array may lie on
+ * another device than the one that computes: it is then copied there, or back. */
+typedef struct shoal_array {
+    void *data;
+    shoal_dtype dtype;
+    int32_t rank; /* 1 to SHOAL_MAX_RANK */
+    shoal_device device;
+    int64_t shape[SHOAL_MAX_RANK];
+    int64_t strides[SHOAL_MAX_RANK];
+} shoal_array;
+
+/* Views of packed host memory, the matrix row by row. For GPU memory, set `device` afterwards. */
+SHOAL_API shoal_array shoal_vector(const void *data, shoal_dtype dtype, int64_t length);
+SHOAL_API shoal_array shoal_matrix(const void *data, shoal_dtype dtype, int64_t rows,
+                                   int64_t columns);
+
+/* ---- Contexts -------------------------------------------------------------------------------- */
+
+/* Holds settings, threads and scratch memory, and has one caller at a time. The scratch is kept, so
+ * a repeated call allocates nothing. A context survives fork(), but CUDA does not: in the child of
+ * a process that used it, a CUDA device is an error and SHOAL_DEVICE_AUTO takes the CPU. */
+typedef struct shoal_context shoal_context;
+
+/* A context on SHOAL_DEVICE_AUTO with the default threads, or NULL if there is no memory for it. */
+SHOAL_API shoal_context *shoal_context_create(void);
+SHOAL_API void shoal_context_destroy(shoal_context *context);
+
+/* Why the last call on this context failed, or "". Valid until the next call on it. */
+SHOAL_API const char *shoal_context_error(const shoal_context *context);
+
+/* Chooses where calls compute. A GPU that is not there is SHOAL_ERROR_DEVICE. */
+SHOAL_API shoal_status shoal_context_set_device(shoal_context *context, shoal_device device);
+
+/* The most CPU threads a call uses, the caller's included: 1 to 1024, or 0 for the default. */
+SHOAL_API shoal_status shoal_context_set_threads(shoal_context *context, int threads);
+
+/* The cudaStream_t that GPU work is queued on, after whatever is there. NULL: the default stream. */
+SHOAL_API shoal_status shoal_context_set_stream(shoal_context *context, void *stream);
+
+typedef struct shoal_allocator {
+    /* Returns memory on `device`, aligned to 64 bytes (256 on a GPU), or NULL. */
+    void *(*allocate)(void *user, shoal_device device, size_t bytes);
+    void (*release)(void *user, shoal_device device, void *memory, size_t bytes);
+    void *user;
+} shoal_allocator;
+
+/* Frees the scratch and takes all later scratch and buffers from `allocator` (NULL: the default). */
+SHOAL_API shoal_status shoal_context_set_allocator(shoal_context *context,
+                                                   const shoal_allocator *allocator);
+
+/* The most scratch to hold on the host (SHOAL_DEVICE_CPU) or on the GPU (SHOAL_DEVICE_CUDA). A call
+ * that needs more fails and names its need. SIZE_MAX, the default, is no limit. */
+SHOAL_API shoal_status shoal_context_set_memory_limit(shoal_context *context,
+                                                      shoal_device_type where, size_t bytes);
+
+/* The scratch now held, on the host and the GPU together. */
+SHOAL_API size_t shoal_context_scratch_bytes(const shoal_context *context);
+SHOAL_API void shoal_context_release_memory(shoal_context *context);
+
+/* Runs on the caller's thread as each phase begins, and about 20 times a second within a long one.
+ * `fraction` estimates the share of the call that is done and never falls. Return false to cancel.
+ * The callback must not use the context. */
+typedef bool (*shoal_progress_fn)(void *user, const char *phase, double fraction);
+
+SHOAL_API shoal_status shoal_context_set_progress(shoal_context *context, shoal_progress_fn report,
+                                                  void *user);
+
+typedef struct shoal_phase {
+    const char *name; /* names and their number may change between releases */
+    double seconds;
+} shoal_phase;
+
+/* Whether calls time their phases. Off by default, since on a GPU it waits after each phase. */
+SHOAL_API shoal_status shoal_context_set_timing(shoal_context *context, bool enabled);
+
+/* The number of phases timed in the last call. `phases` receives them, valid until the next call. */
+SHOAL_API int shoal_context_phases(const shoal_context *context, const shoal_phase **phases);
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+/* Owns the memory of one array. It may outlive its context. */
+typedef struct shoal_buffer shoal_buffer;
+
+/* Allocates an uninitialised, packed, row-major array of the dtype, shape and device of `like`. */
+SHOAL_API shoal_status shoal_buffer_create(shoal_context *context, const shoal_array *like,
+                                           shoal_buffer **buffer);
+SHOAL_API const shoal_array *shoal_buffer_array(const shoal_buffer *buffer);
+SHOAL_API void shoal_buffer_destroy(shoal_buffer *buffer);
+
+/* Copies between arrays of one dtype and shape, whatever their strides, host to GPU or back too. */
+SHOAL_API shoal_status shoal_copy(shoal_context *context, const shoal_array *source,
+                                  const shoal_array *destination);
+
+/* ---- DBSCAN ---------------------------------------------------------------------------------- */
+
+typedef struct shoal_dbscan_options {
+    size_t size;
+    /* The greatest distance between neighbours, from 1e-150 to 1e150. It has no default. */
+    double eps;
+    /* A point with this many neighbours, itself included, is core. Default 5; 1 gives
+     * friends-of-friends. */
+    int64_t min_samples;
+    /* Clusters with fewer members become noise, and the rest are renumbered in order. Core flags
+     * stay as they are. Default 1. */
+    int64_t min_cluster_size;
+    /* Optional output: SHOAL_BOOL of shape (n), true for core points. */
+    const shoal_array *core;
+} shoal_dbscan_options;
+
+/* Fills in the defaults. Pass sizeof *options. */
+SHOAL_API void shoal_dbscan_options_init(shoal_dbscan_options *options, size_t size);
+
+typedef struct shoal_dbscan_info {
+    size_t size; /* set this to sizeof(shoal_dbscan_info) */
+    int64_t n_clusters;
+    shoal_device device; /* where the work was done */
+} shoal_dbscan_info;
+
+/* Clusters `points`: finite float32 or float64 values of shape (n, d), or (n) for one dimension,
+ * with n below 2^31.
+ *
+ * `labels`, SHOAL_INT32 of shape (n), receives each point's cluster, or -1 for noise. Clusters are
+ * numbered from 0 by their lowest core point, and a border point takes the lowest number in reach.
+ * `info` may be NULL.
+ *
+ * Memory is O(n d) whatever eps is. Time is close to linear in n for d <= 3, and O(n^2 d) above. */
+SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
+                                    const shoal_dbscan_options *options, const shoal_array *labels,
+                                    shoal_dbscan_info *info);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

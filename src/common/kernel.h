@@ -1,0 +1,25 @@
+/* How a driver starts a kernel.
+ *
+ * A kernel is an inline function of a state struct and an item number. cpu/launch.h wraps it in a
+ * parallel loop and cuda/launch.cuh in a CUDA kernel, by the same three macros:
+ *
+ *   SHOAL_EACH(name, type)   void name(const type *, int32_t item)
+ *   SHOAL_MARK(name, type)   bool name(const type *, int32_t item), the answers making a bitmap
+ *   SHOAL_TEAM(name, type)   void name(const type *, int32_t item, int lane), on TEAM_SIZE lanes
+ *
+ * Each defines launch_<name>, of a type below. */
+#pragma once
+
+#include "common/bitmap.h"
+#include "shoal.h"
+
+typedef void shoal_kernel(shoal_context *context, const void *state, int64_t items);
+typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_t items,
+                               bitmap_word *marks);
+
+/* A method lists its kernels once, as X(EACH, name) and so on. These make its table from that. */
+#define SHOAL_TYPE_EACH shoal_kernel
+#define SHOAL_TYPE_TEAM shoal_kernel
+#define SHOAL_TYPE_MARK shoal_mark_kernel
+#define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *name;
+#define SHOAL_KERNEL_ENTRY(kind, name) launch_##name,

@@ -1,0 +1,42 @@
+/* Lock-free union-find. A parent is never above its child, so there are no cycles and each set's
+ * root is its lowest member, whatever order the threads ran in.
+ *
+ * An old parent is still in the same set, so loads may be stale: the compare-and-swap that hooks a
+ * root fails if it is a root no longer, and says where to go on. */
+#pragma once
+
+#include "common/portable.h"
+
+/* Points each node on the way at its grandparent. */
+SHOAL_FN int32_t find_root(int32_t *parent, int32_t node) {
+    int32_t up = racy_load(&parent[node]);
+    while (up != node) {
+        const int32_t further = racy_load(&parent[up]);
+        if (further == up)
+            break;
+        racy_store(&parent[node], further);
+        node = up;
+        up = further;
+    }
+    return up;
+}
+
+/* Returns a member at or near the root of the joined set: a good start for the next call. */
+SHOAL_FN int32_t unite(int32_t *parent, int32_t a, int32_t b) {
+    a = find_root(parent, a);
+    b = find_root(parent, b);
+    while (a != b) {
+        const int32_t high = SHOAL_MAX(a, b);
+        b = SHOAL_MIN(a, b);
+        const int32_t seen = compare_and_swap(&parent[high], high, b);
+        if (seen == high)
+            break;
+        a = find_root(parent, seen);
+    }
+    return b;
+}
+
+/* True is certain. False may be out of date while other threads unite. */
+SHOAL_FN bool known_united(int32_t *parent, int32_t a, int32_t b) {
+    return find_root(parent, a) == find_root(parent, b);
+}

@@ -1,0 +1,35 @@
+/* Checking the caller's arrays, and reasoning about their layout. */
+#pragma once
+
+#include "common/portable.h"
+#include "shoal.h"
+
+SHOAL_BEGIN_C
+
+size_t shoal_dtype_bytes(shoal_dtype dtype);
+const char *shoal_dtype_name(shoal_dtype dtype);
+
+/* Checks the dtype, rank, shape and device, but not the data or strides. */
+bool shoal_check_description(shoal_context *context, const char *name, const shoal_array *array);
+
+/* Checks that the view is well formed, and notes its GPU, if any, as the call's. */
+bool shoal_check_input(shoal_context *context, const char *name, const shoal_array *array);
+
+/* The same, and that it has the dtype and shape of `like` and no two elements in one place. */
+bool shoal_check_output(shoal_context *context, const char *name, const shoal_array *array,
+                        const shoal_array *like);
+
+bool shoal_check_apart(shoal_context *context, const char *output_name, const shoal_array *output,
+                       const char *other_name, const shoal_array *other);
+
+int64_t shoal_element_count(const shoal_array *array);
+size_t shoal_packed_bytes(const shoal_array *array);
+bool shoal_is_aligned(const shoal_array *array);
+
+/* Row-major with no gaps. */
+bool shoal_is_packed(const shoal_array *array);
+
+/* A packed view with the dtype and shape of `like`. */
+shoal_array shoal_packed_like(const shoal_array *like, void *data, shoal_device device);
+
+SHOAL_END_C

@@ -1,0 +1,59 @@
+/* What a back end gives the drivers in ops/. Pointers are to its own memory.
+ *
+ * A function that fails records that in the context, and from then on all of them do nothing. So a
+ * driver checks the status only before it acts on something that it fetched. */
+#pragma once
+
+#include "common/all_pairs.h"
+#include "common/grid/state.h"
+#include "common/labels.h"
+#include "common/strided_copy.h"
+
+/* A stable sort of int32 values by unsigned keys. The input is in keys[0] and values[0], the other
+ * two are spare, and the sort swaps them so that the result is in keys[0] and values[0] again. */
+typedef struct sort_job {
+    void *keys[2];
+    int32_t *values[2];
+    int32_t count;
+    int key_bytes, key_bits; /* 4 or 8, of which only the low bits are in use */
+    void *workspace;
+    size_t workspace_bytes;
+} sort_job;
+
+static inline void swap_sort_sides(sort_job *job) {
+    const sort_job before = *job;
+    for (int side = 0; side < 2; side++) {
+        job->keys[side] = before.keys[1 - side];
+        job->values[side] = before.values[1 - side];
+    }
+}
+
+enum { RANK_WORKSPACE_BYTES = 2048 };
+
+typedef struct shoal_backend {
+    void (*fill)(shoal_context *, void *memory, int byte, size_t bytes);
+    void (*copy)(shoal_context *, const strided_copy *);
+    /* Waits for the work so far and brings a few bytes of its results to the host. */
+    void (*fetch)(shoal_context *, void *host, const void *memory, size_t bytes);
+    void (*wait)(shoal_context *);
+
+    size_t (*sort_workspace_bytes)(shoal_context *, int32_t count);
+    void (*sort)(shoal_context *, sort_job *);
+    /* Fills in the ranks, and writes the number of marks to `total`. */
+    void (*rank_bitmap)(shoal_context *, bitmap_word *, int64_t items, int32_t *total,
+                        void *workspace);
+    void (*fill_key_table)(shoal_context *, const key_table *);
+
+    const grid_kernels *grid[2][2]; /* [float64][three axes] */
+    const all_pairs_kernels *all_pairs;
+    const label_kernels *labels;
+} shoal_backend;
+
+/* The grid tables of one build, such as shoal_grid_avx2_32_2, as the build system names them. */
+#define GRID_TABLE_OF(build, variant) SHOAL_PASTE(SHOAL_PASTE(shoal_grid_, build), variant)
+#define DECLARE_GRID_TABLES(build) \
+    extern const grid_kernels GRID_TABLE_OF(build, _32_2), GRID_TABLE_OF(build, _32_3), \
+        GRID_TABLE_OF(build, _64_2), GRID_TABLE_OF(build, _64_3)
+#define GRID_TABLES(build) \
+    {{&GRID_TABLE_OF(build, _32_2), &GRID_TABLE_OF(build, _32_3)}, \
+     {&GRID_TABLE_OF(build, _64_2), &GRID_TABLE_OF(build, _64_3)}}

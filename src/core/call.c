@@ -1,0 +1,118 @@
+#include "core/call.h"
+
+#include <time.h>
+
+#include "core/device.h"
+#include "core/gpu.h"
+
+#define REPORT_SECONDS 0.05
+/* What a GPU must save for host arrays to go there: starting CUDA, or just a call's launches. */
+#define COLD_GPU_SECONDS 1.0
+#define AWAKE_GPU_SECONDS 0.002
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+bool shoal_call_begin(shoal_context *context) {
+    if (!shoal_clear_status(context))
+        return false;
+    context->backend = NULL;
+    context->computes_on = HOST_DEVICE;
+    context->gpu = context->previous_gpu = -1;
+    context->arenas[SHOAL_DEVICE_CPU].reserved = context->arenas[SHOAL_DEVICE_CUDA].reserved = 0;
+    context->phase = (phase_clock){0};
+    return true;
+}
+
+static bool gpu_pays(const shoal_context *context, double cpu_seconds) {
+    const double seconds = cpu_seconds / context->threads;
+    if (seconds < AWAKE_GPU_SECONDS)
+        return false;
+    return (seconds > COLD_GPU_SECONDS || shoal_gpu_is_awake()) && shoal_gpu_count(NULL) > 0;
+}
+
+bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
+    const shoal_device wanted = context->device;
+    if (wanted.type == SHOAL_DEVICE_CUDA) {
+        if (!shoal_check_device(context, "the context", wanted))
+            return false;
+        if (context->gpu >= 0 && context->gpu != wanted.index)
+            return shoal_fail(context, SHOAL_ERROR_VALUE,
+                              "the arrays are on cuda:%d but the device is cuda:%d; move them, or "
+                              "use the device auto",
+                              context->gpu, wanted.index);
+        context->gpu = wanted.index;
+    } else if (wanted.type == SHOAL_DEVICE_AUTO && context->gpu < 0 &&
+               gpu_pays(context, cpu_seconds)) {
+        context->gpu = 0;
+    }
+    if (context->gpu >= 0)
+        context->previous_gpu = shoal_gpu->enter(context, context->gpu);
+    if (context->gpu >= 0 && wanted.type != SHOAL_DEVICE_CPU) {
+        context->computes_on = (shoal_device){SHOAL_DEVICE_CUDA, context->gpu};
+        context->backend = shoal_gpu->backend;
+    } else {
+        context->backend = shoal_cpu_backend();
+    }
+    return !failed(context);
+}
+
+static void report(shoal_context *context, double fraction) {
+    phase_clock *phase = &context->phase;
+    phase->reported = SHOAL_MAX(phase->reported, SHOAL_MIN(fraction, 1.0));
+    if (!context->report(context->report_user, phase->name, phase->reported))
+        shoal_fail(context, SHOAL_ERROR_CANCELLED, "cancelled in the phase '%s'", phase->name);
+    phase->last_report = now();
+}
+
+/* A phase that runs again adds to its first time. */
+static void record_time(shoal_context *context) {
+    phase_clock *phase = &context->phase;
+    context->backend->wait(context);
+    const double ended = now();
+    int slot = 0;
+    while (phase->name && slot < phase->timed_count &&
+           strcmp(phase->timed[slot].name, phase->name) != 0)
+        slot++;
+    if (phase->name && slot < MAX_PHASES) {
+        phase->timed[slot].name = phase->name;
+        phase->timed[slot].seconds += ended - phase->began;
+        phase->timed_count = SHOAL_MAX(phase->timed_count, slot + 1);
+    }
+    phase->began = ended;
+}
+
+void shoal_call_phase(shoal_context *context, const char *name, double share) {
+    if (failed(context))
+        return;
+    if (context->timing)
+        record_time(context);
+    phase_clock *phase = &context->phase;
+    phase->name = name;
+    phase->fraction += phase->share;
+    phase->share = share;
+    if (context->report)
+        report(context, phase->fraction);
+}
+
+bool shoal_call_poll(shoal_context *context, double done) {
+    const phase_clock *phase = &context->phase;
+    if (context->report && phase->name && !failed(context) &&
+        now() - phase->last_report >= REPORT_SECONDS)
+        report(context, phase->fraction + done * phase->share);
+    return !failed(context);
+}
+
+shoal_status shoal_call_end(shoal_context *context) {
+    if (context->timing && context->backend && !failed(context))
+        record_time(context);
+    if (context->previous_gpu >= 0) {
+        /* After a failure too: queued work must not outlive the caller's arrays. */
+        shoal_gpu->backend->wait(context);
+        shoal_gpu->leave(context->previous_gpu);
+    }
+    return context->status;
+}

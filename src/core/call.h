@@ -1,0 +1,21 @@
+/* The frame of one call: its device, its phases, its progress and its end. */
+#pragma once
+
+#include "core/context.h"
+
+/* Returns false if there is no context. */
+bool shoal_call_begin(shoal_context *context);
+
+/* Chooses the device and its back end, after all arrays were checked. `cpu_seconds` estimates the
+ * work on one thread that a GPU would save, net of moving the arrays. */
+bool shoal_call_choose_device(shoal_context *context, double cpu_seconds);
+
+/* Begins a phase that takes about `share` of the call. The shares of a call add up to at most 1. */
+void shoal_call_phase(shoal_context *context, const char *name, double share);
+
+/* Reports progress if a report is due; `done` is the part of the current phase that is complete.
+ * Returns whether to go on. Only for the caller's thread. */
+bool shoal_call_poll(shoal_context *context, double done);
+
+/* Waits for the device and returns the call's status. */
+shoal_status shoal_call_end(shoal_context *context);

@@ -1,0 +1,114 @@
+/* A context's life and settings. */
+#include "core/context.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "core/device.h"
+#include "cpu/pool.h"
+
+bool shoal_fail(shoal_context *context, shoal_status status, const char *format, ...) {
+    if (!failed(context)) {
+        context->status = status;
+        va_list arguments;
+        va_start(arguments, format);
+        (void)vsnprintf(context->message, sizeof context->message, format, arguments);
+        va_end(arguments);
+    }
+    return false;
+}
+
+bool shoal_clear_status(shoal_context *context) {
+    if (!context)
+        return false;
+    context->status = SHOAL_OK;
+    context->message[0] = '\0';
+    return true;
+}
+
+shoal_context *shoal_context_create(void) {
+    shoal_context *context = calloc(1, sizeof *context);
+    if (!context)
+        return NULL;
+    context->device.type = SHOAL_DEVICE_AUTO;
+    context->threads = shoal_default_threads();
+    context->allocator = shoal_default_allocator;
+    context->arenas[SHOAL_DEVICE_CPU].limit = SIZE_MAX;
+    context->arenas[SHOAL_DEVICE_CUDA].limit = SIZE_MAX;
+    return context;
+}
+
+void shoal_context_destroy(shoal_context *context) {
+    if (!context)
+        return;
+    shoal_pool_destroy(context->pool);
+    shoal_context_release_memory(context);
+    free(context);
+}
+
+const char *shoal_context_error(const shoal_context *context) {
+    return context ? context->message : "the context is NULL; make one with shoal_context_create";
+}
+
+shoal_status shoal_context_set_device(shoal_context *context, shoal_device device) {
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    if (device.type == SHOAL_DEVICE_AUTO || shoal_check_device(context, "the context", device))
+        context->device = device;
+    return context->status;
+}
+
+shoal_status shoal_context_set_threads(shoal_context *context, int threads) {
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    if (threads < 0 || threads > MAX_THREADS)
+        shoal_fail(context, SHOAL_ERROR_VALUE, "threads is %d; it must be from 1 to %d", threads,
+                   MAX_THREADS);
+    else
+        context->threads = threads ? threads : shoal_default_threads();
+    return context->status;
+}
+
+shoal_status shoal_context_set_stream(shoal_context *context, void *stream) {
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    context->stream = stream;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_context_set_allocator(shoal_context *context, const shoal_allocator *allocator) {
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    if (allocator && !(allocator->allocate && allocator->release)) {
+        shoal_fail(context, SHOAL_ERROR_VALUE, "an allocator needs both allocate and release");
+        return context->status;
+    }
+    shoal_context_release_memory(context);
+    context->allocator = allocator ? *allocator : shoal_default_allocator;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_context_set_progress(shoal_context *context, shoal_progress_fn report,
+                                        void *user) {
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    context->report = report;
+    context->report_user = user;
+    return SHOAL_OK;
+}
+
+shoal_status shoal_context_set_timing(shoal_context *context, bool enabled) {
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    context->timing = enabled;
+    return SHOAL_OK;
+}
+
+int shoal_context_phases(const shoal_context *context, const shoal_phase **phases) {
+    if (!context)
+        return 0;
+    if (phases)
+        *phases = context->phase.timed;
+    return context->phase.timed_count;
+}

@@ -1,0 +1,55 @@
+/* The inside of a context, and how code reports a failure through it. */
+#pragma once
+
+#include "core/backend.h"
+#include "core/scratch.h"
+
+enum { MAX_THREADS = 1024, MAX_PHASES = 24, MAX_MESSAGE = 512 };
+
+/* Where the running call is, for its progress reports and phase times. */
+typedef struct phase_clock {
+    const char *name;
+    double began, last_report;   /* seconds */
+    double fraction, share;      /* of the whole call: done before this phase, and this phase's */
+    double reported;
+    shoal_phase timed[MAX_PHASES];
+    int timed_count;
+} phase_clock;
+
+struct shoal_context {
+    /* Settings */
+    shoal_device device;
+    int threads;
+    void *stream;
+    shoal_allocator allocator;
+    shoal_progress_fn report;
+    void *report_user;
+    bool timing;
+
+    /* Kept between calls */
+    struct thread_pool *pool;
+    scratch_arena arenas[2]; /* by shoal_device_type */
+
+    /* The running call, or the last */
+    shoal_status status;
+    char message[MAX_MESSAGE];
+    const shoal_backend *backend;
+    shoal_device computes_on;
+    int gpu, previous_gpu; /* -1 if the call touches none */
+    phase_clock phase;
+};
+
+SHOAL_BEGIN_C
+
+/* Records the first failure of a call. Returns false, so that a check can return it. */
+bool shoal_fail(shoal_context *context, shoal_status status, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* Forgets the last call's failure. Returns false if there is no context. */
+bool shoal_clear_status(shoal_context *context);
+
+SHOAL_END_C
+
+static inline bool failed(const shoal_context *context) {
+    return context->status != SHOAL_OK;
+}

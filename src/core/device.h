@@ -1,0 +1,16 @@
+/* Which devices there are. */
+#pragma once
+
+#include "core/backend.h"
+
+#define HOST_DEVICE ((shoal_device){SHOAL_DEVICE_CPU, 0})
+
+static inline bool on_gpu(const shoal_array *array) {
+    return array->device.type == SHOAL_DEVICE_CUDA;
+}
+
+/* Whether `device` is the CPU or a GPU that exists. `owner` names whose device it is. */
+bool shoal_check_device(shoal_context *context, const char *owner, shoal_device device);
+
+/* The build for the best instruction set that this processor has. */
+const shoal_backend *shoal_cpu_backend(void);

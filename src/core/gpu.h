@@ -1,0 +1,29 @@
+/* The CUDA runtime as the rest of the library sees it. cuda/runtime.cu implements this, and
+ * cuda/absent.c does in a build without CUDA. */
+#pragma once
+
+#include "core/backend.h"
+
+typedef struct gpu_runtime {
+    const shoal_backend *backend;
+    /* Makes GPU `index` current on this thread, and returns the one that was. */
+    int (*enter)(shoal_context *, int index);
+    void (*leave)(int previous);
+    /* Whether kernels on GPU `index` can use this address. */
+    bool (*owns)(int index, const void *address);
+    void *(*allocate)(int index, size_t bytes);
+    void (*release)(void *memory);
+    /* Copies between host and GPU, either way, in the order of the context's stream. */
+    void (*transfer)(shoal_context *, void *to, const void *from, size_t bytes);
+    bool (*describe)(int index, shoal_gpu_info *);
+} gpu_runtime;
+
+SHOAL_BEGIN_C
+
+/* NULL in a build without CUDA, where shoal_gpu_count() is zero. */
+extern const gpu_runtime *const shoal_gpu;
+
+/* Whether this process has already paid for starting CUDA. Asking does not start it. */
+bool shoal_gpu_is_awake(void);
+
+SHOAL_END_C

@@ -1,0 +1,52 @@
+/* Scratch memory. A call's k-th reservation on a device reuses the k-th block of earlier calls and
+ * grows it if it must, so a repeated call allocates nothing. Reservations end with the call. */
+#pragma once
+
+#include "common/portable.h"
+#include "shoal.h"
+
+enum { MAX_BLOCKS = 16, SCRATCH_ALIGNMENT = 256 };
+
+typedef struct scratch_block {
+    void *memory;
+    size_t bytes;
+    shoal_device device;
+} scratch_block;
+
+typedef struct scratch_arena {
+    scratch_block blocks[MAX_BLOCKS];
+    int reserved; /* the blocks that the running call uses */
+    size_t limit;
+} scratch_arena;
+
+/* Divides one reservation into arrays. Lowering `used` lets later arrays lie over earlier ones. */
+typedef struct scratch_plan {
+    uintptr_t base;
+    size_t used, peak;
+} scratch_plan;
+
+typedef void scratch_planner(scratch_plan *plan, void *job);
+
+static inline void *plan_bytes(scratch_plan *plan, size_t bytes) {
+    const uintptr_t start = plan->base + plan->used;
+    plan->used += (bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+    plan->peak = SHOAL_MAX(plan->peak, plan->used);
+    return (void *)start; // NOLINT(performance-no-int-to-ptr): the measuring pass has no memory
+}
+
+#define PLAN_ARRAY(plan, type, count) ((type *)plan_bytes(plan, sizeof(type) * (size_t)(count)))
+
+SHOAL_BEGIN_C
+
+extern const shoal_allocator shoal_default_allocator;
+
+/* Through the context's allocator. On failure: NULL, and a message that names the size. */
+void *shoal_allocate(shoal_context *context, shoal_device device, size_t bytes);
+
+/* NULL if the call has failed, now or before. */
+void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes);
+
+/* Runs `planner` twice: to measure, and over a reservation on the computing device. */
+bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, void *job);
+
+SHOAL_END_C

@@ -1,0 +1,56 @@
+#include "core/staging.h"
+
+#include "core/array.h"
+#include "core/call.h"
+#include "core/device.h"
+#include "core/gpu.h"
+
+static shoal_array scratch_like(shoal_context *context, const shoal_array *like,
+                                shoal_device device) {
+    if (device.type == SHOAL_DEVICE_CPU)
+        device = HOST_DEVICE;
+    return shoal_packed_like(like, shoal_reserve(context, device, shoal_packed_bytes(like)), device);
+}
+
+static void copy_on_device(shoal_context *context, const shoal_array *from, const shoal_array *to) {
+    const strided_copy copy = {*from, *to, shoal_element_count(from),
+                               (int)shoal_dtype_bytes(from->dtype)};
+    const shoal_backend *backend = on_gpu(from) ? shoal_gpu->backend : shoal_cpu_backend();
+    if (from->data != to->data)
+        backend->copy(context, &copy);
+}
+
+/* Only packed bytes cross the bus: each side packs or unpacks its own. */
+void shoal_move(shoal_context *context, const shoal_array *from, const shoal_array *to) {
+    if (shoal_element_count(from) == 0)
+        return;
+    if (on_gpu(from) == on_gpu(to)) {
+        copy_on_device(context, from, to);
+        return;
+    }
+    const shoal_array sent =
+        shoal_is_packed(from) ? *from : scratch_like(context, from, from->device);
+    const shoal_array received = shoal_is_packed(to) ? *to : scratch_like(context, to, to->device);
+    copy_on_device(context, from, &sent);
+    shoal_gpu->transfer(context, received.data, sent.data, shoal_packed_bytes(from));
+    copy_on_device(context, &received, to);
+}
+
+static bool usable_in_place(const shoal_context *context, const shoal_array *array) {
+    return array->device.type == context->computes_on.type && shoal_is_aligned(array);
+}
+
+shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) {
+    if (usable_in_place(context, input))
+        return *input;
+    shoal_call_phase(context, "copy in", 0);
+    const shoal_array staged = scratch_like(context, input, context->computes_on);
+    shoal_move(context, input, &staged);
+    return staged;
+}
+
+shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output) {
+    if (usable_in_place(context, output) && shoal_is_packed(output))
+        return *output;
+    return scratch_like(context, output, context->computes_on);
+}

@@ -1,0 +1,14 @@
+/* Bringing the caller's arrays to where kernels can use them, and results back.
+ * An array that is fit as it is costs nothing. */
+#pragma once
+
+#include "shoal.h"
+
+/* A view of the input's values that is aligned and on the computing device. */
+shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input);
+
+/* A packed, aligned array on the computing device to write the output's values to. */
+shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output);
+
+/* Copies between checked arrays of one dtype and shape, unless they are the same. */
+void shoal_move(shoal_context *context, const shoal_array *from, const shoal_array *to);

@@ -1,0 +1,5 @@
+/* The grid kernels for the CPU, built once for each instruction set, precision and number of axes. */
+#include "cpu/cloud.h"
+#include "cpu/launch.h"
+
+#include "common/grid/kernels.h"

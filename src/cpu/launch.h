@@ -1,0 +1,50 @@
+/* Kernels as parallel loops: the CPU's side of common/kernel.h.
+ * Each loop works on its own copy of the state, which no store can alias, so it stays in registers. */
+#pragma once
+
+#include "common/kernel.h"
+#include "cpu/pool.h"
+
+enum {
+    TEAM_SIZE = 1,
+    KERNEL_GRAIN = 1024, /* a multiple of WORD_BITS; fewer items are not worth a second thread */
+};
+
+SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
+    atomic_min64(word, value);
+}
+
+typedef struct mark_job {
+    const void *state;
+    bitmap_word *marks;
+} mark_job;
+
+#define SHOAL_LOOP(name, type, grain, call) \
+    static void loop_##name(const void *job, int64_t begin, int64_t end) { \
+        const type state = *(const type *)job; \
+        for (int64_t item = begin; item < end; item++) \
+            call; \
+    } \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) { \
+        shoal_parallel_for(context, items, grain, loop_##name, state); \
+    }
+
+#define SHOAL_EACH(name, type) SHOAL_LOOP(name, type, KERNEL_GRAIN, name(&state, (int32_t)item))
+#define SHOAL_TEAM(name, type) SHOAL_LOOP(name, type, 1, name(&state, (int32_t)item, 0))
+
+#define SHOAL_MARK(name, type) \
+    static void loop_##name(const void *opaque, int64_t begin, int64_t end) { \
+        const mark_job *job = opaque; \
+        const type state = *(const type *)job->state; \
+        for (int64_t first = begin; first < end; first += WORD_BITS) { \
+            uint32_t bits = 0; \
+            for (int64_t item = first; item < SHOAL_MIN(first + WORD_BITS, end); item++) \
+                bits |= (uint32_t)name(&state, (int32_t)item) << (item - first); \
+            job->marks[first / WORD_BITS].bits = bits; \
+        } \
+    } \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items, \
+                              bitmap_word *marks) { \
+        const mark_job job = {state, marks}; \
+        shoal_parallel_for(context, items, KERNEL_GRAIN, loop_##name, &job); \
+    }

@@ -1,0 +1,46 @@
+/* Vectors of the width that this build's instruction set has. A wider type would be split up so
+ * badly that it runs many times slower. */
+#pragma once
+
+#include "common/portable.h"
+
+#ifdef __x86_64__
+#include <immintrin.h>
+#endif
+
+/* AVX-512 builds keep 32 bytes for searching: a row of cells rarely fills even that. */
+#ifdef __AVX2__
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#define VECTOR_OF(type) type __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias))
+typedef VECTOR_OF(float) vector_f32;
+typedef VECTOR_OF(double) vector_f64;
+typedef VECTOR_OF(int32_t) vector_i32;
+typedef VECTOR_OF(int64_t) vector_i64;
+
+enum { LANES_32 = VECTOR_BYTES / 4, LANES_64 = VECTOR_BYTES / 8 };
+
+/* Bit k is the sign of lane k. A true comparison has it set. */
+SHOAL_FN uint32_t signs_32(vector_i32 lanes) {
+#ifdef __AVX2__
+    return (uint32_t)_mm256_movemask_ps((__m256)lanes);
+#elif defined(__x86_64__)
+    return (uint32_t)_mm_movemask_ps((__m128)lanes);
+#else
+    const vector_i32 bits = (lanes >> 31) & (vector_i32){1, 2, 4, 8};
+    return (uint32_t)(bits[0] + bits[1] + bits[2] + bits[3]);
+#endif
+}
+
+SHOAL_FN uint32_t signs_64(vector_i64 lanes) {
+#ifdef __AVX2__
+    return (uint32_t)_mm256_movemask_pd((__m256d)lanes);
+#elif defined(__x86_64__)
+    return (uint32_t)_mm_movemask_pd((__m128d)lanes);
+#else
+    return (uint32_t)(lanes[0] < 0) | (uint32_t)(lanes[1] < 0) << 1;
+#endif
+}

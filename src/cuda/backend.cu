@@ -1,0 +1,24 @@
+/* The CUDA back end's table. */
+#include "cuda/launch.cuh"
+#include "cuda/primitives.cuh"
+
+#include "common/all_pairs_kernels.h"
+#include "common/label_kernels.h"
+
+extern "C" {
+DECLARE_GRID_TABLES(cuda);
+}
+
+const shoal_backend shoal_backend_cuda = {
+    .fill = shoal_cuda_fill,
+    .copy = shoal_cuda_copy,
+    .fetch = shoal_cuda_transfer,
+    .wait = shoal_cuda_wait,
+    .sort_workspace_bytes = shoal_cuda_sort_workspace_bytes,
+    .sort = shoal_cuda_sort,
+    .rank_bitmap = shoal_cuda_rank_bitmap,
+    .fill_key_table = shoal_cuda_fill_key_table,
+    .grid = GRID_TABLES(cuda),
+    .all_pairs = &all_pairs_kernel_table,
+    .labels = &label_kernel_table,
+};

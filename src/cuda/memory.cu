@@ -1,0 +1,37 @@
+/* Filling and copying GPU memory, in the order of the context's stream. */
+#include "core/array.h"
+#include "cuda/launch.cuh"
+#include "cuda/primitives.cuh"
+
+void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t bytes) {
+    if (!failed(context) && bytes > 0)
+        shoal_cuda_check(context, cudaMemsetAsync(memory, byte, bytes, stream_of(context)),
+                         "filling memory");
+}
+
+/* Host memory may be used as soon as this returns, pinned or not. */
+void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, size_t bytes) {
+    if (failed(context))
+        return;
+    shoal_cuda_check(context,
+                     cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(context)),
+                     "copying memory");
+    shoal_cuda_wait(context);
+}
+
+void shoal_cuda_wait(shoal_context *context) {
+    shoal_cuda_check(context, cudaStreamSynchronize(stream_of(context)), "running a kernel");
+}
+
+static __global__ void copy_kernel(const __grid_constant__ strided_copy copy) {
+    if (thread_number() < copy.elements)
+        copy_element(&copy, thread_number());
+}
+
+void shoal_cuda_copy(shoal_context *context, const strided_copy *copy) {
+    if (shoal_is_packed(&copy->from) && shoal_is_packed(&copy->to))
+        shoal_cuda_transfer(context, copy->to.data, copy->from.data, shoal_packed_bytes(&copy->to));
+    else
+        launch(context, copy_kernel, divide_up(copy->elements, STREAM_BLOCK_SIZE),
+               STREAM_BLOCK_SIZE, *copy);
+}

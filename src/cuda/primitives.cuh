@@ -1,0 +1,16 @@
+/* The CUDA back end's functions: see core/backend.h. */
+#pragma once
+
+#include "core/backend.h"
+
+extern const shoal_backend shoal_backend_cuda;
+
+void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t bytes);
+void shoal_cuda_copy(shoal_context *context, const strided_copy *copy);
+void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, size_t bytes);
+void shoal_cuda_wait(shoal_context *context);
+size_t shoal_cuda_sort_workspace_bytes(shoal_context *context, int32_t count);
+void shoal_cuda_sort(shoal_context *context, sort_job *job);
+void shoal_cuda_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t items,
+                            int32_t *total, void *workspace);
+void shoal_cuda_fill_key_table(shoal_context *context, const key_table *table);

@@ -1,0 +1,102 @@
+/* Finding GPUs, choosing one and allocating on it: see core/gpu.h. */
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "core/gpu.h"
+#include "cuda/launch.cuh"
+#include "cuda/primitives.cuh"
+
+static int found_gpus;
+static char why_no_gpus[256];
+static pid_t probed_by; /* the process that started CUDA, once one has */
+static bool awake;
+
+static void probe() {
+    probed_by = getpid();
+    int driver = 0;
+    cudaDriverGetVersion(&driver);
+    const cudaError_t error = cudaGetDeviceCount(&found_gpus);
+    if (error == cudaSuccess)
+        return;
+    found_gpus = 0;
+    snprintf(why_no_gpus, sizeof why_no_gpus, "%s",
+             driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(error));
+}
+
+int shoal_gpu_count(const char **why_none) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, probe);
+    const bool forked = found_gpus > 0 && probed_by != getpid();
+    if (why_none)
+        *why_none = forked ? "CUDA was started before this process was forked" : why_no_gpus;
+    return forked ? 0 : found_gpus;
+}
+
+bool shoal_gpu_is_awake(void) {
+    return __atomic_load_n(&awake, __ATOMIC_RELAXED);
+}
+
+bool shoal_cuda_check(shoal_context *context, cudaError_t error, const char *action) {
+    if (error == cudaSuccess)
+        return true;
+    cudaGetLastError(); /* or CUB would report it again in the next call */
+    return shoal_fail(context,
+                      error == cudaErrorMemoryAllocation ? SHOAL_ERROR_MEMORY : SHOAL_ERROR_DEVICE,
+                      "CUDA failed while %s: %s", action, cudaGetErrorString(error));
+}
+
+static int enter(shoal_context *context, int index) {
+    int previous = index;
+    cudaGetDevice(&previous);
+    if (shoal_cuda_check(context, cudaSetDevice(index), "choosing the GPU"))
+        __atomic_store_n(&awake, true, __ATOMIC_RELAXED);
+    return previous;
+}
+
+static void leave(int previous) {
+    cudaSetDevice(previous);
+}
+
+static bool owns(int index, const void *address) {
+    cudaPointerAttributes found = {};
+    if (cudaPointerGetAttributes(&found, address) != cudaSuccess) {
+        cudaGetLastError();
+        return false;
+    }
+    return found.type == cudaMemoryTypeDevice ? found.device == index
+                                              : found.type != cudaMemoryTypeUnregistered;
+}
+
+static void *allocate(int index, size_t bytes) {
+    int previous = index;
+    void *memory = NULL;
+    cudaGetDevice(&previous);
+    if (cudaSetDevice(index) != cudaSuccess || cudaMalloc(&memory, bytes) != cudaSuccess)
+        memory = NULL;
+    leave(previous);
+    cudaGetLastError();
+    return memory;
+}
+
+/* In a forked child the memory is the parent's. */
+static void release(void *memory) {
+    if (shoal_gpu_count(NULL) > 0)
+        cudaFree(memory);
+}
+
+static bool describe(int index, shoal_gpu_info *info) {
+    cudaDeviceProp properties;
+    if (cudaGetDeviceProperties(&properties, index) != cudaSuccess)
+        return false;
+    snprintf(info->name, sizeof info->name, "%s", properties.name);
+    info->memory_bytes = properties.totalGlobalMem;
+    info->compute_major = properties.major;
+    info->compute_minor = properties.minor;
+    return true;
+}
+
+static const gpu_runtime runtime = {
+    &shoal_backend_cuda, enter, leave, owns, allocate, release, shoal_cuda_transfer, describe,
+};
+const gpu_runtime *const shoal_gpu = &runtime;

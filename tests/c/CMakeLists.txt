@@ -1,0 +1,18 @@
+# One suite for every back end: each program takes the device as its argument.
+add_library(test_support STATIC support.c dbscan_support.c)
+target_link_libraries(test_support PUBLIC shoal m)
+
+foreach(suite arrays context dbscan dbscan_hard)
+  add_executable(test_${suite} test_${suite}.c)
+  target_link_libraries(test_${suite} PRIVATE test_support)
+  add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
+  set_tests_properties(${suite}_cpu PROPERTIES LABELS cpu)
+  add_test(NAME ${suite}_cuda COMMAND test_${suite} cuda)
+  set_tests_properties(${suite}_cuda PROPERTIES LABELS cuda)
+endforeach()
+
+# The runs above take the best instruction set there is.
+foreach(isa baseline avx2)
+  add_test(NAME dbscan_${isa} COMMAND test_dbscan cpu)
+  set_tests_properties(dbscan_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
+endforeach()
