@@ -3,6 +3,8 @@
 
 #include "common/portable.h"
 
+enum { ENTRY_GROUP = 4 }; /* a table has a whole number of groups, one GPU thread's work each */
+
 typedef struct key_table {
     const uint64_t *keys;
     int32_t *starts; /* starts[b] is the position of the first key with key >> shift >= b */
@@ -14,24 +16,21 @@ typedef struct range {
     int32_t begin, end;
 } range;
 
+/* One step of a binary search among `left` keys from `begin`. After it, left / 2 are left. */
+SHOAL_FN int32_t narrow_bound(const uint64_t *keys, int32_t begin, uint32_t left, uint64_t key) {
+    return begin + choose(keys[begin + left / 2] < key, (int32_t)(left - left / 2), 0);
+}
+
 /* The first position in [begin, end) whose key is at least `key`, or `end`. */
 SHOAL_FN int32_t lower_bound(const uint64_t *keys, int32_t begin, int32_t end, uint64_t key) {
-    while (begin < end) {
-        const int32_t middle = (int32_t)(((uint32_t)begin + (uint32_t)end) / 2);
-        const bool below = keys[middle] < key;
-        begin = below ? middle + 1 : begin;
-        end = below ? end : middle;
-    }
+    for (uint32_t left = (uint32_t)(end - begin); left > 0; left /= 2)
+        begin = narrow_bound(keys, begin, left, key);
     return begin;
 }
 
-/* The positions of the keys in [low, high). */
-SHOAL_FN range search_keys(const key_table *table, uint64_t low, uint64_t high) {
-    const int32_t limit = table->starts[((high - 1) >> table->shift) + 1];
-    range found;
-    found.begin = lower_bound(table->keys, table->starts[low >> table->shift], limit, low);
-    found.end = found.begin;
-    if (found.begin < limit && table->keys[found.begin] < high)
-        found.end = lower_bound(table->keys, found.begin + 1, limit, high);
-    return found;
+/* The positions under the entries that hold the keys in [low, high). */
+SHOAL_FN range bracket_keys(const key_table *table, uint64_t low, uint64_t high) {
+    const range bracket = {table->starts[low >> table->shift],
+                           table->starts[((high - 1) >> table->shift) + 1]};
+    return bracket;
 }

@@ -4,7 +4,7 @@
 #include "common/labels.h"
 
 SHOAL_FN int32_t label_of_verdict(int32_t verdict) {
-    return verdict < 0 ? flip_border(verdict) : verdict;
+    return choose(verdict < 0, flip_border(verdict), verdict);
 }
 
 /* Stopping at the threshold spares a giant cluster millions of atomics on one word. */

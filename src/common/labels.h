@@ -9,7 +9,7 @@ enum { NOISE = -1 };
  * scattered write a point. It is the label of a core point, NOISE, or this for a border point. The
  * function is its own inverse, and keeps NOISE. */
 SHOAL_FN int32_t flip_border(int32_t label) {
-    return label == NOISE ? NOISE : -2 - label;
+    return -2 - label;
 }
 
 typedef struct label_state {

@@ -47,6 +47,15 @@ SHOAL_FN uint32_t low_bits(int count) {
     return (uint32_t)(((uint64_t)1 << count) - 1);
 }
 
+/* `condition ? a : b`, for a condition that a CPU cannot predict. */
+SHOAL_FN int32_t choose(bool condition, int32_t a, int32_t b) {
+#ifdef __CUDACC__
+    return condition ? a : b;
+#else
+    return b ^ ((a ^ b) & -(int32_t)condition);
+#endif
+}
+
 /* Spreads every input bit over the whole result: the finaliser of SplitMix64. */
 SHOAL_HOST_FN uint64_t mix_bits(uint64_t bits) {
     bits = (bits ^ bits >> 30) * 0xbf58476d1ce4e5b9U;

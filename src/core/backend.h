@@ -31,6 +31,9 @@ static inline void swap_sort_sides(sort_job *job) {
 enum { RANK_WORKSPACE_BYTES = 2048 };
 
 typedef struct shoal_backend {
+    /* A kernel on fewer items takes as long as its slowest item: splitting items is free. */
+    int32_t items_at_once;
+
     void (*fill)(shoal_context *, void *memory, int byte, size_t bytes);
     void (*copy)(shoal_context *, const strided_copy *);
     /* Waits for the work so far and brings a few bytes of its results to the host. */

@@ -8,6 +8,7 @@
 DECLARE_GRID_TABLES(SHOAL_BUILD);
 
 const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
+    .items_at_once = 1,
     .fill = shoal_cpu_fill,
     .copy = shoal_cpu_copy,
     .fetch = shoal_cpu_fetch,

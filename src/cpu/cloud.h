@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/grid/point.h"
+#include "cpu/launch.h"
 #include "cpu/vector.h"
 
 #define CLOUD_POINT_BYTES sizeof(point)
@@ -72,6 +73,45 @@ SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_
 }
 
 #endif
+
+/* Counts down from `wanted` for each neighbour of `p`, and may stop at zero or below. */
+SHOAL_FN int32_t count_down(uint32_t lanes, const reach *within, const cloud *points,
+                            range candidates, point p, int32_t wanted) {
+    (void)lanes;
+    do {
+        const int count = SHOAL_MIN(candidates.end - candidates.begin, NEIGHBOR_BATCH);
+        wanted -= count_bits(neighbor_mask(within, points, candidates.begin, count, p));
+        candidates.begin += count;
+    } while (candidates.begin < candidates.end && wanted > 0);
+    return wanted;
+}
+
+enum { KEY_WINDOW = 8 };
+
+/* lower_bound within the next `count` keys, at most KEY_WINDOW. They are close enough to `key`
+ * for a difference to have the right sign. */
+SHOAL_FN int32_t bound_in_window(const uint64_t *keys, int32_t begin, int count, uint64_t key) {
+    uint32_t below = 0;
+    SHOAL_UNROLL
+    for (int k = 0; k < KEY_WINDOW; k += LANES_64)
+        below |= signs_64((vector_i64)(*(const vector_u64 *)(keys + begin + k) - key)) << k;
+    return begin + lowest_bit(~(below & low_bits(count)));
+}
+
+/* Most brackets are short, and comparing all their keys costs less than one mispredicted branch. A
+ * long one is narrowed for both ends at once, so that the two searches overlap. */
+SHOAL_FN range find_keys(const key_table *table, uint64_t low, uint64_t high) {
+    const range bracket = bracket_keys(table, low, high);
+    range found = {bracket.begin, bracket.begin};
+    int32_t left = bracket.end - bracket.begin;
+    for (; left > KEY_WINDOW; left /= 2) {
+        found.begin = narrow_bound(table->keys, found.begin, left, low);
+        found.end = narrow_bound(table->keys, found.end, left, high);
+    }
+    found.begin = bound_in_window(table->keys, found.begin, left, low);
+    found.end = bound_in_window(table->keys, found.end, left, high);
+    return found;
+}
 
 /* Bit k: values[k] is not `value`, for a count of 0 to 32. */
 SHOAL_FN uint32_t differing_mask(const int32_t *values, int count, int32_t value) {

@@ -20,6 +20,7 @@ typedef VECTOR_OF(float) vector_f32;
 typedef VECTOR_OF(double) vector_f64;
 typedef VECTOR_OF(int32_t) vector_i32;
 typedef VECTOR_OF(int64_t) vector_i64;
+typedef VECTOR_OF(uint64_t) vector_u64;
 
 enum { LANES_32 = VECTOR_BYTES / 4, LANES_64 = VECTOR_BYTES / 8 };
 

@@ -10,6 +10,7 @@ DECLARE_GRID_TABLES(cuda);
 }
 
 const shoal_backend shoal_backend_cuda = {
+    .items_at_once = 1 << 19,
     .fill = shoal_cuda_fill,
     .copy = shoal_cuda_copy,
     .fetch = shoal_cuda_transfer,

@@ -2,12 +2,15 @@
 #pragma once
 
 #include "common/grid/point.h"
+#include "cuda/launch.cuh"
 
 enum {
     POINT_SLOTS = GRID_AXES == 2 ? 2 : 4,
     NEIGHBOR_BATCH = 16, /* tested between two looks at the count */
     /* Tested in one step of a loop. More keep more loads in flight, and waste more on short rows. */
     NEIGHBOR_STEP = GRID_AXES == 2 ? 4 : 2,
+    /* With this few lanes still searching, the warp is faster taking their ranges one by one. */
+    MAX_HELPED_LANES = 10,
 };
 
 typedef struct __align__(SHOAL_MIN(POINT_SLOTS * sizeof(real), 16)) padded_point {
@@ -69,6 +72,56 @@ SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_
         return near & low_bits(count);
 #endif
     return exact_mask(within, points, begin, count, p);
+}
+
+/* All of `lanes` search the range of lane `owner`, and return what it still wants. */
+SHOAL_FN int32_t help_lane(uint32_t lanes, int owner, const reach *within, const cloud *points,
+                           range candidates, point p, int32_t wanted) {
+    EACH_AXIS (axis)
+        p.at[axis] = __shfl_sync(lanes, p.at[axis], owner);
+    wanted = __shfl_sync(lanes, wanted, owner);
+    const int32_t end = __shfl_sync(lanes, candidates.end, owner);
+    const int32_t own_offset = NEIGHBOR_STEP * count_bits(lanes & low_bits(threadIdx.x % WARP_SIZE));
+    for (int32_t left = end - __shfl_sync(lanes, candidates.begin, owner); left > 0 && wanted > 0;
+         left -= NEIGHBOR_STEP * count_bits(lanes)) {
+        const int32_t own_left = max(left - own_offset, 0);
+        const uint32_t near =
+            neighbor_mask(within, points, end - own_left, min(own_left, NEIGHBOR_STEP), p);
+        SHOAL_UNROLL
+        for (int step = 0; step < NEIGHBOR_STEP; step++)
+            wanted -= count_bits(__ballot_sync(lanes, near >> step & 1));
+    }
+    return wanted;
+}
+
+/* Counts down from `wanted` for each neighbour of `p`, and may stop at zero or below. A point beside
+ * a crowd has thousands of candidates, which it would test alone long after the kernel's end. */
+SHOAL_FN int32_t count_down(uint32_t lanes, const reach *within, const cloud *points,
+                            range candidates, point p, int32_t wanted) {
+    uint32_t searching;
+    do {
+        const int count = wanted > 0 ? min(candidates.end - candidates.begin, NEIGHBOR_BATCH) : 0;
+        wanted -= count_bits(neighbor_mask(within, points, candidates.begin, count, p));
+        candidates.begin += count;
+        searching = __ballot_sync(lanes, wanted > 0 && candidates.begin < candidates.end);
+    } while (count_bits(searching) > MAX_HELPED_LANES);
+    for (; searching; searching &= searching - 1) {
+        const int owner = lowest_bit(searching);
+        const int32_t left = help_lane(lanes, owner, within, points, candidates, p, wanted);
+        wanted = threadIdx.x % WARP_SIZE == owner ? left : wanted;
+    }
+    return wanted;
+}
+
+/* The positions of the keys in [low, high). Both ends are searched at once, so their loads overlap. */
+SHOAL_FN range find_keys(const key_table *table, uint64_t low, uint64_t high) {
+    const range bracket = bracket_keys(table, low, high);
+    range found = {bracket.begin, bracket.begin};
+    for (uint32_t left = bracket.end - bracket.begin; left > 0; left /= 2) {
+        found.begin = narrow_bound(table->keys, found.begin, left, low);
+        found.end = narrow_bound(table->keys, found.end, left, high);
+    }
+    return found;
 }
 
 /* Bit k: values[k] is not `value`, for a count of 0 to 32. */

@@ -1,5 +1,4 @@
 /* The grid kernels for the GPU, built once for each precision and number of axes. */
 #include "cuda/cloud.cuh"
-#include "cuda/launch.cuh"
 
 #include "common/grid/kernels.h"

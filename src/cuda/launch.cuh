@@ -6,7 +6,7 @@
 #include "common/kernel.h"
 #include "core/context.h"
 
-enum { WARP_SIZE = 32, BLOCK_SIZE = 128, TEAM_SIZE = 128, STREAM_BLOCK_SIZE = 256 };
+enum { WARP_SIZE = 32, BLOCK_SIZE = 256, TEAM_SIZE = 128 };
 
 #define ALL_LANES 0xffffffffU
 
@@ -34,6 +34,12 @@ static void launch(shoal_context *context, void (*kernel)(Parameters...), int64_
 SHOAL_FN int64_t thread_number() {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
 }
+
+/* The lanes of a warp drift apart in loops with atomics, and then run at a fraction of its speed.
+ * A kernel notes its lanes as it begins, and all of them must reach each call that names them. */
+#define lanes_in_step() __activemask()
+#define any_lane(lanes, condition) __any_sync(lanes, condition)
+#define rejoin(lanes) __syncwarp(lanes)
 
 /* Every lane of the team must call this. */
 SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {

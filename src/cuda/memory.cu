@@ -32,6 +32,5 @@ void shoal_cuda_copy(shoal_context *context, const strided_copy *copy) {
     if (shoal_is_packed(&copy->from) && shoal_is_packed(&copy->to))
         shoal_cuda_transfer(context, copy->to.data, copy->from.data, shoal_packed_bytes(&copy->to));
     else
-        launch(context, copy_kernel, divide_up(copy->elements, STREAM_BLOCK_SIZE),
-               STREAM_BLOCK_SIZE, *copy);
+        launch(context, copy_kernel, divide_up(copy->elements, BLOCK_SIZE), BLOCK_SIZE, *copy);
 }

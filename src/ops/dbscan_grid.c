@@ -52,11 +52,11 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
     grid->packed.points = plan_cloud(plan, job);
     grid->first_follower = PLAN_ARRAY(plan, int32_t, count + 1);
     grid->parent = PLAN_ARRAY(plan, int32_t, count);
-    grid->packed.keys = PLAN_ARRAY(plan, uint64_t, count);
+    grid->packed.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
     grid->packed.rows = PLAN_ARRAY(plan, int32_t, count);
 
     const size_t until_packed = plan->used;
-    grid->sorted.keys = PLAN_ARRAY(plan, uint64_t, count);
+    grid->sorted.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
     grid->sorted.rows = PLAN_ARRAY(plan, int32_t, count);
     grid->sorted.points = plan_cloud(plan, job);
     grid->core = PLAN_ARRAY(plan, bitmap_word, words);
@@ -66,6 +66,7 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
     grid->root = PLAN_ARRAY(plan, int32_t, count + CLOUD_PADDING);
     const size_t for_one_phase = plan->used;
     grid->unfinished = PLAN_ARRAY(plan, bitmap_word, words);
+    grid->unfinished_rows = PLAN_ARRAY(plan, uint8_t, count);
     grid->unfinished_nodes = PLAN_ARRAY(plan, int32_t, count);
     grid->heavy_capacity = job->count / POINTS_PER_HEAVY_PAIR;
     grid->heavy_pairs = PLAN_ARRAY(plan, node_pair, grid->heavy_capacity);
@@ -95,12 +96,6 @@ static grid_tally fetch_tally(grid_job *job) {
     grid_tally tally = {0};
     job->backend->fetch(job->context, &tally, job->state.tally, sizeof tally);
     return tally;
-}
-
-static void build_table(grid_job *job, const uint64_t *keys, int32_t count) {
-    job->state.table.keys = keys;
-    job->state.table.key_count = count;
-    job->backend->fill_key_table(job->context, &job->state.table);
 }
 
 static void sort(grid_job *job, sort_job *sorting) {
@@ -170,7 +165,9 @@ static void find_core_points(grid_job *job) {
     shoal_call_phase(job->context, "count", 0.22);
     if (grid->link_all)
         return;
-    build_table(job, grid->sorted.keys, job->count);
+    grid->table.keys = grid->sorted.keys;
+    grid->table.key_count = job->count;
+    job->backend->fill_key_table(job->context, &grid->table);
     mark_and_rank(job, job->kernels->is_core, job->count, grid->core, &grid->tally->cores);
 }
 
@@ -182,25 +179,41 @@ static void pack_nodes(grid_job *job) {
     grid->nodes = tally.nodes;
     grid->cores = grid->link_all ? job->count : tally.cores;
     run(job, job->kernels->pack_point, job->count);
-    build_table(job, grid->packed.keys, grid->nodes);
+    grid->table.keys = grid->packed.keys;
+    grid->table.key_count = grid->nodes;
+    if (grid->link_all)
+        job->backend->fill_key_table(job->context, &grid->table);
+    else
+        run(job, job->kernels->point_entries_at_nodes, grid->table.entries / ENTRY_GROUP);
+}
+
+static void link_small_nodes(grid_job *job) {
+    grid_state *grid = &job->state;
+    const int64_t rows = (int64_t)grid->nodes * job->kernels->rows_behind;
+    if (rows <= job->backend->items_at_once) {
+        run(job, job->kernels->link_rest_by_row, rows);
+        return;
+    }
+    job->backend->rank_bitmap(job->context, grid->unfinished, grid->nodes, &grid->tally->unfinished,
+                              job->workspace);
+    run(job, job->kernels->list_unfinished, grid->nodes);
+    run(job, job->kernels->link_rest, fetch_tally(job).unfinished);
 }
 
 /* Returns whether huge nodes are left undecided. */
 static bool link_nodes(grid_job *job) {
     grid_state *grid = &job->state;
     shoal_call_phase(job->context, "sample", 0.15);
-    mark_and_rank(job, job->kernels->link_sample, grid->nodes, grid->unfinished,
-                  &grid->tally->unfinished);
+    job->kernels->link_sample(job->context, grid, grid->nodes, grid->unfinished);
 
     shoal_call_phase(job->context, "link", 0.1);
     run(job, job->kernels->snapshot_root, grid->nodes);
-    run(job, job->kernels->list_unfinished, grid->nodes);
-    run(job, job->kernels->link_rest, fetch_tally(job).unfinished);
+    link_small_nodes(job);
     const grid_tally tally = fetch_tally(job);
-    if (tally.heavy_pairs == 0 || tally.crowded)
-        return tally.crowded;
+    if (tally.crowded)
+        return true;
     run(job, job->kernels->link_heavy_pair, tally.heavy_pairs);
-    return fetch_tally(job).crowded;
+    return tally.may_be_crowded && fetch_tally(job).crowded;
 }
 
 static void build_box_tree(grid_job *job, int32_t followers) {

@@ -21,7 +21,7 @@ enum {
 };
 
 int64_t shoal_grid_table_capacity(int32_t count) {
-    return (int64_t)DIRECT_ENTRIES_PER_POINT * count + SPARE_ENTRIES;
+    return (int64_t)DIRECT_ENTRIES_PER_POINT * count + SPARE_ENTRIES + ENTRY_GROUP;
 }
 
 /* Fills in what follows from the strides and the number of cells. */
@@ -44,7 +44,7 @@ static void finish_layout(grid_state *grid, int axes, uint64_t cells) {
         while (cells >> coarsening > SEARCHED_ENTRIES_PER_POINT * count)
             coarsening++;
     grid->table.shift = axes + coarsening;
-    grid->table.entries = (int64_t)(cells >> coarsening) + SPARE_ENTRIES;
+    grid->table.entries = divide_up((int64_t)(cells >> coarsening) + SPARE_ENTRIES, ENTRY_GROUP) * ENTRY_GROUP;
 }
 
 /* An empty cell ends each row and an empty row each plane, and there is an empty margin before the

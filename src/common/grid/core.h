@@ -13,22 +13,29 @@ SHOAL_FN bool in_full_sub_cell(const grid_state *grid, int32_t i, range cell) {
     return others < cell.end - first && keys[first + others] == keys[i];
 }
 
-/* The own cell goes first: nearly all of it is in reach, so the count often ends there. */
+/* In a long own row the own cell goes first: most of it is in reach, so the count often ends there. */
 SHOAL_FN bool is_core(const grid_state *grid, int32_t i) {
-    const uint64_t key = grid->sorted.keys[i];
-    const range cell = cell_range(&grid->table, key >> GRID_AXES, 1);
-    if (in_full_sub_cell(grid, i, cell))
-        return true;
+    const uint32_t lanes = lanes_in_step();
     const cloud *points = &grid->sorted.points;
+    const uint64_t key = grid->sorted.keys[i];
     const point p = load_point(points, i);
-    const range own_row = row_range(grid, key, 0);
-    const bool cell_first = length_of(own_row) > NEIGHBOR_BATCH;
-    const range onwards = {cell_first ? cell.begin : own_row.begin, own_row.end};
-    const range before = {own_row.begin, onwards.begin};
-    int32_t wanted = count_down(grid, points, onwards, p, grid->min_samples);
-    wanted = count_down(grid, points, before, p, wanted);
-    for (int row = 1; row < GRID_ROWS && wanted > 0; row++)
-        wanted = count_down(grid, points, row_range(grid, key, row), p, wanted);
+    range onwards = row_range(grid, key, 0);
+    int32_t wanted = grid->min_samples;
+    if (any_lane(lanes, length_of(onwards) > NEIGHBOR_BATCH)) {
+        const range cell = cell_range(&grid->table, key >> GRID_AXES, 1);
+        wanted = in_full_sub_cell(grid, i, cell) ? 0 : wanted;
+        if (!any_lane(lanes, wanted > 0))
+            return true;
+        const range from_cell = {cell.begin, onwards.end};
+        wanted = count_down(lanes, &grid->reach, points, from_cell, p, wanted);
+        onwards.end = cell.begin;
+    }
+    for (int row = 1; any_lane(lanes, wanted > 0); row++) {
+        wanted = count_down(lanes, &grid->reach, points, onwards, p, wanted);
+        if (row == GRID_ROWS)
+            break;
+        onwards = row_range(grid, key, row);
+    }
     return wanted <= 0;
 }
 
@@ -51,20 +58,28 @@ SHOAL_FN void pack_point(const grid_state *grid, int32_t i) {
     const int32_t cores_before = grid->link_all ? i : rank_of(grid->core, i);
     const int32_t leaders_before = rank_of(grid->leaders, i);
     const int32_t next_follower = grid->nodes + (cores_before - leaders_before);
+    const bool core = counts_as_core(grid, i), leads = is_marked(grid->leaders, i);
+    const int32_t place = choose(core, choose(leads, leaders_before, next_follower),
+                                 grid->cores + (i - cores_before));
+    const point p = load_point(&grid->sorted.points, i);
+    const uint64_t key = grid->sorted.keys[i];
     const int32_t row = grid->sorted.rows[i];
-    uint64_t key = grid->sorted.keys[i];
-    int32_t place = grid->cores + (i - cores_before);
-    if (is_marked(grid->leaders, i)) {
-        place = leaders_before;
+    store_point(&grid->packed.points, place, p);
+    grid->packed.keys[place] = core ^ leads ? (uint64_t)leaders_before - 1 : key;
+    grid->packed.rows[place] = row;
+    if (leads) {
         grid->first_follower[place] = next_follower;
         grid->parent[place] = place;
-    } else if (counts_as_core(grid, i)) {
-        place = next_follower;
-        key = (uint64_t)leaders_before - 1;
     }
-    store_point(&grid->packed.points, place, load_point(&grid->sorted.points, i));
-    grid->packed.keys[place] = key;
-    grid->packed.rows[place] = row;
     if (i == 0)
         grid->first_follower[grid->nodes] = grid->cores;
+}
+
+/* Entries begin on cell boundaries, so the leaders before one give its first node. */
+SHOAL_FN void point_entries_at_nodes(const grid_state *grid, int32_t group) {
+    SHOAL_UNROLL
+    for (int k = 0; k < ENTRY_GROUP; k++) {
+        int32_t *start = &grid->table.starts[(int64_t)group * ENTRY_GROUP + k];
+        *start = *start == grid->input.count ? grid->nodes : rank_of(grid->leaders, *start);
+    }
 }

@@ -41,37 +41,35 @@ SHOAL_FN void label_follower(const grid_state *grid, int32_t position) {
     give_verdict(grid, i, grid->root[grid->packed.keys[i]]);
 }
 
-/* As unsigned numbers, NOISE is above every label. */
-SHOAL_FN uint32_t label_of_node(const grid_state *grid, int32_t node) {
-    return (uint32_t)grid->root[node];
+/* Searches followers only where they would lower `best`, a run of nodes of one label at a time. */
+SHOAL_FN uint32_t lower_by_followers(const grid_state *grid, uint32_t lanes, range nodes, point p,
+                                     uint32_t best) {
+    while (any_lane(lanes, length_of(followers_of_nodes(grid, nodes)) > 0)) {
+        const int32_t label = grid->root[nodes.begin];
+        const uint32_t others = differing_mask(grid->root + nodes.begin, length_of(nodes), label);
+        const range run = {nodes.begin, nodes.begin + lowest_bit(others | 1U << length_of(nodes))};
+        range followers = followers_of_nodes(grid, run);
+        followers.end = choose((uint32_t)label < best, followers.end, followers.begin);
+        if (count_down(lanes, &grid->reach, &grid->packed.points, followers, p, 1) <= 0)
+            best = (uint32_t)label;
+        nodes.begin = run.end;
+    }
+    return best;
 }
 
 SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
+    const uint32_t lanes = lanes_in_step();
     const int32_t i = grid->cores + position;
     const uint64_t key = grid->packed.keys[i];
     const point p = packed_point(grid, i);
-    uint32_t best = (uint32_t)NOISE;
+    uint32_t best = (uint32_t)NOISE; /* as an unsigned number, above every label */
     for (int row = 0; row < GRID_ROWS; row++) {
         const range nodes = row_range(grid, key, row);
-        if (nodes.begin == nodes.end)
+        if (!any_lane(lanes, length_of(nodes) > 0))
             continue;
         for (uint32_t near = near_leaders(grid, nodes, p); near; near &= near - 1)
-            best = SHOAL_MIN(best, label_of_node(grid, nodes.begin + lowest_bit(near)));
-        /* A few followers are tested at once; many, only in nodes that would lower the label. */
-        const range followers = followers_of_nodes(grid, nodes);
-        if (length_of(followers) <= NEIGHBOR_BATCH) {
-            uint32_t near = neighbor_mask(&grid->reach, &grid->packed.points, followers.begin,
-                                          length_of(followers), p);
-            for (; near; near &= near - 1) {
-                const uint64_t node = grid->packed.keys[followers.begin + lowest_bit(near)];
-                best = SHOAL_MIN(best, label_of_node(grid, (int32_t)node));
-            }
-            continue;
-        }
-        for (int32_t node = nodes.begin; node < nodes.end; node++)
-            if (label_of_node(grid, node) < best &&
-                has_neighbor(grid, &grid->packed.points, followers_of(grid, node), p))
-                best = label_of_node(grid, node);
+            best = SHOAL_MIN(best, (uint32_t)grid->root[nodes.begin + lowest_bit(near)]);
+        best = lower_by_followers(grid, lanes, nodes, p, best);
     }
     give_verdict(grid, i, flip_border((int32_t)best));
 }

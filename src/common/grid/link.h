@@ -10,10 +10,8 @@
 #include "common/union_find.h"
 
 enum {
-    /* More links a row leave link_rest less to do, but most of them find one set already. */
-    SAMPLED_LINKS = 1,
     /* The most followers of each node that one thread tests all against all. */
-    LIGHT_FOLLOWERS = 7,
+    LIGHT_FOLLOWERS = 3,
     /* The most followers of the smaller node that a team tests against all of the larger. */
     HEAVY_FOLLOWERS = 1024,
 };
@@ -26,23 +24,38 @@ SHOAL_FN range nodes_behind(const grid_state *grid, int32_t node, uint64_t key, 
     return nodes;
 }
 
-/* Returns whether the node may have links that this pass did not make. */
+/* Links to one leader in each row, and returns whether some row may hold more links. All searching
+ * comes before the first link, so that a warp's lanes do it in step. */
 SHOAL_FN bool link_sample(const grid_state *grid, int32_t node) {
+    const uint32_t lanes = lanes_in_step();
     const uint64_t key = grid->packed.keys[node];
     const point leader = packed_point(grid, node);
     const bool has_followers = length_of(followers_of(grid, node)) > 0;
-    bool unfinished = false;
-    int32_t root = node;
+    int32_t partners[ROWS_BEHIND] = {0};
+    uint32_t linked_rows = 0, unfinished_rows = 0;
+    SHOAL_UNROLL
     for (int row = 0; row < ROWS_BEHIND; row++) {
         const range nodes = nodes_behind(grid, node, key, row);
-        if (nodes.begin == nodes.end)
+        if (!any_lane(lanes, length_of(nodes) > 0))
             continue;
-        uint32_t near = near_leaders(grid, nodes, leader);
-        for (int link = 0; link < SAMPLED_LINKS && near; link++, near &= near - 1)
-            root = unite(grid->parent, root, nodes.begin + lowest_bit(near));
-        unfinished |= near || has_followers || length_of(followers_of_nodes(grid, nodes)) > 0;
+        const uint32_t near = near_leaders(grid, nodes, leader);
+        const bool unfinished = ((near & (near - 1)) != 0) |
+                                (has_followers & (length_of(nodes) > 0)) |
+                                (length_of(followers_of_nodes(grid, nodes)) > 0);
+        partners[row] = nodes.begin + lowest_bit(near | 1U << (WORD_BITS - 1));
+        linked_rows |= (uint32_t)(near != 0) << row;
+        unfinished_rows |= (uint32_t)unfinished << row;
     }
-    return unfinished;
+    grid->unfinished_rows[node] = (uint8_t)unfinished_rows;
+    for (int32_t root = node; any_lane(lanes, linked_rows != 0); linked_rows &= linked_rows - 1) {
+        int32_t partner = 0; /* a run-time index would take the array out of a GPU's registers */
+        SHOAL_UNROLL
+        for (int row = ROWS_BEHIND - 1; row >= 0; row--)
+            partner = choose(linked_rows >> row & 1, partners[row], partner);
+        if (linked_rows)
+            root = unite(grid->parent, root, partner);
+    }
+    return unfinished_rows != 0;
 }
 
 SHOAL_FN void snapshot_root(const grid_state *grid, int32_t node) {
@@ -100,32 +113,53 @@ SHOAL_FN void defer_pair(const grid_state *grid, int32_t a, int32_t b) {
     }
 }
 
-SHOAL_FN void link_rest(const grid_state *grid, int32_t item) {
-    const int32_t node = grid->unfinished_nodes[item];
+/* For two nodes with different roots in the snapshot. Returns whether they are united now. */
+SHOAL_FN bool link_light_pair(const grid_state *grid, members own, members other) {
+    const int32_t most = SHOAL_MAX(length_of(own.followers), length_of(other.followers));
+    if (members_touch(grid, at_most(own, LIGHT_FOLLOWERS), at_most(other, LIGHT_FOLLOWERS))) {
+        unite(grid->parent, own.leader, other.leader);
+        return true;
+    }
+    if (most <= LIGHT_FOLLOWERS)
+        return false;
+    if (known_united(grid->parent, own.leader, other.leader))
+        return true;
+    if (SHOAL_MIN(length_of(own.followers), length_of(other.followers)) > HEAVY_FOLLOWERS)
+        racy_store(&grid->tally->may_be_crowded, 1);
+    defer_pair(grid, own.leader, other.leader);
+    return false;
+}
+
+SHOAL_FN void link_rows(const grid_state *grid, int32_t node, uint32_t rows) {
+    const uint32_t lanes = lanes_in_step();
     const uint64_t key = grid->packed.keys[node];
     const int32_t root = grid->root[node];
     const members own = members_of(grid, node);
-    int32_t just_joined = root;
-    for (int row = 0; row < ROWS_BEHIND; row++) {
-        const range nodes = nodes_behind(grid, node, key, row);
-        uint32_t apart = differing_mask(grid->root + nodes.begin, length_of(nodes), root);
-        for (; apart; apart &= apart - 1) {
-            const members other = members_of(grid, nodes.begin + lowest_bit(apart));
-            const int32_t other_root = grid->root[other.leader];
-            if (other_root == just_joined)
+    for (; any_lane(lanes, rows != 0); rows &= rows - 1) {
+        range nodes = {0, 0};
+        if (rows)
+            nodes = nodes_behind(grid, node, key, lowest_bit(rows));
+        const int32_t *roots = grid->root + nodes.begin;
+        uint32_t apart = differing_mask(roots, length_of(nodes), root);
+        for (; any_lane(lanes, apart != 0); apart &= apart - 1) {
+            if (!apart)
                 continue;
-            const int32_t most = SHOAL_MAX(length_of(own.followers), length_of(other.followers));
-            if (most > 0 && known_united(grid->parent, root, other_root)) {
-                just_joined = other_root;
-            } else if (members_touch(grid, at_most(own, LIGHT_FOLLOWERS),
-                                     at_most(other, LIGHT_FOLLOWERS))) {
-                unite(grid->parent, root, other_root);
-                just_joined = other_root;
-            } else if (most > LIGHT_FOLLOWERS) {
-                defer_pair(grid, node, other.leader);
-            }
+            const int k = lowest_bit(apart);
+            if (link_light_pair(grid, own, members_of(grid, nodes.begin + k)))
+                apart &= differing_mask(roots, length_of(nodes), roots[k]) | 1U << k;
         }
     }
+}
+
+SHOAL_FN void link_rest(const grid_state *grid, int32_t item) {
+    const int32_t node = grid->unfinished_nodes[item];
+    link_rows(grid, node, grid->unfinished_rows[node]);
+}
+
+/* The same with a thread for each row of each node, for when there are threads to spare. */
+SHOAL_FN void link_rest_by_row(const grid_state *grid, int32_t item) {
+    const int32_t node = item / ROWS_BEHIND;
+    link_rows(grid, node, grid->unfinished_rows[node] & 1U << item % ROWS_BEHIND);
 }
 
 SHOAL_FN void link_heavy_pair(const grid_state *grid, int32_t item, int lane) {

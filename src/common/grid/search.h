@@ -9,7 +9,7 @@ SHOAL_FN range cell_range(const key_table *table, uint64_t first_cell, int cells
         const range found = {table->starts[first_cell], table->starts[first_cell + cells]};
         return found;
     }
-    return search_keys(table, first_cell << GRID_AXES, (first_cell + cells) << GRID_AXES);
+    return find_keys(table, first_cell << GRID_AXES, (first_cell + cells) << GRID_AXES);
 }
 
 /* What the table holds for one row around `key`. Of nodes there are at most 24: a 32-bit mask. */
@@ -18,19 +18,15 @@ SHOAL_FN range row_range(const grid_state *grid, uint64_t key, int row) {
     return cell_range(&grid->table, first_cell & grid->layout.cell_mask, 3);
 }
 
-/* Counts down from `wanted` for each neighbour of `p`, and may stop at zero or below. */
-SHOAL_FN int32_t count_down(const grid_state *grid, const cloud *points, range candidates, point p,
-                            int32_t wanted) {
-    while (candidates.begin < candidates.end && wanted > 0) {
+/* For one lane on its own. Lanes that are in step use count_down. */
+SHOAL_FN bool has_neighbor(const grid_state *grid, const cloud *points, range candidates, point p) {
+    while (candidates.begin < candidates.end) {
         const int count = SHOAL_MIN(candidates.end - candidates.begin, NEIGHBOR_BATCH);
-        wanted -= count_bits(neighbor_mask(&grid->reach, points, candidates.begin, count, p));
+        if (neighbor_mask(&grid->reach, points, candidates.begin, count, p))
+            return true;
         candidates.begin += count;
     }
-    return wanted;
-}
-
-SHOAL_FN bool has_neighbor(const grid_state *grid, const cloud *points, range candidates, point p) {
-    return count_down(grid, points, candidates, p, 1) <= 0;
+    return false;
 }
 
 /* Bit k: the leader of node nodes.begin + k is a neighbour of `p`. */

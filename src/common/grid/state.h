@@ -16,7 +16,7 @@ enum {
     GRID_MAX_ROWS = 9,
     SCATTERED_CELL_BITS = 60,
     CLOUD_PADDING = 32,   /* vector loops read, and ignore, up to this many items past the end */
-    BOUNDS_BATCH = 4096,  /* the points of one team in the search for the extent */
+    BOUNDS_BATCH = 2048,  /* the points of one team in the search for the extent */
     LEAF_BITS = 5,        /* a leaf of the box tree has 2^LEAF_BITS points */
     BRANCH_BITS = 2,      /* and a branch 2^BRANCH_BITS children */
     BOX_TREE_LEVELS = 13, /* enough for 2^31 points under four top boxes */
@@ -68,6 +68,7 @@ typedef struct grid_extent {
 typedef struct grid_tally {
     int32_t cores, nodes, unfinished, heavy_pairs, clusters;
     int32_t keys_clash; /* a scattered layout gave two sub-cells one key */
+    int32_t may_be_crowded; /* a pair of huge nodes is among the heavy pairs */
     int32_t crowded;    /* some pair of nodes is left for the box tree */
 } grid_tally;
 
@@ -114,6 +115,7 @@ typedef struct grid_state {
     int32_t *root;    /* a snapshot of the forest; at the end, each node's label */
     uint32_t *lowest; /* for the root of a cluster, its lowest core row; else NO_FOUNDER */
     bitmap_word *unfinished;
+    uint8_t *unfinished_rows; /* of each node, a bit for each row behind it */
     int32_t *unfinished_nodes;
     node_pair *heavy_pairs;
     int32_t heavy_capacity;
@@ -131,10 +133,12 @@ typedef struct grid_state {
     X(MARK, is_core) \
     X(MARK, is_leader) \
     X(EACH, pack_point) \
+    X(EACH, point_entries_at_nodes) \
     X(MARK, link_sample) \
     X(EACH, snapshot_root) \
     X(EACH, list_unfinished) \
     X(EACH, link_rest) \
+    X(EACH, link_rest_by_row) \
     X(TEAM, link_heavy_pair) \
     X(EACH, box_node) \
     X(EACH, make_curve_key) \
@@ -150,5 +154,6 @@ typedef struct grid_state {
 /* One table for each precision, number of axes and back end. */
 typedef struct grid_kernels {
     size_t point_bytes, box_bytes;
+    int rows_behind;
     GRID_KERNEL_LIST(SHOAL_KERNEL_FIELD)
 } grid_kernels;
