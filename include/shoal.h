@@ -132,7 +132,8 @@ SHOAL_API shoal_status shoal_context_set_device(shoal_context *context, shoal_de
 /* The most CPU threads a call uses, the caller's included: 1 to 1024, or 0 for the default. */
 SHOAL_API shoal_status shoal_context_set_threads(shoal_context *context, int threads);
 
-/* The cudaStream_t that GPU work is queued on, after whatever is there. NULL: the default stream. */
+/* The cudaStream_t that GPU work is queued on, after whatever is there. NULL: the default stream.
+ */
 SHOAL_API shoal_status shoal_context_set_stream(shoal_context *context, void *stream);
 
 typedef struct shoal_allocator {
@@ -142,7 +143,8 @@ typedef struct shoal_allocator {
     void *user;
 } shoal_allocator;
 
-/* Frees the scratch and takes all later scratch and buffers from `allocator` (NULL: the default). */
+/* Frees the scratch and takes all later scratch and buffers from `allocator` (NULL: the default).
+ */
 SHOAL_API shoal_status shoal_context_set_allocator(shoal_context *context,
                                                    const shoal_allocator *allocator);
 
@@ -171,7 +173,8 @@ typedef struct shoal_phase {
 /* Whether calls time their phases. Off by default, since on a GPU it waits after each phase. */
 SHOAL_API shoal_status shoal_context_set_timing(shoal_context *context, bool enabled);
 
-/* The number of phases timed in the last call. `phases` receives them, valid until the next call. */
+/* The number of phases timed in the last call. `phases` receives them, valid until the next call.
+ */
 SHOAL_API int shoal_context_phases(const shoal_context *context, const shoal_phase **phases);
 
 /* ---- Buffers --------------------------------------------------------------------------------- */

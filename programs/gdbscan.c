@@ -1,5 +1,4 @@
 /* gdbscan: DBSCAN on a file in the G-DBSCAN text format. It uses only the public API. */
-#include <ctype.h>
 #include <errno.h>
 #include <getopt.h>
 #include <inttypes.h>
@@ -52,20 +51,24 @@ __attribute__((format(printf, 2, 3))) static bool complain(const reader *at, con
     return false;
 }
 
+static bool is_space(int c) {
+    return c == ' ' || (c >= '\t' && c <= '\r');
+}
+
 /* Returns false at the end of the file. Bytes that cannot be shown become '?', as does the end of
  * a word that is too long, so neither can pass for a number. */
 static bool next_word(reader *input) {
     int64_t line = input->line;
     int c = getc_unlocked(input->file);
-    for (; isspace(c); c = getc_unlocked(input->file))
+    for (; is_space(c); c = getc_unlocked(input->file))
         line += c == '\n';
     if (c == EOF)
         return false;
     input->line = line;
     size_t length = 0;
-    for (; c != EOF && !isspace(c) && length < MAX_WORD; c = getc_unlocked(input->file))
-        input->word[length++] = isprint(c) ? (char)c : '?';
-    if (c != EOF && !isspace(c))
+    for (; c != EOF && !is_space(c) && length < MAX_WORD; c = getc_unlocked(input->file))
+        input->word[length++] = (char)(c > ' ' && c <= '~' ? c : '?');
+    if (c != EOF && !is_space(c))
         input->word[length - 1] = '?';
     input->word[length] = '\0';
     (void)ungetc(c, input->file);
@@ -101,11 +104,11 @@ static bool read_header_integer(reader *input, const char *name, int64_t least, 
 }
 
 static bool read_header(reader *input, job *work) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    static const unsigned char byte_order_mark[] = {0xef, 0xbb, 0xbf};
     int c = getc_unlocked(input->file);
-    for (const char *mark = byte_order_mark; *mark && c == (unsigned char)*mark; mark++)
+    for (size_t k = 0; k < sizeof byte_order_mark && c == byte_order_mark[k]; k++)
         c = getc_unlocked(input->file);
-    for (; isspace(c); c = getc_unlocked(input->file))
+    for (; is_space(c); c = getc_unlocked(input->file))
         input->line += c == '\n';
     if (ferror(input->file))
         return complain(NULL, "cannot read %s: %s", input->path, strerror(errno));

@@ -23,13 +23,13 @@ typedef struct all_pairs_state {
     int32_t *verdicts; /* see labels.h */
 } all_pairs_state;
 
-#define ALL_PAIRS_KERNEL_LIST(X) \
-    X(EACH, widen_point) \
-    X(EACH, count_in_slab) \
-    X(MARK, has_enough) \
-    X(EACH, link_in_slab) \
-    X(MARK, is_founder) \
-    X(EACH, label_core) \
+#define ALL_PAIRS_KERNEL_LIST(X)                                                                   \
+    X(EACH, widen_point)                                                                           \
+    X(EACH, count_in_slab)                                                                         \
+    X(MARK, has_enough)                                                                            \
+    X(EACH, link_in_slab)                                                                          \
+    X(MARK, is_founder)                                                                            \
+    X(EACH, label_core)                                                                            \
     X(EACH, attach_in_slab)
 
 typedef struct all_pairs_kernels {

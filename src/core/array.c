@@ -15,12 +15,18 @@ static const struct {
     const char *name;
     size_t bytes;
 } dtypes[] = {
-    [SHOAL_BOOL] = {"bool", 1},       [SHOAL_INT8] = {"int8", 1},
-    [SHOAL_UINT8] = {"uint8", 1},     [SHOAL_INT16] = {"int16", 2},
-    [SHOAL_UINT16] = {"uint16", 2},   [SHOAL_INT32] = {"int32", 4},
-    [SHOAL_UINT32] = {"uint32", 4},   [SHOAL_INT64] = {"int64", 8},
-    [SHOAL_UINT64] = {"uint64", 8},   [SHOAL_FLOAT32] = {"float32", 4},
-    [SHOAL_FLOAT64] = {"float64", 8}, [SHOAL_COMPLEX64] = {"complex64", 8},
+    [SHOAL_BOOL] = {"bool", 1},
+    [SHOAL_INT8] = {"int8", 1},
+    [SHOAL_UINT8] = {"uint8", 1},
+    [SHOAL_INT16] = {"int16", 2},
+    [SHOAL_UINT16] = {"uint16", 2},
+    [SHOAL_INT32] = {"int32", 4},
+    [SHOAL_UINT32] = {"uint32", 4},
+    [SHOAL_INT64] = {"int64", 8},
+    [SHOAL_UINT64] = {"uint64", 8},
+    [SHOAL_FLOAT32] = {"float32", 4},
+    [SHOAL_FLOAT64] = {"float64", 8},
+    [SHOAL_COMPLEX64] = {"complex64", 8},
     [SHOAL_COMPLEX128] = {"complex128", 16},
 };
 
@@ -29,7 +35,7 @@ size_t shoal_dtype_bytes(shoal_dtype dtype) {
 }
 
 const char *shoal_dtype_name(shoal_dtype dtype) {
-    return dtypes[dtype].name;
+    return shoal_dtype_bytes(dtype) ? dtypes[dtype].name : "unknown";
 }
 
 shoal_array shoal_packed_like(const shoal_array *like, void *data, shoal_device device) {

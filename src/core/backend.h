@@ -54,9 +54,12 @@ typedef struct shoal_backend {
 
 /* The grid tables of one build, such as shoal_grid_avx2_32_2, as the build system names them. */
 #define GRID_TABLE_OF(build, variant) SHOAL_PASTE(SHOAL_PASTE(shoal_grid_, build), variant)
-#define DECLARE_GRID_TABLES(build) \
-    extern const grid_kernels GRID_TABLE_OF(build, _32_2), GRID_TABLE_OF(build, _32_3), \
+#define DECLARE_GRID_TABLES(build)                                                                 \
+    extern const grid_kernels GRID_TABLE_OF(build, _32_2), GRID_TABLE_OF(build, _32_3),            \
         GRID_TABLE_OF(build, _64_2), GRID_TABLE_OF(build, _64_3)
-#define GRID_TABLES(build) \
-    {{&GRID_TABLE_OF(build, _32_2), &GRID_TABLE_OF(build, _32_3)}, \
-     {&GRID_TABLE_OF(build, _64_2), &GRID_TABLE_OF(build, _64_3)}}
+#define GRID_TABLES(build)                                                                         \
+    {                                                                                              \
+        {&GRID_TABLE_OF(build, _32_2), &GRID_TABLE_OF(build, _32_3)}, {                            \
+            &GRID_TABLE_OF(build, _64_2), &GRID_TABLE_OF(build, _64_3)                             \
+        }                                                                                          \
+    }

@@ -9,7 +9,8 @@ static shoal_array scratch_like(shoal_context *context, const shoal_array *like,
                                 shoal_device device) {
     if (device.type == SHOAL_DEVICE_CPU)
         device = HOST_DEVICE;
-    return shoal_packed_like(like, shoal_reserve(context, device, shoal_packed_bytes(like)), device);
+    return shoal_packed_like(like, shoal_reserve(context, device, shoal_packed_bytes(like)),
+                             device);
 }
 
 static void copy_on_device(shoal_context *context, const shoal_array *from, const shoal_array *to) {

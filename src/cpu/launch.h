@@ -1,5 +1,6 @@
 /* Kernels as parallel loops: the CPU's side of common/kernel.h.
- * Each loop works on its own copy of the state, which no store can alias, so it stays in registers. */
+ * Each loop works on its own copy of the state, which no store can alias, so it stays in registers.
+ */
 #pragma once
 
 #include "common/kernel.h"
@@ -24,32 +25,32 @@ typedef struct mark_job {
     bitmap_word *marks;
 } mark_job;
 
-#define SHOAL_LOOP(name, type, grain, call) \
-    static void loop_##name(const void *job, int64_t begin, int64_t end) { \
-        const type state = *(const type *)job; \
-        for (int64_t item = begin; item < end; item++) \
-            call; \
-    } \
-    static void launch_##name(shoal_context *context, const void *state, int64_t items) { \
-        shoal_parallel_for(context, items, grain, loop_##name, state); \
+#define SHOAL_LOOP(name, type, grain, call)                                                        \
+    static void loop_##name(const void *job, int64_t begin, int64_t end) {                         \
+        const type state = *(const type *)job;                                                     \
+        for (int64_t item = begin; item < end; item++)                                             \
+            call;                                                                                  \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
+        shoal_parallel_for(context, items, grain, loop_##name, state);                             \
     }
 
 #define SHOAL_EACH(name, type) SHOAL_LOOP(name, type, KERNEL_GRAIN, name(&state, (int32_t)item))
 #define SHOAL_TEAM(name, type) SHOAL_LOOP(name, type, 1, name(&state, (int32_t)item, 0))
 
-#define SHOAL_MARK(name, type) \
-    static void loop_##name(const void *opaque, int64_t begin, int64_t end) { \
-        const mark_job *job = opaque; \
-        const type state = *(const type *)job->state; \
-        for (int64_t first = begin; first < end; first += WORD_BITS) { \
-            uint32_t bits = 0; \
-            for (int64_t item = first; item < SHOAL_MIN(first + WORD_BITS, end); item++) \
-                bits |= (uint32_t)name(&state, (int32_t)item) << (item - first); \
-            job->marks[first / WORD_BITS].bits = bits; \
-        } \
-    } \
-    static void launch_##name(shoal_context *context, const void *state, int64_t items, \
-                              bitmap_word *marks) { \
-        const mark_job job = {state, marks}; \
-        shoal_parallel_for(context, items, KERNEL_GRAIN, loop_##name, &job); \
+#define SHOAL_MARK(name, type)                                                                     \
+    static void loop_##name(const void *opaque, int64_t begin, int64_t end) {                      \
+        const mark_job *job = opaque;                                                              \
+        const type state = *(const type *)job->state;                                              \
+        for (int64_t first = begin; first < end; first += WORD_BITS) {                             \
+            uint32_t bits = 0;                                                                     \
+            for (int64_t item = first; item < SHOAL_MIN(first + WORD_BITS, end); item++)           \
+                bits |= (uint32_t)name(&state, (int32_t)item) << (item - first);                   \
+            job->marks[first / WORD_BITS].bits = bits;                                             \
+        }                                                                                          \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
+                              bitmap_word *marks) {                                                \
+        const mark_job job = {state, marks};                                                       \
+        shoal_parallel_for(context, items, KERNEL_GRAIN, loop_##name, &job);                       \
     }

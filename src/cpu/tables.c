@@ -61,7 +61,8 @@ void shoal_cpu_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t 
  * successor's. Merging keys with entries would mispredict a branch for nearly every key. */
 static void fill_entries(const void *opaque, int64_t begin, int64_t end) {
     const key_table table = *(const key_table *)opaque;
-    const int32_t first = lower_bound(table.keys, 0, table.key_count, (uint64_t)begin << table.shift);
+    const int32_t first =
+        lower_bound(table.keys, 0, table.key_count, (uint64_t)begin << table.shift);
     int32_t next = lower_bound(table.keys, first, table.key_count, (uint64_t)end << table.shift);
     for (int64_t entry = begin; entry < end; entry++)
         table.starts[entry] = INT32_MAX;

@@ -7,7 +7,8 @@
 enum {
     POINT_SLOTS = GRID_AXES == 2 ? 2 : 4,
     NEIGHBOR_BATCH = 16, /* tested between two looks at the count */
-    /* Tested in one step of a loop. More keep more loads in flight, and waste more on short rows. */
+    /* Tested in one step of a loop. More keep more loads in flight, and waste more on short rows.
+     */
     NEIGHBOR_STEP = GRID_AXES == 2 ? 4 : 2,
     /* With this few lanes still searching, the warp is faster taking their ranges one by one. */
     MAX_HELPED_LANES = 10,
@@ -81,7 +82,8 @@ SHOAL_FN int32_t help_lane(uint32_t lanes, int owner, const reach *within, const
         p.at[axis] = __shfl_sync(lanes, p.at[axis], owner);
     wanted = __shfl_sync(lanes, wanted, owner);
     const int32_t end = __shfl_sync(lanes, candidates.end, owner);
-    const int32_t own_offset = NEIGHBOR_STEP * count_bits(lanes & low_bits(threadIdx.x % WARP_SIZE));
+    const int32_t own_offset =
+        NEIGHBOR_STEP * count_bits(lanes & low_bits(threadIdx.x % WARP_SIZE));
     for (int32_t left = end - __shfl_sync(lanes, candidates.begin, owner); left > 0 && wanted > 0;
          left -= NEIGHBOR_STEP * count_bits(lanes)) {
         const int32_t own_left = max(left - own_offset, 0);
@@ -94,8 +96,9 @@ SHOAL_FN int32_t help_lane(uint32_t lanes, int owner, const reach *within, const
     return wanted;
 }
 
-/* Counts down from `wanted` for each neighbour of `p`, and may stop at zero or below. A point beside
- * a crowd has thousands of candidates, which it would test alone long after the kernel's end. */
+/* Counts down from `wanted` for each neighbour of `p`, and may stop at zero or below. A point
+ * beside a crowd has thousands of candidates, which it would test alone long after the kernel's
+ * end. */
 SHOAL_FN int32_t count_down(uint32_t lanes, const reach *within, const cloud *points,
                             range candidates, point p, int32_t wanted) {
     uint32_t searching;
@@ -113,7 +116,8 @@ SHOAL_FN int32_t count_down(uint32_t lanes, const reach *within, const cloud *po
     return wanted;
 }
 
-/* The positions of the keys in [low, high). Both ends are searched at once, so their loads overlap. */
+/* The positions of the keys in [low, high). Both ends are searched at once, so their loads overlap.
+ */
 SHOAL_FN range find_keys(const key_table *table, uint64_t low, uint64_t high) {
     const range bracket = bracket_keys(table, low, high);
     range found = {bracket.begin, bracket.begin};

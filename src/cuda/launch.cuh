@@ -49,37 +49,38 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
         atomic_min64(word, value);
 }
 
-#define SHOAL_EACH(name, type) \
-    static __global__ void __launch_bounds__(BLOCK_SIZE) \
-        name##_kernel(const __grid_constant__ type state, uint32_t items) { \
-        const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x; \
-        if (item < items) \
-            name(&state, (int32_t)item); \
-    } \
-    static void launch_##name(shoal_context *context, const void *state, int64_t items) { \
-        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE, \
-               *(const type *)state, (uint32_t)items); \
+#define SHOAL_EACH(name, type)                                                                     \
+    static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
+        name##_kernel(const __grid_constant__ type state, uint32_t items) {                        \
+        const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
+        if (item < items)                                                                          \
+            name(&state, (int32_t)item);                                                           \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
+        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,                   \
+               *(const type *)state, (uint32_t)items);                                             \
     }
 
-#define SHOAL_TEAM(name, type) \
-    static __global__ void __launch_bounds__(TEAM_SIZE) \
-        name##_kernel(const __grid_constant__ type state) { \
-        name(&state, (int32_t)blockIdx.x, (int)threadIdx.x); \
-    } \
-    static void launch_##name(shoal_context *context, const void *state, int64_t items) { \
-        launch(context, name##_kernel, items, TEAM_SIZE, *(const type *)state); \
+#define SHOAL_TEAM(name, type)                                                                     \
+    static __global__ void __launch_bounds__(TEAM_SIZE)                                            \
+        name##_kernel(const __grid_constant__ type state) {                                        \
+        name(&state, (int32_t)blockIdx.x, (int)threadIdx.x);                                       \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
+        launch(context, name##_kernel, items, TEAM_SIZE, *(const type *)state);                    \
     }
 
-#define SHOAL_MARK(name, type) \
-    static __global__ void __launch_bounds__(BLOCK_SIZE) \
-        name##_kernel(const __grid_constant__ type state, uint32_t items, bitmap_word *marks) { \
-        const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x; \
-        const uint32_t bits = __ballot_sync(ALL_LANES, item < items && name(&state, (int32_t)item)); \
-        if (item < items && item % WORD_BITS == 0) \
-            marks[item / WORD_BITS].bits = bits; \
-    } \
-    static void launch_##name(shoal_context *context, const void *state, int64_t items, \
-                              bitmap_word *marks) { \
-        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE, \
-               *(const type *)state, (uint32_t)items, marks); \
+#define SHOAL_MARK(name, type)                                                                     \
+    static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
+        name##_kernel(const __grid_constant__ type state, uint32_t items, bitmap_word *marks) {    \
+        const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
+        const uint32_t bits =                                                                      \
+            __ballot_sync(ALL_LANES, item < items && name(&state, (int32_t)item));                 \
+        if (item < items && item % WORD_BITS == 0)                                                 \
+            marks[item / WORD_BITS].bits = bits;                                                   \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
+                              bitmap_word *marks) {                                                \
+        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,                   \
+               *(const type *)state, (uint32_t)items, marks);                                      \
     }

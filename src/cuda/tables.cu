@@ -61,7 +61,8 @@ void shoal_cuda_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t
                             int32_t *total, void *workspace) {
     const int64_t words = bitmap_words(items);
     const int64_t tiles = SHOAL_MAX(divide_up(words, RANK_TILE_WORDS), 1);
-    const int64_t slice_tiles = divide_up(tiles, MAX_SLICES), slices = divide_up(tiles, slice_tiles);
+    const int64_t slice_tiles = divide_up(tiles, MAX_SLICES),
+                  slices = divide_up(tiles, slice_tiles);
     const rank_job job = {bitmap, (int32_t)words, (int32_t)(slice_tiles * RANK_TILE_WORDS),
                           (int32_t *)workspace, total};
     launch(context, count_slices, slices - 1, RANK_THREADS, job);
@@ -87,7 +88,8 @@ static __global__ void fill_entry_groups(key_table table) {
     for (; left > 0; left /= 2) {
         SHOAL_UNROLL
         for (int k = 0; k < ENTRY_GROUP; k++)
-            found[k] = narrow_bound(table.keys, found[k], left, (uint64_t)(first + k) << table.shift);
+            found[k] =
+                narrow_bound(table.keys, found[k], left, (uint64_t)(first + k) << table.shift);
     }
     *(int4 *)(table.starts + first) = *(const int4 *)found; /* a coarse entry keeps its value */
 }

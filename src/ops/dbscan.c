@@ -21,7 +21,8 @@ void shoal_dbscan_options_init(shoal_dbscan_options *options, size_t size) {
 bool shoal_check_finite(shoal_context *context, uint64_t first_bad_row) {
     if (first_bad_row != NO_BAD_ROW)
         shoal_fail(context, SHOAL_ERROR_VALUE,
-                   "points has NaN or infinity in row %" PRIu64 "; remove such rows or fill them in",
+                   "points has NaN or infinity in row %" PRIu64
+                   "; remove such rows or fill them in",
                    first_bad_row);
     return !failed(context);
 }

@@ -17,7 +17,7 @@ static void plan_all_pairs(scratch_plan *plan, void *opaque) {
     all_pairs_state *pairs = &job->state;
     const int32_t count = pairs->input.count;
     pairs->tiles =
-        PLAN_ARRAY(plan, double, (int64_t)job->tiles *TILE_POINTS * pairs->input.dimensions);
+        PLAN_ARRAY(plan, double, (int64_t)job->tiles * TILE_POINTS * pairs->input.dimensions);
     pairs->neighbor_counts = PLAN_ARRAY(plan, int32_t, count);
     pairs->parent = PLAN_ARRAY(plan, int32_t, count);
     pairs->core = PLAN_ARRAY(plan, bitmap_word, job->tiles);

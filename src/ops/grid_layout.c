@@ -12,8 +12,9 @@ enum {
     SEARCHED_ENTRIES_PER_POINT = 2,
     /* Entries past the last cell: a row's end, and the end of the last entry. */
     SPARE_ENTRIES = 4,
-    /* If an entry spans more rows of the box than this, a few outliers may have put all other points
-     * under a handful of entries. Scattering costs a longer sort, so it is for larger inputs. */
+    /* If an entry spans more rows of the box than this, a few outliers may have put all other
+     * points under a handful of entries. Scattering costs a longer sort, so it is for larger
+     * inputs. */
     MAX_ROWS_PER_ENTRY = 16,
     MIN_POINTS_TO_SCATTER = 4096,
     /* A scattered sub-cell is at least 2^(this - 1) units wide, and eps under 2^(this + 1). */
@@ -44,7 +45,8 @@ static void finish_layout(grid_state *grid, int axes, uint64_t cells) {
         while (cells >> coarsening > SEARCHED_ENTRIES_PER_POINT * count)
             coarsening++;
     grid->table.shift = axes + coarsening;
-    grid->table.entries = divide_up((int64_t)(cells >> coarsening) + SPARE_ENTRIES, ENTRY_GROUP) * ENTRY_GROUP;
+    grid->table.entries =
+        divide_up((int64_t)(cells >> coarsening) + SPARE_ENTRIES, ENTRY_GROUP) * ENTRY_GROUP;
 }
 
 /* An empty cell ends each row and an empty row each plane, and there is an empty margin before the

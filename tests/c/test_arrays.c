@@ -98,12 +98,12 @@ static shoal_status make_call(call *given) {
     return shoal_dbscan(context, &given->points, &given->options, &given->labels, &given->info);
 }
 
-#define CHECK_REFUSED(field, value, status, words) \
-    do { \
-        call spoiled = valid; \
-        spoiled.field = value; \
-        CHECK_FAILS(make_call(&spoiled), status, words); \
-        CHECK_OK(make_call(&valid)); \
+#define CHECK_REFUSED(field, value, status, words)                                                 \
+    do {                                                                                           \
+        call spoiled = valid;                                                                      \
+        spoiled.field = value;                                                                     \
+        CHECK_FAILS(make_call(&spoiled), status, words);                                           \
+        CHECK_OK(make_call(&valid));                                                               \
     } while (0)
 
 static void a_repeated_row_and_a_plain_vector(void) {
@@ -204,9 +204,14 @@ static void structs_from_a_later_release(void) {
 
 int main(int argc, char **argv) {
     static const test tests[] = {
-        TEST(any_layout_on_any_side), TEST(arrays_away_from_the_computing_device),
-        TEST(a_repeated_row_and_a_plain_vector), TEST(bad_options), TEST(bad_arrays),
-        TEST(null_arguments), TEST(the_first_bad_row_is_named), TEST(structs_from_a_later_release),
+        TEST(any_layout_on_any_side),
+        TEST(arrays_away_from_the_computing_device),
+        TEST(a_repeated_row_and_a_plain_vector),
+        TEST(bad_options),
+        TEST(bad_arrays),
+        TEST(null_arguments),
+        TEST(the_first_bad_row_is_named),
+        TEST(structs_from_a_later_release),
     };
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

@@ -34,8 +34,8 @@ static void fill_blobs(const problem *given, double side) {
         const int64_t blob = random_below(blobs);
         const double width = given->eps * 0.05 * (double)(1 + blob * blob);
         for (int64_t axis = 0; axis < given->dimensions; axis++)
-            point_of(given, i)[axis] = point_of(given, blob)[axis] +
-                                       width * random_uniform(-1, 1) * random_uniform(0, 1);
+            point_of(given, i)[axis] =
+                point_of(given, blob)[axis] + width * random_uniform(-1, 1) * random_uniform(0, 1);
     }
     shuffle_points(given);
 }
@@ -72,7 +72,8 @@ static void lattices(void) {
     static const double offsets[] = {0, 0, -7, 1e3};
     for (int round = 0; round < 200; round++) {
         const double step = PICK(steps), offset = PICK(offsets);
-        const problem given = random_problem(1200, 1 + round % 4, step * sqrt(PICK(squared_reaches)));
+        const problem given =
+            random_problem(1200, 1 + round % 4, step * sqrt(PICK(squared_reaches)));
         const int64_t sites = 2 + (int64_t)(side_for(&given, random_uniform(0.3, 3)) / step);
         for (int64_t k = 0; k < given.count * given.dimensions; k++)
             given.values[k] = offset + step * (double)random_below(sites);
@@ -148,8 +149,8 @@ static void eps_far_from_the_extent(void) {
     }
 }
 
-/* Two slanted sheets, large enough for each pass of the linking. They are just out of reach, but for
- * one point in every other round. */
+/* Two slanted sheets, large enough for each pass of the linking. They are just out of reach, but
+ * for one point in every other round. */
 static void facing_crowds(void) {
     static const int64_t sizes[] = {30, 300, 2600, 5000};
     for (int round = 0; round < 32; round++) {
@@ -226,10 +227,20 @@ static void no_points(void) {
 
 int main(int argc, char **argv) {
     static const test tests[] = {
-        TEST(uniform_clouds), TEST(blobs_of_mixed_density), TEST(tiny_inputs), TEST(lattices),
-        TEST(pairs_at_the_edge), TEST(map_coordinates), TEST(extreme_scales), TEST(outliers),
-        TEST(eps_far_from_the_extent), TEST(facing_crowds), TEST(lattice_of_crowds),
-        TEST(border_point_joins_nothing), TEST(neighbors_in_every_direction), TEST(more_dimensions),
+        TEST(uniform_clouds),
+        TEST(blobs_of_mixed_density),
+        TEST(tiny_inputs),
+        TEST(lattices),
+        TEST(pairs_at_the_edge),
+        TEST(map_coordinates),
+        TEST(extreme_scales),
+        TEST(outliers),
+        TEST(eps_far_from_the_extent),
+        TEST(facing_crowds),
+        TEST(lattice_of_crowds),
+        TEST(border_point_joins_nothing),
+        TEST(neighbors_in_every_direction),
+        TEST(more_dimensions),
         TEST(no_points),
     };
     return run_tests(argc, argv, tests, COUNT_OF(tests));

@@ -123,7 +123,7 @@ static void crowds_just_out_of_reach(void) {
 int main(int argc, char **argv) {
     static const test tests[] = {
         TEST(copies_of_one_point), TEST(eps_above_the_extent), TEST(eps_below_the_spacing),
-        TEST(shuffled_chain), TEST(outliers_at_1e30), TEST(crowds_just_out_of_reach),
+        TEST(shuffled_chain),      TEST(outliers_at_1e30),     TEST(crowds_just_out_of_reach),
     };
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

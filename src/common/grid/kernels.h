@@ -14,5 +14,6 @@ GRID_KERNEL_LIST(GRID_LAUNCHER)
 
 SHOAL_BEGIN_C
 extern const grid_kernels GRID_TABLE;
-const grid_kernels GRID_TABLE = {CLOUD_POINT_BYTES, sizeof(box), ROWS_BEHIND, GRID_KERNEL_LIST(SHOAL_KERNEL_ENTRY)};
+const grid_kernels GRID_TABLE = {CLOUD_POINT_BYTES, sizeof(box), ROWS_BEHIND,
+                                 GRID_KERNEL_LIST(SHOAL_KERNEL_ENTRY)};
 SHOAL_END_C

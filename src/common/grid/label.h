@@ -5,8 +5,8 @@
 #include "common/labels.h"
 #include "common/union_find.h"
 
-/* Leaves the lowest row of each set in its root's entry of `lowest`, which starts as all ones. A set
- * of one point stays so when min_samples is 2. */
+/* Leaves the lowest row of each set in its root's entry of `lowest`, which starts as all ones. A
+ * set of one point stays so when min_samples is 2. */
 SHOAL_FN void lower_root(const grid_state *grid, int32_t node) {
     const int32_t root = find_root(grid->parent, node);
     grid->root[node] = root;

@@ -15,7 +15,9 @@ enum {
     ROWS_BEHIND = GRID_ROWS / 2 + 1, /* the own row included */
 };
 
-#define EACH_AXIS(axis) SHOAL_UNROLL for (int axis = 0; (axis) < GRID_AXES; (axis)++)
+#define EACH_AXIS(axis)                                                                            \
+    SHOAL_UNROLL                                                                                   \
+    for (int axis = 0; (axis) < GRID_AXES; (axis)++)
 
 typedef struct point {
     real at[GRID_AXES];

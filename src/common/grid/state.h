@@ -67,9 +67,9 @@ typedef struct grid_extent {
 /* Starts as zeros. Kernels write it, and the driver fetches it when it must know. */
 typedef struct grid_tally {
     int32_t cores, nodes, unfinished, heavy_pairs, clusters;
-    int32_t keys_clash; /* a scattered layout gave two sub-cells one key */
+    int32_t keys_clash;     /* a scattered layout gave two sub-cells one key */
     int32_t may_be_crowded; /* a pair of huge nodes is among the heavy pairs */
-    int32_t crowded;    /* some pair of nodes is left for the box tree */
+    int32_t crowded;        /* some pair of nodes is left for the box tree */
 } grid_tally;
 
 typedef struct node_pair {
@@ -125,30 +125,30 @@ typedef struct grid_state {
     int32_t *verdicts;     /* by input row: see labels.h */
 } grid_state;
 
-#define GRID_KERNEL_LIST(X) \
-    X(TEAM, widen_extent) \
-    X(EACH, make_key) \
-    X(EACH, gather_point) \
-    X(EACH, check_key) \
-    X(MARK, is_core) \
-    X(MARK, is_leader) \
-    X(EACH, pack_point) \
-    X(EACH, point_entries_at_nodes) \
-    X(MARK, link_sample) \
-    X(EACH, snapshot_root) \
-    X(EACH, list_unfinished) \
-    X(EACH, link_rest) \
-    X(EACH, link_rest_by_row) \
-    X(TEAM, link_heavy_pair) \
-    X(EACH, box_node) \
-    X(EACH, make_curve_key) \
-    X(EACH, gather_follower) \
-    X(EACH, box_branch) \
-    X(EACH, link_by_tree) \
-    X(EACH, lower_root) \
-    X(EACH, mark_founder) \
-    X(EACH, label_leader) \
-    X(EACH, label_follower) \
+#define GRID_KERNEL_LIST(X)                                                                        \
+    X(TEAM, widen_extent)                                                                          \
+    X(EACH, make_key)                                                                              \
+    X(EACH, gather_point)                                                                          \
+    X(EACH, check_key)                                                                             \
+    X(MARK, is_core)                                                                               \
+    X(MARK, is_leader)                                                                             \
+    X(EACH, pack_point)                                                                            \
+    X(EACH, point_entries_at_nodes)                                                                \
+    X(MARK, link_sample)                                                                           \
+    X(EACH, snapshot_root)                                                                         \
+    X(EACH, list_unfinished)                                                                       \
+    X(EACH, link_rest)                                                                             \
+    X(EACH, link_rest_by_row)                                                                      \
+    X(TEAM, link_heavy_pair)                                                                       \
+    X(EACH, box_node)                                                                              \
+    X(EACH, make_curve_key)                                                                        \
+    X(EACH, gather_follower)                                                                       \
+    X(EACH, box_branch)                                                                            \
+    X(EACH, link_by_tree)                                                                          \
+    X(EACH, lower_root)                                                                            \
+    X(EACH, mark_founder)                                                                          \
+    X(EACH, label_leader)                                                                          \
+    X(EACH, label_follower)                                                                        \
     X(EACH, label_border)
 
 /* One table for each precision, number of axes and back end. */

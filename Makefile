@@ -1,0 +1,73 @@
+# The front door. Tools and packages go into .venv, and all that is built into build/.
+PYTHON ?= python3
+# Only the GPU that is here, if any, which is several times quicker than building for all.
+CUDAARCHS ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep ^GPU),native,75)
+export CUDAARCHS
+
+BIN := $(CURDIR)/.venv/bin
+BUILD := build/main
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+PIP_BUILD := install -q --no-build-isolation --no-deps -Ccmake.define.SHOAL_TESTS=ON
+IN_VENV := PATH="$(BIN):$$PATH"
+C_FILES = $(shell find include src programs python tests bench examples \
+	-name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+
+.PHONY: build demo test test-gpu sanitize lint format bench clean
+
+.venv/for-building:
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q --upgrade pip cmake ninja scikit-build-core nanobind numpy duckdb matplotlib
+	touch $@
+
+.venv/for-testing: .venv/for-building requirements-dev.txt
+	$(BIN)/pip install -q -r requirements-dev.txt
+	touch $@
+
+build: .venv/for-building
+	$(IN_VENV) pip $(PIP_BUILD) -Cbuild-dir=$(BUILD) -e .
+
+demo: build
+	$(BIN)/python examples/make_sample.py build/demo.csv
+	$(BIN)/shoal dbscan build/demo.csv --eps 0.8 --min-samples 12 \
+		-o build/demo-clusters.csv --plot build/demo.png
+	@echo "The picture is build/demo.png, and the labelled table build/demo-clusters.csv."
+
+test: build .venv/for-testing
+	$(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -LE cuda --output-on-failure
+	@if $(BIN)/shoal info | grep '^GPUs: *none'; then echo "So the CUDA tests are left out."; \
+	else $(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -L cuda --output-on-failure; fi
+	SHOAL_BUILD_DIR=$(BUILD) $(BIN)/pytest -q
+
+# Needs no network: it takes the build tools and the Python packages that $(PYTHON) has.
+test-gpu:
+	$(PYTHON) -m pip $(PIP_BUILD) -Cbuild-dir=build/gpu -Ccmake.define.SHOAL_CUDA=ON \
+		--no-index --upgrade --target build/gpu-site .
+	PYTHON="$(PYTHON)" tests/on_gpu.sh build/gpu build/gpu-site
+
+sanitize: .venv/for-building
+	set -e; export $(IN_VENV); for kinds in address,undefined thread; do \
+		dir=build/sanitize-$${kinds%,*}; \
+		cmake -S . -B $$dir -G Ninja -DSHOAL_TESTS=ON -DSHOAL_CUDA=OFF -DSHOAL_WERROR=ON \
+			-DCMAKE_BUILD_TYPE=RelWithDebInfo -DSHOAL_SANITIZE=$$kinds; \
+		cmake --build $$dir; \
+		ctest --test-dir $$dir -j $(JOBS) -L cpu --output-on-failure; \
+	done
+
+lint: build .venv/for-testing
+	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
+	printf '%s\n' $(filter %.c %.cpp,$(C_FILES)) | \
+		xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p $(BUILD)
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+format: .venv/for-testing
+	$(BIN)/clang-format -i $(C_FILES)
+	$(BIN)/ruff format
+
+bench: build .venv/for-testing
+	$(BIN)/pip install -q dbscan || echo "The peer dbscan has no build for this machine."
+	$(BIN)/python bench/run.py --build $(BUILD) $(BENCH_ARGS)
+
+clean:
+	rm -rf build .venv

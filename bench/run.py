@@ -1,0 +1,46 @@
+"""Times shoal beside its installable peers, checks the answers and prints Markdown tables.
+
+make bench                              # on the CPU, two threads
+make bench BENCH_ARGS="--device cuda"   # on the GPU, at full size
+"""
+
+import argparse
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import dbscan_suite
+from harness import Bench
+
+SUITES = {"dbscan": dbscan_suite.run, "dbscan-shapes": dbscan_suite.run_shapes}
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)} (all)")
+    parser.add_argument("--build", type=Path, default="build/main", help="the build folder")
+    parser.add_argument("--device", choices=["cpu", "cuda"], default="cpu")
+    parser.add_argument("--threads", type=int, default=2, help="for shoal and the peers (2)")
+    parser.add_argument("--scale", type=float, help="of large workloads (0.1 on a CPU, else 1)")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - set(SUITES):
+        parser.error(f"there is no suite {unknown.pop()}")
+    scale = arguments.scale or (0.1 if arguments.device == "cpu" else 1)
+    with TemporaryDirectory() as folder:
+        bench = Bench(
+            arguments.build,
+            Path(folder),
+            arguments.device,
+            arguments.threads,
+            scale,
+            arguments.seed,
+        )
+        for suite in arguments.suites or SUITES:
+            print(f"\n## {suite}: {bench.device}, scale {scale}, seed {bench.seed}\n")
+            SUITES[suite](bench)
+
+
+if __name__ == "__main__":
+    main()

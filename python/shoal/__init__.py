@@ -1,0 +1,8 @@
+"""Exact DBSCAN and friends-of-friends, with the same labels on every CPU and GPU."""
+
+from shoal import _native
+from shoal._context import release_memory, set_memory_limit
+from shoal._dbscan import Clustering, dbscan, fof
+
+__all__ = ["Clustering", "dbscan", "fof", "release_memory", "set_memory_limit"]
+__version__ = _native.version()

@@ -1,0 +1,3 @@
+from shoal._command.main import main
+
+raise SystemExit(main())

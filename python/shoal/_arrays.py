@@ -1,0 +1,172 @@
+"""Lending NumPy, PyTorch, CuPy and JAX arrays to the library, and making results of their kind.
+
+Nothing is copied but to change a dtype. A call is queued behind whatever produced its input, and
+is complete when it returns, so its results are safe on any stream.
+"""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from shoal import _native
+
+Array = Any  # of any of the libraries, none of which is imported unless it is in use
+
+_DLPACK_CPU, _DLPACK_CUDA = 1, 2
+_DLPACK_DEFAULT_STREAM = 1
+
+
+class Library:
+    """NumPy, for whatever no other library claims. Subclasses override what differs."""
+
+    stream = 0
+
+    def adopt(self, name: str, values: Any) -> Array:
+        """`values` as an array that can be lent."""
+        import numpy as np
+
+        if hasattr(values, "mask") and np.ma.is_masked(values):
+            raise ValueError(f"{name} has masked values; remove them or fill them in")
+        try:
+            array = np.asarray(values)
+            if array.dtype == object:
+                array = array.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            kind = TypeError if isinstance(error, TypeError) else ValueError
+            raise kind(f"{name} is not a rectangular array of numbers: {error}") from None
+        if array.dtype.kind not in "biufc":
+            raise TypeError(f"{name} has dtype {array.dtype}; it must hold numbers")
+        if array.dtype.isnative and not any(step % array.itemsize for step in array.strides):
+            return array
+        return array.astype(array.dtype.newbyteorder("="))
+
+    def dtype_of(self, array: Array) -> str:
+        return str(array.dtype.name)
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.astype(dtype)
+
+    def lend(self, array: Array) -> object:
+        return array
+
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+        """An array to lend as an output, and then to pass to `deliver`."""
+        import numpy as np
+
+        return np.empty(shape, dtype)
+
+    def deliver(self, output: Array) -> Array:
+        return output
+
+
+class _Torch(Library):
+    def __init__(self, tensor: Array) -> None:
+        self._torch, self._device = sys.modules["torch"], tensor.device
+        if tensor.is_cuda:
+            self.stream = self._torch.cuda.current_stream(tensor.device).cuda_stream
+
+    def adopt(self, name: str, values: Any) -> Array:
+        if values.device.type not in ("cpu", "cuda") or values.layout != self._torch.strided:
+            raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
+        return values.detach().resolve_conj().resolve_neg()
+
+    def dtype_of(self, array: Array) -> str:
+        return str(array.dtype).removeprefix("torch.")
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        return array.to(getattr(self._torch, dtype))
+
+    def lend(self, array: Array) -> object:
+        return self._torch.utils.dlpack.to_dlpack(array)  # the call runs on the tensor's stream
+
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+
+
+class _CuPy(Library):
+    def __init__(self, array: Array) -> None:
+        self._cupy, self._device = sys.modules["cupy"], array.device
+        self.stream = self._cupy.cuda.get_current_stream(array.device.id).ptr
+
+    def adopt(self, name: str, values: Any) -> Array:
+        return values
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        with self._device:
+            return array.astype(dtype)
+
+    def lend(self, array: Array) -> object:
+        with self._device:
+            return array.__dlpack__(stream=self.stream or _DLPACK_DEFAULT_STREAM)
+
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+        with self._device:
+            return self._cupy.empty(shape, dtype)
+
+
+class _Owned:
+    """The library's own memory, for a DLPack consumer."""
+
+    def __init__(self, buffer: _native.Buffer, device: tuple[int, int]) -> None:
+        self._buffer, self._device = buffer, device
+
+    def __dlpack__(self, **_: object) -> object:
+        return self._buffer.capsule()
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return self._device
+
+
+class _Jax(Library):
+    """JAX arrays must not be written to, so results are made in buffers that JAX then takes."""
+
+    def __init__(self, array: Array) -> None:
+        self._jax = sys.modules["jax"]
+        if isinstance(array, self._jax.core.Tracer):
+            raise TypeError("shoal cannot be traced; call it outside jit, grad and vmap")
+        if len(array.devices()) != 1:
+            raise ValueError("the array is spread over several devices; put it on one")
+        kind, index = array.__dlpack_device__()
+        self._device = (_DLPACK_CUDA, index) if kind == _DLPACK_CUDA else (_DLPACK_CPU, 0)
+
+    def adopt(self, name: str, values: Any) -> Array:
+        return values
+
+    def convert(self, array: Array, dtype: str) -> Array:
+        with self._jax.enable_x64(True):  # or float64 would quietly be float32
+            return array.astype(dtype)
+
+    def lend(self, array: Array) -> object:
+        if not isinstance(array, _Owned):
+            array.block_until_ready()
+        return array.__dlpack__()
+
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+        kind, index = self._device
+        device = f"cuda:{index}" if kind == _DLPACK_CUDA else "cpu"
+        return _Owned(context.allocate(shape, dtype, device), self._device)
+
+    def deliver(self, output: Array) -> Array:
+        return self._jax.numpy.from_dlpack(output)
+
+
+_LIBRARIES = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("jax", "Array", _Jax))
+
+
+def library_of(values: Any) -> Library:
+    for module, array_type, library in _LIBRARIES:
+        if isinstance(values, getattr(sys.modules.get(module), array_type, ())):
+            return library(values)
+    return Library()
+
+
+def as_coordinates(library: Library, name: str, values: Any) -> Array:
+    """A float32 or float64 array, converted only if it is neither."""
+    array = library.adopt(name, values)
+    dtype = library.dtype_of(array)
+    if dtype.startswith("complex"):
+        raise TypeError(f"{name} has dtype {dtype}; give the real and imaginary parts as columns")
+    if dtype in ("float32", "float64"):
+        return array
+    return library.convert(array, "float32" if dtype.endswith("float16") else "float64")

@@ -1,0 +1,1 @@
+"""The `shoal` command. Its flags are public; these modules are not."""

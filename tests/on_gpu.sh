@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# `make test-gpu`: the suite on CUDA, then under compute-sanitizer. Without a GPU it fails.
+set -euo pipefail
+build=$1
+export PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}" SHOAL_BUILD_DIR=$build
+
+if "$PYTHON" -m shoal info | grep '^GPUs: *none'; then
+    echo "make test-gpu needs a GPU." >&2
+    exit 1
+fi
+ctest --test-dir "$build" -j 8 -L cuda --output-on-failure
+"$PYTHON" -m pytest -q
+
+# The context suite is left out: it forks, which the sanitizer does not support.
+runs=()
+for tool in memcheck racecheck; do
+    for program in "$build"/tests/c/test_*; do
+        [[ $program == *test_context ]] && continue
+        compute-sanitizer --tool "$tool" --error-exitcode 1 "$program" cuda \
+            | sed "s|^|$tool ${program##*/}: |" &
+        runs+=($!)
+    done
+done
+for run in "${runs[@]}"; do
+    wait "$run"
+done

@@ -1,0 +1,35 @@
+"""Public files with known answers. SHOAL_TEST_DATA names their folder: see docs/architecture.md."""
+
+import numpy as np
+import pytest
+
+import shoal
+from oracle import assert_matches, expected_dbscan
+
+
+def clusters_and_noise(labels):
+    return labels.max() + 1, np.count_nonzero(labels < 0)
+
+
+def test_earthquakes_through_the_command(real_data, command, device, tmp_path):
+    source, result = real_data / "earthquakes-23k.csv", tmp_path / "out.csv"
+    options = ["--columns", "Longitude,Latitude", "--eps", 1, "--min-samples", 10]
+    assert command("dbscan", source, *options, "--device", device, "-o", result).returncode == 0
+    table = np.loadtxt(result, delimiter=",", skiprows=1, usecols=(2, 1, 4))
+    assert clusters_and_noise(table[:, 2]) == (159, 2636)
+    np.testing.assert_array_equal(table[:, 2], expected_dbscan(table[:, :2], 1, 10)[0])
+    rows = [line.rpartition(",")[0] for line in result.read_text().splitlines()]
+    assert rows == source.read_text().splitlines()
+
+
+def test_airborne_lidar(real_data, device):
+    points = pytest.importorskip("laspy").read(real_data / "autzen_trim.las").xyz
+    found = shoal.dbscan(points, 4, 8, device=device)
+    assert clusters_and_noise(found.labels) == (458, 13_529)
+    assert_matches(found, points, 4, 8)
+
+
+def test_room_scan(real_data, device):
+    cloud = pytest.importorskip("pypcd4").PointCloud.from_path(real_data / "room_scan1.pcd")
+    found = shoal.dbscan(cloud.numpy(("x", "y", "z")), 0.1, 10, device=device)
+    assert clusters_and_noise(found.labels) == (125, 11_600)
