@@ -99,6 +99,7 @@ def test_text_comes_back_as_text(cluster):
         (CLEAN.replace("3.5", ""), [], "row 4, column y: the value is missing"),
         (CLEAN.replace("3.5", "inf"), [], "row 4, column y: 'inf'"),
         (CLEAN.replace("3.5", "3,5"), [], "row 4 has more cells than the header"),
+        (CLEAN.replace("008", '"008'), [], "a quote in row 3 is never closed"),
         ("x;y\n1,5;2\n1.234;3\n", [], "row 3, column x: '1.234'"),
         ('x,y\n"1,234",2\n', [], "may mark decimals or thousands"),
         ("0,1\n5,5\n6,6\n", [], "--header or --no-header"),

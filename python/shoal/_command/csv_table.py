@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from shoal._command.tables import Table, TextOptions, connect, unnamed
 
 _HEAD_ROWS = 200  # the header and the kinds of the columns are judged from these
+_LAST_LINE = "END"  # added, since an open quote drops the rest without an error
 
 _NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*"
 _WITH_COMMA = r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"
@@ -42,6 +43,7 @@ def _copy_text(path: Path, encoding: str, copy: IO[str]) -> None:
         raise ValueError(f"{path} is not a whole gzip file: {error}") from None
     if copy.tell() == 0:
         raise ValueError(f"{path} is empty")
+    copy.write(f"\n{_LAST_LINE}\n")
     copy.flush()
 
 
@@ -62,10 +64,12 @@ class CsvTable(Table):
         ]
         if not head:
             raise ValueError(f"{path} is empty")
+        body = [cells for _, cells in head[len(head) // 2 :]]
         self._numeric = [
             column
             for column in range(len(self._cells))
-            if any(_is_number(cells[column]) for _, cells in head[len(head) // 2 :])
+            if 2 * sum(bool(cells[column]) for cells in body) > len(body)
+            and any(_is_number(cells[column]) for cells in body)
         ]
         self._first_row, names = self._find_header(head, options.header)
         self._database.execute(
@@ -97,6 +101,11 @@ class CsvTable(Table):
         except duckdb.Error as error:
             cause = "; ".join(str(error).split("\n\n")[0].splitlines()[:3])
             raise ValueError(f"{self.path} is not a CSV table: {cause}") from None
+        rows = self._query("SELECT count(*) FROM raw")[0][0]
+        if not self._query(
+            "DELETE FROM raw WHERE rowid = ? AND c0 = ? RETURNING 1", rows - 1, _LAST_LINE
+        ):
+            raise ValueError(f"{self.path}: a quote in row {rows + 1} is never closed")
 
     def _find_header(self, head: list[_Row], header: bool | None) -> tuple[int, list[str] | None]:
         """The number of the first row of data, and the header if there is one.
@@ -104,7 +113,7 @@ class CsvTable(Table):
         Above the first number, a row that names the numeric columns is the header, and shorter
         rows are titles. The first name may be missing, as it is above an index.
         """
-        judged = self._numeric or range(len(self._cells))
+        judged = self._numeric or [0]
         to_name = [column for column in judged if column > 0] or [0]
         for number, cells in head:
             has_number = any(_is_number(cells[column]) for column in judged)
@@ -117,10 +126,10 @@ class CsvTable(Table):
         raise ValueError(f"{self.path} has no rows of numbers under one header")
 
     def _refuse_numbered_header(self, number: int, cells: list[str]) -> None:
-        given = cells if cells[0] else cells[1:]
+        given = [cell for cell in cells if cell]
         if len(given) > 1 and given == [str(k) for k in range(len(given))]:
             raise ValueError(
-                f"{self.path}: row {number + 1} ({','.join(cells)}) may be a header or a point; "
+                f"{self.path}: row {number + 1} ({','.join(given)}) may be a header or a point; "
                 "say which with --header or --no-header"
             )
 
@@ -192,12 +201,9 @@ class CsvTable(Table):
         raise ValueError(f"{self.path}: row {number}, column {self.names[column]}: {problem}")
 
     def for_output(self) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
-        values = list(self._cells)
-        for column in self._numeric if self._decimal == "comma" else []:
-            if column < len(values):
-                cell = values[column]
-                values[column] = (
-                    f"if(regexp_full_match({cell}, '{_WITH_COMMA}'), "
-                    f"replace({cell}, ',', '.'), {cell})"
-                )
-        return self._database, values
+        return self._database, [
+            f"if(regexp_full_match({cell}, '{_WITH_COMMA}'), replace({cell}, ',', '.'), {cell})"
+            if self._decimal == "comma" and column in self._numeric
+            else cell
+            for column, cell in enumerate(self._cells)
+        ]
