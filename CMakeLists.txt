@@ -7,7 +7,7 @@ project(shoal VERSION ${version} LANGUAGES C
 
 set(SHOAL_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO where nvcc is found")
 set(SHOAL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
-option(SHOAL_TESTS "Build the C tests and the native benchmark" OFF)
+option(SHOAL_TESTS "Build the C tests, examples and native benchmarks" OFF)
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -42,4 +42,5 @@ if(SHOAL_TESTS)
   enable_testing()
   add_subdirectory(tests/c)
   add_subdirectory(bench)
+  add_subdirectory(examples)
 endif()

@@ -54,10 +54,12 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
     grid->parent = PLAN_ARRAY(plan, int32_t, count);
     grid->packed.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
     grid->packed.rows = PLAN_ARRAY(plan, int32_t, count);
+    grid->packed.company = PLAN_ARRAY(plan, uint16_t, count);
 
     const size_t until_packed = plan->used;
     grid->sorted.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
     grid->sorted.rows = PLAN_ARRAY(plan, int32_t, count);
+    grid->sorted.company = PLAN_ARRAY(plan, uint16_t, count);
     grid->sorted.points = plan_cloud(plan, job);
     grid->core = PLAN_ARRAY(plan, bitmap_word, words);
     grid->leaders = PLAN_ARRAY(plan, bitmap_word, words);

@@ -16,3 +16,8 @@ foreach(isa baseline avx2)
   add_test(NAME dbscan_${isa} COMMAND test_dbscan cpu)
   set_tests_properties(dbscan_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
 endforeach()
+
+# The twins run on one thread, and would take minutes under ThreadSanitizer.
+if(SHOAL_SANITIZE MATCHES "thread")
+  target_compile_options(test_support PRIVATE -fno-sanitize=thread)
+endif()

@@ -83,7 +83,7 @@ class CsvTable(Table):
 
     def _load(self, source: str) -> None:
         """Reads every row. A short one is padded, and a spare column catches a long one."""
-        reading = "header = false, comment = '', null_padding = true, quote = '\"', escape = '\"'"
+        reading = "header = false, comment = '', null_padding = true"
         given = ", delim = $2" if self._separator else ""
         try:
             self._separator, width = self._query(
@@ -93,6 +93,7 @@ class CsvTable(Table):
             )[0]
             self._query(
                 f"CREATE TABLE raw AS FROM read_csv(?, {reading}, auto_detect = false, "
+                "quote = '\"', escape = '\"', "
                 "parallel = false, delim = ?, columns = ?)",  # padding must see quoted line ends
                 source,
                 self._separator,

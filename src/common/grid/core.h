@@ -31,12 +31,17 @@ SHOAL_FN bool is_core(const grid_state *grid, int32_t i) {
         wanted = count_down(lanes, &grid->reach, points, from_cell, p, wanted);
         onwards.end = cell.begin;
     }
+    uint32_t company = 0;
+    int32_t wanted_before = grid->min_samples - 1; /* the point itself is no company */
     for (int row = 1; any_lane(lanes, wanted > 0); row++) {
         wanted = count_down(lanes, &grid->reach, points, onwards, p, wanted);
+        company |= (uint32_t)(wanted < wanted_before) << (row - 1);
+        wanted_before = wanted;
         if (row == GRID_ROWS)
             break;
         onwards = row_range(grid, key, row);
     }
+    grid->sorted.company[i] = (uint16_t)company;
     return wanted <= 0;
 }
 
@@ -46,13 +51,11 @@ SHOAL_FN bool counts_as_core(const grid_state *grid, int32_t i) {
 
 /* The sort is stable, so a sub-cell's first core point has its lowest row. */
 SHOAL_FN bool is_leader(const grid_state *grid, int32_t i) {
-    if (!counts_as_core(grid, i))
-        return false;
     const uint64_t key = grid->sorted.keys[i];
-    for (int32_t j = i - 1; j >= 0 && grid->sorted.keys[j] == key; j--)
-        if (counts_as_core(grid, j))
-            return false;
-    return true;
+    bool leads = counts_as_core(grid, i);
+    for (int32_t j = i - 1; j >= 0 && (leads & (grid->sorted.keys[j] == key)); j--)
+        leads = !counts_as_core(grid, j);
+    return leads;
 }
 
 SHOAL_FN void pack_point(const grid_state *grid, int32_t i) {
@@ -68,6 +71,8 @@ SHOAL_FN void pack_point(const grid_state *grid, int32_t i) {
     store_point(&grid->packed.points, place, p);
     grid->packed.keys[place] = core ^ leads ? (uint64_t)leaders_before - 1 : key;
     grid->packed.rows[place] = row;
+    if (!grid->link_all)
+        grid->packed.company[place] = grid->sorted.company[i];
     if (leads) {
         grid->first_follower[place] = next_follower;
         grid->parent[place] = place;

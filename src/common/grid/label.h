@@ -63,10 +63,10 @@ SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
     const uint64_t key = grid->packed.keys[i];
     const point p = packed_point(grid, i);
     uint32_t best = (uint32_t)NOISE; /* as an unsigned number, above every label */
-    for (int row = 0; row < GRID_ROWS; row++) {
-        const range nodes = row_range(grid, key, row);
-        if (!any_lane(lanes, length_of(nodes) > 0))
-            continue;
+    for (uint32_t rows = grid->packed.company[i]; any_lane(lanes, rows != 0); rows &= rows - 1) {
+        range nodes = {0, 0};
+        if (rows)
+            nodes = row_range(grid, key, lowest_bit(rows));
         for (uint32_t near = near_leaders(grid, nodes, p); near; near &= near - 1)
             best = SHOAL_MIN(best, (uint32_t)grid->root[nodes.begin + lowest_bit(near)]);
         best = lower_by_followers(grid, lanes, nodes, p, best);

@@ -55,7 +55,8 @@ typedef struct cloud {
 typedef struct ordered_points {
     cloud points;
     uint64_t *keys;
-    int32_t *rows; /* where each point is in the input */
+    int32_t *rows;     /* where each point is in the input */
+    uint16_t *company; /* unless a point is core, a bit for each row of cells with a neighbour */
 } ordered_points;
 
 /* Starts as all ones, and is lowered by atomics. */

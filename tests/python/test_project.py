@@ -1,0 +1,34 @@
+"""What the project promises about itself: its documented examples, and its exports."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import shoal
+
+ROOT = Path(__file__).parents[2]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+EXAMPLES = [
+    pytest.param(code, id=page.name)
+    for page in PAGES
+    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+]
+
+
+@pytest.mark.parametrize("code", EXAMPLES)
+def test_documented_examples_run(code):
+    exec(code, {})
+
+
+def test_the_library_exports_its_header_and_nothing_else(build_dir):
+    declared = re.findall(r"^SHOAL_API [^(]*?(\w+)\(", (ROOT / "include/shoal.h").read_text(), re.M)
+    symbols = subprocess.check_output(
+        ["nm", "-Dj", "--defined-only", build_dir / "src/libshoal.so"]
+    )
+    assert sorted(symbols.decode().split()) == sorted(declared)
+
+
+def test_the_package_exports_only_what_it_lists():
+    assert sorted(name for name in vars(shoal) if not name.startswith("_")) == sorted(shoal.__all__)
