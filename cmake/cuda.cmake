@@ -22,5 +22,5 @@ if(SHOAL_HAS_CUDA)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
   set(CMAKE_CUDA_RUNTIME_LIBRARY None) # linked by name, so that C programs inherit it
-  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false>")
+  add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-Wno-deprecated-enum-enum-conversion>")
 endif()

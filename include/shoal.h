@@ -1,4 +1,4 @@
-/* shoal: the connected groups in points, exactly, on CPU threads and CUDA.
+/* shoal: the connected groups in points, and the scans beneath them, on CPU threads and CUDA.
  *
  * This header is the whole C API and needs no CUDA header. docs/contract.md defines the results.
  *
@@ -228,6 +228,66 @@ typedef struct shoal_dbscan_info {
 SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                                     const shoal_dbscan_options *options, const shoal_array *labels,
                                     shoal_dbscan_info *info);
+
+/* ---- Scans ----------------------------------------------------------------------------------- */
+
+/* Integers wrap. Minimum and maximum skip NaN, compare complex values by magnitude, and keep the
+ * earlier of equals. docs/scans.md lists the identities. */
+typedef enum shoal_operator {
+    SHOAL_OP_ADD = 0,
+    SHOAL_OP_MUL = 1,
+    SHOAL_OP_MIN = 2,
+    SHOAL_OP_MAX = 3
+} shoal_operator;
+
+/* The dtype of a scan's or a reduction's results: int32 for int8 and int16, uint32 for bool, uint8
+ * and uint16, and otherwise that of the values. */
+SHOAL_API shoal_dtype shoal_scan_dtype(shoal_dtype values);
+
+typedef struct shoal_scan_options {
+    size_t size;
+    shoal_operator op; /* default SHOAL_OP_ADD */
+    int32_t axis;      /* 0 (default) to SHOAL_MAX_RANK - 1; past the rank, an axis has length 1 */
+    bool exclusive; /* leave each element out of its own result, so a line begins with the identity
+                     */
+    bool reverse;   /* from the end of the axis to its start */
+    /* Optional: 32-bit or 64-bit integers, of the values' shape or one vector along the axis. The
+     * scan begins again at each run, a stretch of equal neighbouring keys. */
+    const shoal_array *keys;
+} shoal_scan_options;
+
+SHOAL_API void shoal_scan_options_init(shoal_scan_options *options, size_t size);
+
+/* Scans each line of `values` along one axis. `out` has their shape and shoal_scan_dtype, and may
+ * be the very same view, but must not overlap them otherwise.
+ *
+ * Floats are not added from left to right. Their results repeat bit for bit for one layout, device
+ * and machine, whatever the thread count. */
+SHOAL_API shoal_status shoal_scan(shoal_context *context, const shoal_array *values,
+                                  const shoal_scan_options *options, const shoal_array *out);
+
+typedef struct shoal_reduce_options {
+    size_t size;
+    shoal_operator op; /* default SHOAL_OP_ADD */
+    int32_t axis;      /* as for a scan */
+} shoal_reduce_options;
+
+SHOAL_API void shoal_reduce_options_init(shoal_reduce_options *options, size_t size);
+
+/* The number of runs in a vector of keys, for sizing the outputs of shoal_reduce_by_key exactly. */
+SHOAL_API shoal_status shoal_count_runs(shoal_context *context, const shoal_array *keys,
+                                        int64_t *n_runs);
+
+/* Reduces each run of `keys`, one vector along the axis, in every line of `values`.
+ *
+ * `run_keys` is a vector of the keys' dtype. `run_values` has shoal_scan_dtype and the values'
+ * shape, but along the axis the length of `run_keys`. That length must hold all runs, as the keys'
+ * own always does. The first `*n_runs` places are filled, and the others left as they are. */
+SHOAL_API shoal_status shoal_reduce_by_key(shoal_context *context, const shoal_array *keys,
+                                           const shoal_array *values,
+                                           const shoal_reduce_options *options,
+                                           const shoal_array *run_keys,
+                                           const shoal_array *run_values, int64_t *n_runs);
 
 #ifdef __cplusplus
 }

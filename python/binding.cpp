@@ -1,6 +1,7 @@
 // shoal._native: the C API for Python. It converts arguments and errors, and computes nothing.
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
@@ -19,6 +20,7 @@ namespace {
 
 // A NumPy array or a DLPack capsule. Python makes sure that outputs may be written.
 using any_array = nb::ndarray<nb::ro>;
+using callback = std::optional<nb::callable>;
 using nb::dlpack::dtype_code;
 
 struct dtype_entry {
@@ -53,6 +55,10 @@ template <typename Matches> const dtype_entry &find_dtype(Matches matches) {
         if (matches(entry))
             return entry;
     throw nb::type_error("shoal takes arrays of bool, integers, float32, float64 or complex");
+}
+
+shoal_dtype dtype_named(const std::string &name) {
+    return find_dtype([&](auto &entry) { return name == entry.name; }).dtype;
 }
 
 shoal_array view_of(const any_array &array) {
@@ -141,7 +147,7 @@ class Context {
     Buffer allocate(const std::vector<int64_t> &shape, const std::string &dtype,
                     const std::string &device) {
         shoal_array like = {};
-        like.dtype = find_dtype([&](auto &entry) { return dtype == entry.name; }).dtype;
+        like.dtype = dtype_named(dtype);
         like.device = parse_device(device);
         like.rank = static_cast<int32_t>(shape.size());
         std::copy_n(shape.begin(), std::min<size_t>(shape.size(), SHOAL_MAX_RANK), like.shape);
@@ -152,7 +158,7 @@ class Context {
 
     nb::tuple dbscan(const any_array &points, const any_array &labels, const any_array &core,
                      double eps, int64_t min_samples, int64_t min_cluster_size,
-                     nb::handle progress) {
+                     const callback &progress) {
         const shoal_array points_view = view_of(points), labels_view = view_of(labels),
                           core_view = view_of(core);
         shoal_dbscan_options options;
@@ -166,6 +172,41 @@ class Context {
         run(progress,
             [&] { return shoal_dbscan(get(), &points_view, &options, &labels_view, &info); });
         return nb::make_tuple(info.n_clusters, name_of(info.device));
+    }
+
+    void scan(const any_array &values, const std::optional<any_array> &keys, const any_array &out,
+              int op, int axis, bool exclusive, bool reverse, const callback &progress) {
+        const shoal_array values_view = view_of(values), out_view = view_of(out);
+        const shoal_array keys_view = keys ? view_of(*keys) : shoal_array{};
+        shoal_scan_options options;
+        shoal_scan_options_init(&options, sizeof options);
+        options.op = static_cast<shoal_operator>(op);
+        options.axis = axis;
+        options.exclusive = exclusive;
+        options.reverse = reverse;
+        options.keys = keys ? &keys_view : nullptr;
+        run(progress, [&] { return shoal_scan(get(), &values_view, &options, &out_view); });
+    }
+
+    int64_t count_runs(const any_array &keys) {
+        const shoal_array view = view_of(keys);
+        int64_t runs = 0;
+        run({}, [&] { return shoal_count_runs(get(), &view, &runs); });
+        return runs;
+    }
+
+    void reduce_by_key(const any_array &keys, const any_array &values, const any_array &run_keys,
+                       const any_array &run_values, int op, int axis, const callback &progress) {
+        const shoal_array in[] = {view_of(keys), view_of(values)};
+        const shoal_array out[] = {view_of(run_keys), view_of(run_values)};
+        shoal_reduce_options options;
+        shoal_reduce_options_init(&options, sizeof options);
+        options.op = static_cast<shoal_operator>(op);
+        options.axis = axis;
+        int64_t runs = 0;
+        run(progress, [&] {
+            return shoal_reduce_by_key(get(), &in[0], &in[1], &options, &out[0], &out[1], &runs);
+        });
     }
 
   private:
@@ -187,8 +228,8 @@ class Context {
     }
 
     // Without the GIL, but open to Ctrl-C and to exceptions from the callback.
-    template <typename Call> void run(nb::handle progress, Call call) {
-        progress_ = progress.is_none() ? nb::handle() : progress;
+    template <typename Call> void run(const callback &progress, Call call) {
+        progress_ = progress ? nb::handle(*progress) : nb::handle();
         last_signal_check_ = clock::now();
         shoal_status status = SHOAL_OK;
         {
@@ -224,6 +265,11 @@ class Context {
     std::exception_ptr interruption_;
 };
 
+const char *scan_dtype(const std::string &name) {
+    const shoal_dtype result = shoal_scan_dtype(dtype_named(name));
+    return find_dtype([&](auto &entry) { return entry.dtype == result; }).name;
+}
+
 // The GPUs as (name, bytes, major, minor), and the reason if there are none.
 nb::tuple find_gpus() {
     const char *why_none = "";
@@ -248,12 +294,15 @@ NB_MODULE(_native, module) {
     module.def("instruction_set", shoal_instruction_set);
     module.def("default_threads", shoal_default_threads);
     module.def("find_gpus", find_gpus);
+    module.def("scan_dtype", scan_dtype);
     nb::class_<Buffer>(module, "Buffer").def("capsule", &Buffer::capsule, nb::rv_policy::reference);
     nb::class_<Context>(module, "Context")
         .def(nb::init<>())
         .def("configure", &Context::configure)
         .def("set_memory_limits", &Context::set_memory_limits)
         .def("allocate", &Context::allocate)
-        .def("dbscan", &Context::dbscan, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
-             nb::arg(), nb::arg().none());
+        .def("dbscan", &Context::dbscan)
+        .def("scan", &Context::scan)
+        .def("count_runs", &Context::count_runs)
+        .def("reduce_by_key", &Context::reduce_by_key);
 }

@@ -23,11 +23,30 @@ macro(shoal_grid_objects build source)
   endforeach()
 endmacro()
 
+# The scan kernels of one build, for each value type and rule.
+macro(shoal_scan_objects build source)
+  foreach(type word32 word64 float32 float64 complex64 complex128)
+    string(REGEX MATCH "([a-z]+)([0-9]+)" unused ${type})
+    string(TOUPPER ${CMAKE_MATCH_1} kind)
+    set(part_bits ${CMAKE_MATCH_2})
+    if(kind STREQUAL "COMPLEX")
+      math(EXPR part_bits "${part_bits} / 2")
+    endif()
+    foreach(rule add mul least)
+      string(TOUPPER ${rule} rule_macro)
+      set(kernel shoal_scan_${build}_${type}_${rule})
+      shoal_objects(${kernel} SOURCES ${source} OPTIONS ${ARGN} DEFINITIONS
+                    SCAN_${kind} SCAN_${rule_macro} SCAN_PART_BITS=${part_bits} SCAN_KERNEL=${kernel})
+    endforeach()
+  endforeach()
+endmacro()
+
 shoal_objects(shoal_host SOURCES
   core/array.c core/buffer.c core/call.c core/context.c core/device.c core/scratch.c core/sized.c
   core/staging.c
-  cpu/memory.c cpu/pool.c cpu/sort.c cpu/tables.c
-  ops/copy.c ops/dbscan.c ops/dbscan_all_pairs.c ops/dbscan_grid.c ops/grid_layout.c)
+  cpu/memory.c cpu/key_table.c cpu/pool.c cpu/scan_pieces.c cpu/sort.c
+  ops/copy.c ops/dbscan.c ops/dbscan_all_pairs.c ops/dbscan_grid.c ops/grid_layout.c
+  ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c)
 
 set(cpu_builds baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -36,14 +55,20 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx512_options ${avx2_options} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
 endif()
 foreach(build ${cpu_builds})
-  shoal_objects(shoal_${build} SOURCES cpu/backend.c
-                DEFINITIONS SHOAL_BUILD=${build} OPTIONS ${${build}_options})
+  # Scans wait for memory, so AVX-512 shares those of AVX2.
+  string(REPLACE avx512 avx2 scan_build ${build})
+  if(build STREQUAL scan_build)
+    shoal_scan_objects(${build} cpu/scan.c ${${build}_options})
+  endif()
+  shoal_objects(shoal_${build} SOURCES cpu/backend.c OPTIONS ${${build}_options}
+                DEFINITIONS SHOAL_BUILD=${build} SHOAL_SCAN_BUILD=${scan_build})
   shoal_grid_objects(${build} cpu/grid.c ${${build}_options})
 endforeach()
 
 if(SHOAL_HAS_CUDA)
   shoal_objects(shoal_cuda SOURCES
-    cuda/backend.cu cuda/memory.cu cuda/runtime.cu cuda/sort.cu cuda/tables.cu)
+    cuda/backend.cu cuda/key_table.cu cuda/memory.cu cuda/runtime.cu cuda/scan_plan.cu cuda/sort.cu)
+  shoal_scan_objects(cuda cuda/scan.cu)
   shoal_grid_objects(cuda cuda/grid.cu)
   list(APPEND system_libraries CUDA::cudart_static stdc++)
 else()

@@ -3,6 +3,16 @@
 from shoal import _native
 from shoal._context import release_memory, set_memory_limit
 from shoal._dbscan import Clustering, dbscan, fof
+from shoal._scan import Reduction, reduce_by_key, scan
 
-__all__ = ["Clustering", "dbscan", "fof", "release_memory", "set_memory_limit"]
+__all__ = [
+    "Clustering",
+    "Reduction",
+    "dbscan",
+    "fof",
+    "reduce_by_key",
+    "release_memory",
+    "scan",
+    "set_memory_limit",
+]
 __version__ = _native.version()

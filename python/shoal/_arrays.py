@@ -17,6 +17,11 @@ _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 _DLPACK_DEFAULT_STREAM = 1
 
 
+def _can_lend(array: Array) -> bool:
+    """DLPack has no byte order, and counts strides in elements."""
+    return bool(array.dtype.isnative) and not any(step % array.itemsize for step in array.strides)
+
+
 class Library:
     """NumPy, for whatever no other library claims. Subclasses override what differs."""
 
@@ -37,9 +42,18 @@ class Library:
             raise kind(f"{name} is not a rectangular array of numbers: {error}") from None
         if array.dtype.kind not in "biufc":
             raise TypeError(f"{name} has dtype {array.dtype}; it must hold numbers")
-        if array.dtype.isnative and not any(step % array.itemsize for step in array.strides):
-            return array
-        return array.astype(array.dtype.newbyteorder("="))
+        return array if _can_lend(array) else array.astype(array.dtype.newbyteorder("="))
+
+    def check_writable(self, name: str, array: Array) -> None:
+        import numpy as np
+
+        if not isinstance(array, np.ndarray):
+            raise TypeError(f"{name} must be a NumPy, PyTorch or CuPy array")
+        if not (array.flags.writeable and _can_lend(array)):
+            raise ValueError(f"{name} must be writable, aligned and in the machine's byte order")
+
+    def wait(self) -> None:
+        """Until the work on this library's stream is done."""
 
     def dtype_of(self, array: Array) -> str:
         return str(array.dtype.name)
@@ -71,6 +85,15 @@ class _Torch(Library):
             raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
         return values.detach().resolve_conj().resolve_neg()
 
+    def check_writable(self, name: str, array: Array) -> None:
+        self.adopt(name, array)
+        if array.requires_grad or array.is_conj() or array.is_neg():
+            raise ValueError(f"{name} must be a plain tensor that needs no gradient")
+
+    def wait(self) -> None:
+        if self._device.type == "cuda":
+            self._torch.cuda.current_stream(self._device).synchronize()
+
     def dtype_of(self, array: Array) -> str:
         return str(array.dtype).removeprefix("torch.")
 
@@ -91,6 +114,12 @@ class _CuPy(Library):
 
     def adopt(self, name: str, values: Any) -> Array:
         return values
+
+    def check_writable(self, name: str, array: Array) -> None:
+        pass
+
+    def wait(self) -> None:
+        self._cupy.cuda.get_current_stream(self._device.id).synchronize()
 
     def convert(self, array: Array, dtype: str) -> Array:
         with self._device:
@@ -133,6 +162,9 @@ class _Jax(Library):
     def adopt(self, name: str, values: Any) -> Array:
         return values
 
+    def check_writable(self, name: str, array: Array) -> None:
+        raise TypeError(f"{name} is a JAX array, which cannot be written to")
+
     def convert(self, array: Array, dtype: str) -> Array:
         with self._jax.enable_x64(True):  # or float64 would quietly be float32
             return array.astype(dtype)
@@ -148,7 +180,8 @@ class _Jax(Library):
         return _Owned(context.allocate(shape, dtype, device), self._device)
 
     def deliver(self, output: Array) -> Array:
-        return self._jax.numpy.from_dlpack(output)
+        with self._jax.enable_x64(True):  # or 64-bit results would quietly be cut
+            return self._jax.numpy.from_dlpack(output)
 
 
 _LIBRARIES = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("jax", "Array", _Jax))
@@ -159,6 +192,21 @@ def library_of(values: Any) -> Library:
         if isinstance(values, getattr(sys.modules.get(module), array_type, ())):
             return library(values)
     return Library()
+
+
+class Operand:
+    """An argument of any library, for a call on the stream of `main`'s."""
+
+    def __init__(self, name: str, values: Any, main: Operand | None = None) -> None:
+        self.library = library_of(values)
+        self.array = self.library.adopt(name, values)
+        self.dtype = self.library.dtype_of(self.array)
+        self.shape = tuple(self.array.shape)
+        if main and main.library.stream != self.library.stream:
+            self.library.wait()
+
+    def lend(self) -> object:
+        return self.library.lend(self.array)
 
 
 def as_coordinates(library: Library, name: str, values: Any) -> Array:

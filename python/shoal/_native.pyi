@@ -4,6 +4,7 @@ def version() -> str: ...
 def instruction_set() -> str: ...
 def default_threads() -> int: ...
 def find_gpus() -> tuple[list[tuple[str, int, int, int]], str]: ...
+def scan_dtype(name: str, /) -> str: ...
 
 class Buffer:
     def capsule(self) -> object: ...
@@ -23,3 +24,27 @@ class Context:
         progress: Callable[[float], object] | None,
         /,
     ) -> tuple[int, str]: ...
+    def scan(
+        self,
+        values: object,
+        keys: object | None,
+        out: object,
+        op: int,
+        axis: int,
+        exclusive: bool,
+        reverse: bool,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> None: ...
+    def count_runs(self, keys: object, /) -> int: ...
+    def reduce_by_key(
+        self,
+        keys: object,
+        values: object,
+        run_keys: object,
+        run_values: object,
+        op: int,
+        axis: int,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> None: ...

@@ -90,11 +90,19 @@ bool shoal_is_packed(const shoal_array *array) {
     return true;
 }
 
-typedef struct shape_text {
-    char text[SHOAL_MAX_RANK * 24];
-} shape_text;
+bool shoal_same_shape(const shoal_array *a, const shoal_array *b) {
+    return a->rank == b->rank &&
+           memcmp(a->shape, b->shape, sizeof *a->shape * (size_t)a->rank) == 0;
+}
 
-static shape_text describe_shape(const shoal_array *array) {
+bool shoal_same_view(const shoal_array *a, const shoal_array *b) {
+    bool same = a->data == b->data && a->dtype == b->dtype && shoal_same_shape(a, b);
+    for (int axis = 0; same && axis < a->rank; axis++)
+        same = step_along(a, axis) == step_along(b, axis);
+    return same;
+}
+
+shape_text shoal_describe_shape(const shoal_array *array) {
     shape_text shape = {""};
     size_t used = 0;
     for (int axis = 0; axis < array->rank; axis++)
@@ -117,7 +125,8 @@ bool shoal_check_description(shoal_context *context, const char *name, const sho
         const int64_t extent = array->shape[axis];
         if (extent < 0 || extent > MAX_ARRAY_BYTES / bytes)
             return shoal_fail(context, SHOAL_ERROR_VALUE, "%s has shape (%s), which is %s", name,
-                              describe_shape(array).text, extent < 0 ? "negative" : "too large");
+                              shoal_describe_shape(array).text,
+                              extent < 0 ? "negative" : "too large");
         bytes *= SHOAL_MAX(extent, 1);
     }
     return shoal_check_device(context, name, array->device);
@@ -137,7 +146,7 @@ bool shoal_check_input(shoal_context *context, const char *name, const shoal_arr
         return true;
     if (!array->data)
         return shoal_fail(context, SHOAL_ERROR_VALUE, "%s has shape (%s) but its data is NULL",
-                          name, describe_shape(array).text);
+                          name, shoal_describe_shape(array).text);
     for (int axis = 0; axis < array->rank; axis++) {
         const int64_t step = step_along(array, axis), most = MAX_ARRAY_BYTES / array->shape[axis];
         if (step > most || step < -most)
@@ -173,10 +182,9 @@ bool shoal_check_output(shoal_context *context, const char *name, const shoal_ar
     if (array->dtype != like->dtype)
         return shoal_fail(context, SHOAL_ERROR_TYPE, "%s has dtype %s; it must have %s", name,
                           shoal_dtype_name(array->dtype), shoal_dtype_name(like->dtype));
-    if (array->rank != like->rank ||
-        memcmp(array->shape, like->shape, sizeof *like->shape * (size_t)like->rank) != 0)
+    if (!shoal_same_shape(array, like))
         return shoal_fail(context, SHOAL_ERROR_VALUE, "%s has shape (%s); it must have (%s)", name,
-                          describe_shape(array).text, describe_shape(like).text);
+                          shoal_describe_shape(array).text, shoal_describe_shape(like).text);
     if (shoal_element_count(array) > 0 && !elements_are_distinct(array))
         return shoal_fail(context, SHOAL_ERROR_VALUE,
                           "the strides of %s make its elements overlap; each needs its own place",

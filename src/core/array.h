@@ -22,6 +22,13 @@ bool shoal_check_output(shoal_context *context, const char *name, const shoal_ar
 bool shoal_check_apart(shoal_context *context, const char *output_name, const shoal_array *output,
                        const char *other_name, const shoal_array *other);
 
+typedef struct shape_text {
+    char text[SHOAL_MAX_RANK * 24];
+} shape_text;
+
+shape_text shoal_describe_shape(const shoal_array *array);
+bool shoal_same_shape(const shoal_array *a, const shoal_array *b);
+bool shoal_same_view(const shoal_array *a, const shoal_array *b);
 int64_t shoal_element_count(const shoal_array *array);
 size_t shoal_packed_bytes(const shoal_array *array);
 bool shoal_is_aligned(const shoal_array *array);

@@ -7,6 +7,7 @@
 #include "common/all_pairs.h"
 #include "common/grid/state.h"
 #include "common/labels.h"
+#include "common/scan/runs.h"
 #include "common/strided_copy.h"
 
 /* A stable sort of int32 values by unsigned keys. The input is in keys[0] and values[0], the other
@@ -28,8 +29,6 @@ static inline void swap_sort_sides(sort_job *job) {
     }
 }
 
-enum { RANK_WORKSPACE_BYTES = 2048 };
-
 typedef struct shoal_backend {
     /* A kernel on fewer items takes as long as its slowest item: splitting items is free. */
     int32_t items_at_once;
@@ -42,14 +41,15 @@ typedef struct shoal_backend {
 
     size_t (*sort_workspace_bytes)(shoal_context *, int32_t count);
     void (*sort)(shoal_context *, sort_job *);
-    /* Fills in the ranks, and writes the number of marks to `total`. */
-    void (*rank_bitmap)(shoal_context *, bitmap_word *, int64_t items, int32_t *total,
-                        void *workspace);
+    /* Without a workspace, the plan has one chunk. */
+    void (*plan_scan)(shoal_context *, scan_job *, bool has_workspace);
     void (*fill_key_table)(shoal_context *, const key_table *);
 
     const grid_kernels *grid[2][2]; /* [float64][three axes] */
     const all_pairs_kernels *all_pairs;
     const label_kernels *labels;
+    const run_kernels *runs;
+    scan_kernel *scans[SCAN_TYPES][SCAN_RULES];
 } shoal_backend;
 
 /* The grid tables of one build, such as shoal_grid_avx2_32_2, as the build system names them. */
@@ -63,3 +63,12 @@ typedef struct shoal_backend {
             &GRID_TABLE_OF(build, _64_2), &GRID_TABLE_OF(build, _64_3)                             \
         }                                                                                          \
     }
+
+/* And its scan kernels, such as shoal_scan_avx2_float32_add. */
+#define SCANS_OF_TYPE(type, build)                                                                 \
+    shoal_scan_##build##_##type##_add, shoal_scan_##build##_##type##_mul,                          \
+        shoal_scan_##build##_##type##_least
+#define DECLARE_SCANS_OF_TYPE(type, build) scan_kernel SCANS_OF_TYPE(type, build);
+#define SCAN_TABLE_ROW(type, build) {SCANS_OF_TYPE(type, build)},
+#define DECLARE_SCANS(build) SCAN_TYPE_LIST(DECLARE_SCANS_OF_TYPE, build)
+#define SCAN_TABLE(build) {SCAN_TYPE_LIST(SCAN_TABLE_ROW, build)}

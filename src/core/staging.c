@@ -55,3 +55,7 @@ shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output
         return *output;
     return scratch_like(context, output, context->computes_on);
 }
+
+shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array *output) {
+    return usable_in_place(context, output) ? *output : shoal_stage_output(context, output);
+}

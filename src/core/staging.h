@@ -10,5 +10,8 @@ shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input);
 /* A packed, aligned array on the computing device to write the output's values to. */
 shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output);
 
+/* The same for a kernel that takes any strides. */
+shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array *output);
+
 /* Copies between checked arrays of one dtype and shape, unless they are the same. */
 void shoal_move(shoal_context *context, const shoal_array *from, const shoal_array *to);

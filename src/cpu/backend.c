@@ -4,8 +4,10 @@
 
 #include "common/all_pairs_kernels.h"
 #include "common/label_kernels.h"
+#include "common/scan/run_kernels.h"
 
 DECLARE_GRID_TABLES(SHOAL_BUILD);
+DECLARE_SCANS(SHOAL_SCAN_BUILD)
 
 const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .items_at_once = 1,
@@ -15,9 +17,11 @@ const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .wait = shoal_cpu_wait,
     .sort_workspace_bytes = shoal_cpu_sort_workspace_bytes,
     .sort = shoal_cpu_sort,
-    .rank_bitmap = shoal_cpu_rank_bitmap,
+    .plan_scan = shoal_cpu_plan_scan,
     .fill_key_table = shoal_cpu_fill_key_table,
     .grid = GRID_TABLES(SHOAL_BUILD),
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
+    .runs = &run_kernel_table,
+    .scans = SCAN_TABLE(SHOAL_SCAN_BUILD),
 };

@@ -9,6 +9,5 @@ void shoal_cpu_fetch(shoal_context *context, void *host, const void *memory, siz
 void shoal_cpu_wait(shoal_context *context);
 size_t shoal_cpu_sort_workspace_bytes(shoal_context *context, int32_t count);
 void shoal_cpu_sort(shoal_context *context, sort_job *job);
-void shoal_cpu_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t items,
-                           int32_t *total, void *workspace);
+void shoal_cpu_plan_scan(shoal_context *context, scan_job *job, bool has_workspace);
 void shoal_cpu_fill_key_table(shoal_context *context, const key_table *table);

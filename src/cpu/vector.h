@@ -45,3 +45,34 @@ SHOAL_FN uint32_t signs_64(vector_i64 lanes) {
     return (uint32_t)(lanes[0] < 0) | (uint32_t)(lanes[1] < 0) << 1;
 #endif
 }
+
+enum { STREAM_ALIGNMENT = 16 }; /* what malloc gives */
+
+/* A streaming store skips reading the cache line that it overwrites. */
+SHOAL_FN void store_vector(void *address, vector_i32 lanes, bool streaming) {
+#ifdef __AVX2__
+    if (streaming && (uintptr_t)address % VECTOR_BYTES == 0) {
+        _mm256_stream_si256(address, (__m256i)lanes);
+        return;
+    }
+#endif
+#ifdef __x86_64__
+    if (streaming) {
+        __m128i halves[VECTOR_BYTES / STREAM_ALIGNMENT];
+        memcpy(halves, &lanes, sizeof lanes);
+        SHOAL_UNROLL
+        for (int k = 0; k < VECTOR_BYTES / STREAM_ALIGNMENT; k++)
+            _mm_stream_si128((__m128i *)address + k, halves[k]);
+        return;
+    }
+#endif
+    (void)streaming;
+    *(vector_i32 *)address = lanes;
+}
+
+/* Streaming stores are not ordered with others until this. */
+SHOAL_FN void finish_streaming(void) {
+#ifdef __x86_64__
+    _mm_sfence();
+#endif
+}

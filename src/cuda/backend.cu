@@ -4,9 +4,11 @@
 
 #include "common/all_pairs_kernels.h"
 #include "common/label_kernels.h"
+#include "common/scan/run_kernels.h"
 
 extern "C" {
 DECLARE_GRID_TABLES(cuda);
+DECLARE_SCANS(cuda)
 }
 
 const shoal_backend shoal_backend_cuda = {
@@ -17,9 +19,11 @@ const shoal_backend shoal_backend_cuda = {
     .wait = shoal_cuda_wait,
     .sort_workspace_bytes = shoal_cuda_sort_workspace_bytes,
     .sort = shoal_cuda_sort,
-    .rank_bitmap = shoal_cuda_rank_bitmap,
+    .plan_scan = shoal_cuda_plan_scan,
     .fill_key_table = shoal_cuda_fill_key_table,
     .grid = GRID_TABLES(cuda),
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
+    .runs = &run_kernel_table,
+    .scans = SCAN_TABLE(cuda),
 };

@@ -19,12 +19,12 @@ static inline cudaStream_t stream_of(const shoal_context *context) {
 
 /* Queues a kernel on the context's stream, unless the call has failed or there is nothing to do. */
 template <typename... Parameters, typename... Arguments>
-static void launch(shoal_context *context, void (*kernel)(Parameters...), int64_t blocks,
-                   int threads, const Arguments &...arguments) {
-    if (failed(context) || blocks <= 0)
+static void launch(shoal_context *context, void (*kernel)(Parameters...), dim3 blocks, int threads,
+                   const Arguments &...arguments) {
+    if (failed(context) || blocks.x == 0)
         return;
     cudaLaunchConfig_t config = {};
-    config.gridDim = dim3((unsigned)blocks);
+    config.gridDim = blocks;
     config.blockDim = dim3((unsigned)threads);
     config.stream = stream_of(context);
     shoal_cuda_check(context, cudaLaunchKernelEx(&config, kernel, arguments...),

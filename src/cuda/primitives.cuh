@@ -11,6 +11,5 @@ void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, siz
 void shoal_cuda_wait(shoal_context *context);
 size_t shoal_cuda_sort_workspace_bytes(shoal_context *context, int32_t count);
 void shoal_cuda_sort(shoal_context *context, sort_job *job);
-void shoal_cuda_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t items,
-                            int32_t *total, void *workspace);
+void shoal_cuda_plan_scan(shoal_context *context, scan_job *job, bool has_workspace);
 void shoal_cuda_fill_key_table(shoal_context *context, const key_table *table);

@@ -110,7 +110,7 @@ static int32_t mark_large_clusters(shoal_context *context, label_state *labels, 
     backend->fill(context, labels->sizes, 0, sizeof *labels->sizes * (size_t)clusters);
     backend->labels->count_member(context, labels, points);
     backend->labels->is_large_enough(context, labels, clusters, labels->kept);
-    backend->rank_bitmap(context, labels->kept, clusters, filter.survivors, filter.rank_workspace);
+    shoal_rank_bitmap(context, labels->kept, clusters, filter.survivors, filter.rank_workspace);
     backend->fetch(context, &clusters, filter.survivors, sizeof clusters);
     return clusters;
 }

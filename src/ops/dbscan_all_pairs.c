@@ -72,7 +72,7 @@ int32_t shoal_dbscan_all_pairs(shoal_context *context, const dbscan_problem *pro
 
     shoal_call_phase(context, "number", 0.01);
     kernels->is_founder(context, pairs, count, pairs->founders);
-    backend->rank_bitmap(context, pairs->founders, count, job.clusters, job.rank_workspace);
+    shoal_rank_bitmap(context, pairs->founders, count, job.clusters, job.rank_workspace);
     kernels->label_core(context, pairs, count);
 
     shoal_call_phase(context, "border", 0.16);

@@ -90,7 +90,7 @@ static void run(grid_job *job, shoal_kernel *kernel, int64_t items) {
 static void mark_and_rank(grid_job *job, shoal_mark_kernel *kernel, int64_t items,
                           bitmap_word *marks, int32_t *total) {
     kernel(job->context, &job->state, items, marks);
-    job->backend->rank_bitmap(job->context, marks, items, total, job->workspace);
+    shoal_rank_bitmap(job->context, marks, items, total, job->workspace);
 }
 
 /* All zeros once the call has failed, which leaves later phases nothing to do. */
@@ -196,8 +196,8 @@ static void link_small_nodes(grid_job *job) {
         run(job, job->kernels->link_rest_by_row, rows);
         return;
     }
-    job->backend->rank_bitmap(job->context, grid->unfinished, grid->nodes, &grid->tally->unfinished,
-                              job->workspace);
+    shoal_rank_bitmap(job->context, grid->unfinished, grid->nodes, &grid->tally->unfinished,
+                      job->workspace);
     run(job, job->kernels->list_unfinished, grid->nodes);
     run(job, job->kernels->link_rest, fetch_tally(job).unfinished);
 }
@@ -262,8 +262,8 @@ static void number_clusters(grid_job *job) {
                   sizeof *grid->founders * (size_t)bitmap_words(job->count));
     run(job, job->kernels->lower_root, grid->nodes);
     run(job, job->kernels->mark_founder, grid->nodes);
-    backend->rank_bitmap(job->context, grid->founders, job->count, &grid->tally->clusters,
-                         job->workspace);
+    shoal_rank_bitmap(job->context, grid->founders, job->count, &grid->tally->clusters,
+                      job->workspace);
 }
 
 static void label_points(grid_job *job) {

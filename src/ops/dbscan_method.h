@@ -1,7 +1,7 @@
 /* What a DBSCAN method is given, and what it must deliver. */
 #pragma once
 
-#include "core/call.h"
+#include "ops/scan_lines.h"
 
 typedef struct dbscan_problem {
     input_points input; /* at least one point, on the computing device */

@@ -1,8 +1,8 @@
 # One suite for every back end: each program takes the device as its argument.
-add_library(test_support STATIC support.c dbscan_support.c)
+add_library(test_support STATIC support.c dbscan_support.c scan_twin.c)
 target_link_libraries(test_support PUBLIC shoal m)
 
-foreach(suite arrays context dbscan dbscan_hard)
+foreach(suite arrays context dbscan dbscan_hard scan)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
@@ -13,8 +13,10 @@ endforeach()
 
 # The runs above take the best instruction set there is.
 foreach(isa baseline avx2)
-  add_test(NAME dbscan_${isa} COMMAND test_dbscan cpu)
-  set_tests_properties(dbscan_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
+  foreach(suite dbscan scan)
+    add_test(NAME ${suite}_${isa} COMMAND test_${suite} cpu)
+    set_tests_properties(${suite}_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
+  endforeach()
 endforeach()
 
 # The twins run on one thread, and would take minutes under ThreadSanitizer.

@@ -8,6 +8,7 @@
 #include "shoal.h"
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
+#define PICK(choices) (choices)[random_below(COUNT_OF(choices))]
 #define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
 #define CHECK_OK(call) check_status(call, SHOAL_OK, "", __FILE__, __LINE__)
 /* The call fails with this status, and the message holds these words. */

@@ -4,8 +4,6 @@
 
 #include "dbscan_support.h"
 
-#define PICK(choices) (choices)[random_below(COUNT_OF(choices))]
-
 static const shoal_dtype precisions[] = {SHOAL_FLOAT32, SHOAL_FLOAT64};
 
 /* Up to `most` points with any precision, threshold and thread count. */
