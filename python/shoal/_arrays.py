@@ -156,6 +156,10 @@ class _Jax(Library):
             raise TypeError("shoal cannot be traced; call it outside jit, grad and vmap")
         if len(array.devices()) != 1:
             raise ValueError("the array is spread over several devices; put it on one")
+        home = (
+            self._jax if hasattr(self._jax, "enable_x64") else self._jax.experimental
+        )  # before 0.8
+        self._enable_x64 = home.enable_x64
         kind, index = array.__dlpack_device__()
         self._device = (_DLPACK_CUDA, index) if kind == _DLPACK_CUDA else (_DLPACK_CPU, 0)
 
@@ -166,7 +170,7 @@ class _Jax(Library):
         raise TypeError(f"{name} is a JAX array, which cannot be written to")
 
     def convert(self, array: Array, dtype: str) -> Array:
-        with self._jax.enable_x64(True):  # or float64 would quietly be float32
+        with self._enable_x64(True):  # or float64 would quietly be float32
             return array.astype(dtype)
 
     def lend(self, array: Array) -> object:
@@ -180,7 +184,7 @@ class _Jax(Library):
         return _Owned(context.allocate(shape, dtype, device), self._device)
 
     def deliver(self, output: Array) -> Array:
-        with self._jax.enable_x64(True):  # or 64-bit results would quietly be cut
+        with self._enable_x64(True):  # or 64-bit results would quietly be cut
             return self._jax.numpy.from_dlpack(output)
 
 

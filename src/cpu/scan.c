@@ -1,4 +1,6 @@
 /* The CPU's scan kernels, built once for each value type, rule and vector width. */
+#include <pthread.h>
+
 #include "common/scan/algebra.h"
 #include "cpu/pool.h"
 #include "cpu/scan_pieces.h"
@@ -32,65 +34,55 @@ typedef struct packed_piece {
 } packed_piece;
 
 #ifndef SCAN_COMPLEX
-/* The lanes that are no heads. */
-SHOAL_FN lane_mask open_at(const packed_piece *piece, int k, head_form form) {
+/* A bit for each lane that is no head. */
+SHOAL_FN uint32_t plain_lanes(const packed_piece *piece, int64_t k, head_form form) {
     if (form == HEADS_FROM_KEYS) {
         prefetch(piece->keys + k + PREFETCH_BYTES / sizeof(value));
         return equal_lanes(piece->keys + k, piece->keys + k - 1);
     }
-    return ~(form == HEADS_AS_BYTES ? load_heads(piece->heads + k) : (lane_mask){0});
+    return form == HEADS_AS_BYTES ? zero_bytes(piece->heads + k) : low_bits(LANES);
 }
 
-SHOAL_FN lane_scan scan_at(const packed_piece *piece, int k, lane_mask open, part_bits flip) {
+/* Stores one vector's results, and returns what the vector itself comes to, in all lanes. */
+SHOAL_FN values scan_vector(const packed_piece *piece, int64_t k, const lane_masks *masks,
+                            values running, part_bits flip) {
     prefetch(piece->in + k + PREFETCH_BYTES / sizeof(value));
-    return scan_lanes(*(const values *)(piece->in + k), open, flip);
-}
-
-SHOAL_FN void store_at(const packed_piece *piece, int k, lane_scan scan, lane_mask open,
-                         values running, part_bits flip) {
-    values results = after(running, scan.open, scan.sums, flip);
+    const values sums = scan_lanes(*(const values *)(piece->in + k), masks, flip);
+    values results = after(running, masks->earlier_vectors, sums, flip);
     if (piece->exclusive) {
         results =
             where((lane_mask){EACH_LANE(LANE_IS, 0)}, running, SHUFFLE(results, LANE_BEFORE, 0));
-        results = where(open, results, in_all_lanes(identity(flip)));
+        results = where(masks->no_head, results, in_all_lanes(identity(flip)));
     }
     store_vector(piece->out + k, (vector_i32)results, piece->streaming);
+    return last_in_all_lanes(sums);
 }
 
 /* Takes all whole vectors, and returns how many values that is.
  *
- * Each loop works one vector ahead of its stores. That hides the latency of the shuffles, and the
- * key before a vector is not loaded just after a store at the same offset in a page, which stalls.
- */
+ * Keys are compared a vector ahead. Otherwise the key before a vector would be loaded just after a
+ * store that often has the same offset in its page, and the load would wait for it. */
 SHOAL_FN int scan_vectors(progress_along *line, const packed_piece *piece, head_form form,
                           part_bits flip) {
     const int end = piece->count - piece->count % LANES;
     if (end == 0)
         return 0;
     values running = in_all_lanes(line->running), total = in_all_lanes(line->total);
-    const lane_mask all_open = ~(lane_mask){0};
-    lane_mask open = open_at(piece, 0, form);
-    int k = 0;
+    const lane_masks headless = masks_of(low_bits(LANES));
+    uint32_t plain = plain_lanes(piece, 0, form);
+    int64_t k = 0;
     if (form == WITHOUT_HEADS || !line->has_head)
-        for (lane_scan next = scan_at(piece, 0, all_open, flip);
-             k < end && signs_32((vector_i32)open) == low_bits(LANES_32); k += LANES) {
-            const lane_scan scan = {next.sums, all_open};
-            const int ahead = SHOAL_MIN(k + LANES, end - LANES);
-            open = open_at(piece, ahead, form);
-            next = scan_at(piece, ahead, all_open, flip);
-            store_at(piece, k, scan, all_open, running, flip);
-            running = combine_lanes(running, last_in_all_lanes(scan.sums), flip);
-            total = combine_lanes(total, last_in_all_lanes(scan.sums), flip);
+        for (; k < end && plain == low_bits(LANES); k += LANES) {
+            plain = plain_lanes(piece, SHOAL_MIN(k + LANES, end - LANES), form);
+            const values whole = scan_vector(piece, k, &headless, running, flip);
+            running = combine_lanes(running, whole, flip);
+            total = combine_lanes(total, whole, flip);
         }
     if (form != WITHOUT_HEADS && k < end) {
-        for (lane_scan next = scan_at(piece, k, open, flip); k < end; k += LANES) {
-            const lane_scan scan = next;
-            const lane_mask own_open = open;
-            const int ahead = SHOAL_MIN(k + LANES, end - LANES);
-            open = open_at(piece, ahead, form);
-            next = scan_at(piece, ahead, open, flip);
-            store_at(piece, k, scan, own_open, running, flip);
-            running = after(running, last_in_all_lanes(scan.open), last_in_all_lanes(scan.sums), flip);
+        for (; k < end; k += LANES) {
+            const lane_masks *masks = &mask_table[plain];
+            plain = plain_lanes(piece, SHOAL_MIN(k + LANES, end - LANES), form);
+            running = after(running, masks->all, scan_vector(piece, k, masks, running, flip), flip);
         }
         total = running; /* the seed ends at a head */
         line->has_head = true;
@@ -128,6 +120,12 @@ static bool keys_are_usable(const scan_job *job, const scan_piece *piece) {
            job->keys.step == sizeof(part_bits) && job->period == 0 && piece->position > 0;
 }
 
+static bool needs_no_buffers(const scan_job *job, const scan_piece *piece) {
+    return job->source == FROM_SAME && job->in.step == sizeof(value) &&
+           job->out.step == sizeof(value) && !job->totals_only &&
+           (!has_heads(job) || keys_are_usable(job, piece));
+}
+
 static void run_along(const scan_job *job, int64_t chunk, int64_t line) {
     const part_bits flip = (part_bits)job->flip;
     const int64_t end = SHOAL_MIN((chunk + 1) * job->chunk_length, job->length);
@@ -136,7 +134,8 @@ static void run_along(const scan_job *job, int64_t chunk, int64_t line) {
     progress_along done = {seed, identity(flip), false};
     scan_piece piece = {.start = start_of_line(job, line), .position = chunk * job->chunk_length};
     for (; piece.position < end; piece.position += piece.count) {
-        piece.count = (int)SHOAL_MIN(end - piece.position, PIECE_VALUES);
+        const int most = needs_no_buffers(job, &piece) ? GRAIN_VALUES : PIECE_VALUES;
+        piece.count = (int)SHOAL_MIN(end - piece.position, most);
         const value *in = shoal_piece_values(job, &piece, buffer);
         value *out = shoal_piece_results(job, &piece, buffer);
         const bool streaming = out != buffer && out != in &&
@@ -232,6 +231,10 @@ static void run_items_across(const void *opaque, int64_t begin, int64_t end) {
 }
 
 void SCAN_KERNEL(shoal_context *context, const scan_job *job) {
+#ifndef SCAN_COMPLEX
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, fill_mask_table);
+#endif
     const bool along = job->method == SCAN_ALONG;
     const int64_t items = job->chunks * (along ? job->lines : pieces_across(job));
     const int64_t grain = divide_up(GRAIN_VALUES, job->lines * job->length / items);

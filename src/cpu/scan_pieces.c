@@ -6,9 +6,12 @@
 #include "cpu/primitives.h"
 
 enum {
-    /* Long lines are cut unless there are this many pieces of work without that. */
-    ENOUGH_ITEMS = 64,
+    /* Long lines are cut unless that many threads have work anyway. Across, cutting costs even one
+     * thread a second reading. */
+    ENOUGH_LINES = 64,
+    ENOUGH_PIECES = 8,
     CHUNK_VALUES = 1 << 16,
+    MIN_CHUNK_LENGTH = 512, /* keeps the totals small beside the values */
     MIN_LENGTH_ALONG = 16,
     MAX_LENGTH_TO_JOIN = 128, /* beyond this, starting a line costs less than testing for heads */
 };
@@ -25,8 +28,8 @@ void shoal_cpu_plan_scan(shoal_context *context, scan_job *job, bool has_workspa
     /* Across, a line is folded strictly from left to right, as `in_order` folds its chunks. */
     job->method = across || !has_workspace ? SCAN_ACROSS : SCAN_ALONG;
     const int64_t width = across ? SHOAL_MIN(job->extents[0], PIECE_VALUES) : 1;
-    const bool cut = has_workspace && job->lines / width < ENOUGH_ITEMS && width < PIECE_VALUES;
-    job->chunk_length = cut ? CHUNK_VALUES / width : job->length;
+    const bool cut = has_workspace && job->lines / width < (across ? ENOUGH_PIECES : ENOUGH_LINES);
+    job->chunk_length = cut ? SHOAL_MAX(CHUNK_VALUES / width, MIN_CHUNK_LENGTH) : job->length;
     job->chunks = divide_up(job->length, job->chunk_length);
     job->in_order = job->method == SCAN_ALONG && context->threads == 1;
 }

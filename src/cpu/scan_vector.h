@@ -28,7 +28,7 @@ typedef vector_i64 lane_mask;
 #define SHUFFLE(lanes, f, x) __builtin_shuffle(lanes, (lane_mask){EACH_LANE(f, x)})
 #endif
 
-#define LANE_ITEM(lane, array) (array)[lane]
+#define LANE_HAS_BIT(lane, bits) -(int32_t)((bits) >> (lane) & 1)
 #define LANE_SAME(lane, x) (x)
 #define LANE_BEFORE(lane, unused) ((lane) > 0 ? (lane) - 1 : 0)
 #define LANE_IS(lane, which) -((lane) == (which))
@@ -58,11 +58,13 @@ SHOAL_FN values combine_lanes(values earlier, values later, part_bits flip) {
 #endif
 }
 
-/* A lane is open while there is no head in it, or in the lanes that it has taken in. */
-typedef struct lane_scan {
-    values sums;
-    lane_mask open;
-} lane_scan;
+/* Which lanes take in what lies before them. They follow from where the heads are. */
+typedef struct lane_masks {
+    lane_mask in_step[3]; /* their partner, in each step of the scan */
+    lane_mask earlier_vectors;
+    lane_mask all; /* the same for the last lane, in every lane */
+    lane_mask no_head;
+} lane_masks;
 
 SHOAL_FN values after(values earlier, lane_mask open, values later, part_bits flip) {
     return combine_lanes(where(open, earlier, in_all_lanes(identity(flip))), later, flip);
@@ -82,39 +84,53 @@ SHOAL_FN values after(values earlier, lane_mask open, values later, part_bits fl
 #define last_in_all_lanes(lanes) SHUFFLE(lanes, LANE_SAME, LANES - 1)
 #endif
 
-#define SCAN_HALVES(scan, half, flip)                                                              \
+#define STEP_MASK(masks, step)                                                                     \
     do {                                                                                           \
-        const lane_mask upper = {EACH_LANE(IN_UPPER_HALF, half)};                                  \
-        (scan).sums = after(PARTNERS((scan).sums, half), (scan).open & upper, (scan).sums, flip);  \
-        (scan).open &= PARTNERS((scan).open, half);                                                \
+        (masks).in_step[step] =                                                                    \
+            (masks).earlier_vectors & (lane_mask){EACH_LANE(IN_UPPER_HALF, 1 << (step))};          \
+        (masks).earlier_vectors &= PARTNERS((masks).earlier_vectors, 1 << (step));                 \
     } while (0)
 
-SHOAL_FN lane_scan scan_lanes(values input, lane_mask open, part_bits flip) {
+/* Bit k of `plain` is set if lane k is no head. */
+SHOAL_FN lane_masks masks_of(uint32_t plain) {
+    lane_masks masks = {.no_head = {EACH_LANE(LANE_HAS_BIT, plain)}};
+    masks.earlier_vectors = masks.no_head;
+    STEP_MASK(masks, 0);
+    STEP_MASK(masks, 1);
+    STEP_MASK(masks, 2);
+    masks.all = last_in_all_lanes(masks.earlier_vectors);
+    return masks;
+}
+
+/* Looking the masks up halves the vector instructions of a keyed scan. */
+static lane_masks mask_table[1 << LANES];
+
+static void fill_mask_table(void) {
+    for (uint32_t plain = 0; plain < 1U << LANES; plain++)
+        mask_table[plain] = masks_of(plain);
+}
+
+SHOAL_FN values scan_lanes(values sums, const lane_masks *masks, part_bits flip) {
 #ifdef SCAN_LEAST /* a sum or product meets the identity in the first step anyway */
-    input = combine_lanes(in_all_lanes(identity(flip)), input, flip);
+    sums = combine_lanes(in_all_lanes(identity(flip)), sums, flip);
 #endif
-    lane_scan scan = {input, open};
-    SCAN_HALVES(scan, 1, flip);
+    sums = after(PARTNERS(sums, 1), masks->in_step[0], sums, flip);
     if (LANES > 2)
-        SCAN_HALVES(scan, 2, flip);
+        sums = after(PARTNERS(sums, 2), masks->in_step[1], sums, flip);
     if (LANES > 4)
-        SCAN_HALVES(scan, 4, flip);
-    return scan;
+        sums = after(PARTNERS(sums, 4), masks->in_step[2], sums, flip);
+    return sums;
 }
 
-/* As a value that the compiler cannot see into: it would turn the masking into slower blends. */
-SHOAL_FN lane_mask equal_lanes(const void *a, const void *b) {
-    lane_mask equal = *(const lane_mask *)a == *(const lane_mask *)b;
-#ifdef __x86_64__
-    __asm__("" : "+x"(equal));
-#endif
-    return equal;
+SHOAL_FN uint32_t equal_lanes(const part_bits *a, const part_bits *b) {
+    const lane_mask equal = *(const lane_mask *)a == *(const lane_mask *)b;
+    return SCAN_PART_BITS == 32 ? signs_32((vector_i32)equal) : signs_64((vector_i64)equal);
 }
 
-SHOAL_FN lane_mask load_heads(const int8_t *heads) {
-#if defined(__AVX2__) && SCAN_PART_BITS == 32 /* compilers widen the bytes one by one */
-    return (lane_mask)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const __m128i *)heads));
-#else
-    return (lane_mask){EACH_LANE(LANE_ITEM, heads)};
-#endif
+/* The same from bytes that are -1 or 0: the product gathers one bit of each. */
+SHOAL_FN uint32_t zero_bytes(const int8_t *bytes) {
+    uint64_t packed = 0;
+    memcpy(&packed, bytes, LANES);
+    return (uint32_t)((~packed & 0x8040201008040201U) * 0x0101010101010101U >> 56) &
+           low_bits(LANES);
 }

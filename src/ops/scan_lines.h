@@ -11,7 +11,7 @@ void shoal_run_scan(shoal_context *context, scan_job job, void *workspace);
 scan_job shoal_marks_before(const bitmap_word *bitmap, int64_t items, scan_type type, void *ranks,
                             int64_t step, void *total);
 
-/* Enough for a bitmap of 2^31 items on any back end. */
+/* Enough for the chunks of a bitmap of 2^31 items, on any back end. */
 enum { RANK_WORKSPACE_BYTES = 8192 };
 
 /* Fills in a bitmap's ranks, and writes the number of marks to `total`. */

@@ -232,11 +232,12 @@ static void every_type_operator_direction_and_axis(void) {
 
 static void long_thin_and_short_wide(void) {
     static const int64_t shapes[][3] = {
-        {1, 140001, 1}, {1, 70000, 2}, {3, 66000, 1}, {1, 20000, 7}, {1, 4099, 33}, {2, 600, 130},
-        {1, 50, 2100},  {9000, 16, 1}, {30000, 3, 1}, {700, 129, 1}, {900, 20, 5},  {12, 8192, 1},
+        {1, 140001, 1}, {1, 70000, 2}, {3, 66000, 1}, {1, 20000, 7}, {1, 4099, 33},
+        {2, 600, 130},  {1, 50, 2100}, {9000, 16, 1}, {30000, 3, 1}, {700, 129, 1},
+        {900, 20, 5},   {12, 8192, 1}, {1, 600, 260},
     };
     for (int round = 0; round < DTYPES * COUNT_OF(shapes); round++) {
-        const int64_t *shape = shapes[round % COUNT_OF(shapes)];
+        const int64_t *shape = shapes[round / DTYPES];
         check_case(random_case(
             round, (shoal_array){.rank = 3, .shape = {shape[0], shape[1], shape[2]}}, 1));
     }

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,10 @@ def test_the_library_exports_its_header_and_nothing_else(build_dir):
         ["nm", "-Dj", "--defined-only", build_dir / "src/libshoal.so"]
     )
     assert sorted(symbols.decode().split()) == sorted(declared)
+
+
+def test_the_package_and_the_library_have_one_version():
+    assert version("shoal") == shoal.__version__
 
 
 def test_the_package_exports_only_what_it_lists():
