@@ -5,7 +5,7 @@
 int main(void) {
     enum { COUNT = 6 };
     const float xy[COUNT][2] = {{0, 0}, {0, 1}, {1, 1}, {8, 8}, {8, 9}, {30, 0}};
-    int32_t clusters[COUNT];
+    int32_t clusters[COUNT] = {0};
     const shoal_array points = shoal_matrix(xy, SHOAL_FLOAT32, COUNT, 2);
     const shoal_array labels = shoal_vector(clusters, SHOAL_INT32, COUNT);
 

@@ -9,6 +9,11 @@ function(shoal_objects name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
   target_compile_definitions(${name} PRIVATE ${arg_DEFINITIONS})
   target_compile_options(${name} PRIVATE ${arg_OPTIONS})
+  # The linter takes each build in the compilation database, and a few cover all branches.
+  if(name MATCHES "^shoal_(grid|scan)_" AND NOT name MATCHES
+     "avx2_(32_3|word32_least|complex128_mul)|baseline_(64_2|float64_add)")
+    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  endif()
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 

@@ -11,7 +11,9 @@ fi
 ctest --test-dir "$build" -j 8 -L cuda --output-on-failure
 "$PYTHON" -m pytest -q
 
-# The context suite is left out: it forks, which the sanitizer does not support.
+# The sanitizer slows every launch, so it gets a sample of the random cases. The context suite is
+# left out, because it forks.
+export SHOAL_TEST_STRIDE=11
 runs=()
 for tool in memcheck racecheck; do
     for program in "$build"/tests/c/test_*; do

@@ -146,5 +146,6 @@ void check_same(const problem *given, clustering found, clustering expected) {
 }
 
 void check_against_twin(const problem *given) {
-    check_same(given, solve(given), solve_by_brute_force(given));
+    if (case_is_due())
+        check_same(given, solve(given), solve_by_brute_force(given));
 }

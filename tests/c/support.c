@@ -22,6 +22,14 @@ void describe_case(const char *format, ...) {
     va_end(arguments);
 }
 
+bool case_is_due(void) {
+    static long cases;
+    const char *given = getenv("SHOAL_TEST_STRIDE");
+    const long stride = given ? strtol(given, NULL, 10) : 1;
+    CHECK(stride >= 1);
+    return cases++ % stride == 0;
+}
+
 void check(bool holds, const char *condition, const char *file, int line) {
     if (holds)
         return;

@@ -34,6 +34,10 @@ void check_status(shoal_status status, shoal_status expected, const char *words,
 /* Names the case at hand, for the report if a check fails. */
 void describe_case(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* Whether to run the next of many random cases. With SHOAL_TEST_STRIDE=k, for slow tools, it is
+ * every k-th one. */
+bool case_is_due(void);
+
 /* Zeroed host memory, and arrays on the device under test. They last until the test or
  * release_temporaries ends them. */
 void *temporary(size_t count, size_t size);

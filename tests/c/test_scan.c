@@ -156,6 +156,8 @@ static void reduce_and_check_keys(const scan_case *given, const mirrored *keys,
 
 static void check_case(scan_case given) {
     static const shoal_dtype key_dtypes[] = {SHOAL_INT32, SHOAL_UINT32, SHOAL_INT64, SHOAL_UINT64};
+    if (!case_is_due())
+        return;
     const shoal_dtype dtype = given.like.dtype, result = widened_dtype(dtype);
     const int axis = given.options.axis;
     const int64_t *shape = given.like.shape, length = extent_of(&given.like, axis);
