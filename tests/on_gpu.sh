@@ -11,17 +11,14 @@ fi
 ctest --test-dir "$build" -j 8 -L cuda --output-on-failure
 "$PYTHON" -m pytest -q
 
-# The sanitizer slows every launch, so it gets a sample of the random cases. The context suite is
-# left out, because it forks.
+# The sanitizer slows every launch, so it gets a sample of the random cases. It cannot follow the
+# context suite's fork, and racecheck would spend minutes on the sorts of a million points.
 export SHOAL_TEST_STRIDE=11
 runs=()
-for tool in memcheck racecheck; do
-    for program in "$build"/tests/c/test_*; do
-        [[ $program == *test_context ]] && continue
-        compute-sanitizer --tool "$tool" --error-exitcode 1 "$program" cuda \
-            | sed "s|^|$tool ${program##*/}: |" &
-        runs+=($!)
-    done
+for job in memcheck:{arrays,dbscan,dbscan_hard,scan} racecheck:{arrays,dbscan,scan}; do
+    compute-sanitizer --tool "${job%:*}" --error-exitcode 1 "$build/tests/c/test_${job#*:}" cuda \
+        | sed "s/^/$job: /" &
+    runs+=($!)
 done
 for run in "${runs[@]}"; do
     wait "$run"

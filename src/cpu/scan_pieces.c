@@ -40,8 +40,9 @@ static int64_t step_of(const line_array *array, const scan_piece *piece) {
 
 SHOAL_FN void copy_sized(char *to, int64_t to_step, const char *from, int64_t from_step, int count,
                          size_t bytes) {
-    for (int64_t k = 0; k < count; k++)
-        memcpy(to + k * to_step, from + k * from_step, bytes);
+    SHOAL_UNROLL
+    for (int k = 0; k < count; k++, to += to_step, from += from_step)
+        memcpy(to, from, bytes);
 }
 
 static void copy_values(char *to, int64_t to_step, const char *from, int64_t from_step, int count,

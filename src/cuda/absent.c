@@ -9,6 +9,6 @@ bool shoal_gpu_is_awake(void) {
 
 int shoal_gpu_count(const char **why_none) {
     if (why_none)
-        *why_none = "this build of shoal has no CUDA support (build it with nvcc on the PATH)";
+        *why_none = "this build of shoal has no CUDA support (build it with nvcc 12 or later)";
     return 0;
 }
