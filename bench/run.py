@@ -9,12 +9,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import dbscan_suite
+import graph_suite
 import scan_suite
 from harness import Bench
 
 SUITES = {
     "dbscan": dbscan_suite.run,
     "dbscan-shapes": dbscan_suite.run_shapes,
+    "graphs": graph_suite.run,
     "scan": scan_suite.run,
 }
 

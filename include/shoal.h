@@ -1,4 +1,5 @@
-/* shoal: the connected groups in points, and the scans beneath them, on CPU threads and CUDA.
+/* shoal: the connected groups in points and graphs, and the scans beneath them, on CPU threads and
+ * CUDA.
  *
  * This header is the whole C API and needs no CUDA header. docs/contract.md defines the results.
  *
@@ -228,6 +229,28 @@ typedef struct shoal_dbscan_info {
 SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                                     const shoal_dbscan_options *options, const shoal_array *labels,
                                     shoal_dbscan_info *info);
+
+/* ---- Graphs ---------------------------------------------------------------------------------- */
+
+/* Edges are SHOAL_INT32 or SHOAL_INT64 node ids of shape (2, E), in any order. An id outside the
+ * graph is SHOAL_ERROR_VALUE, and the message names the first edge that has one. */
+
+/* One more than the greatest id, or 0 without edges. It must stay below 2^31. */
+SHOAL_API shoal_status shoal_count_nodes(shoal_context *context, const shoal_array *edges,
+                                         int64_t *n_nodes);
+
+typedef struct shoal_components_info {
+    size_t size; /* set this to sizeof(shoal_components_info) */
+    int64_t n_components;
+    shoal_device device; /* where the work was done */
+} shoal_components_info;
+
+/* `labels`, SHOAL_INT32 with one element for each node, receives the components, numbered from 0 by
+ * their lowest node. Direction, repeats and self-loops do not matter, and an isolated node is a
+ * component. `info` may be NULL. Scratch is about 4 bytes a node, and none for the edges. */
+SHOAL_API shoal_status shoal_connected_components(shoal_context *context, const shoal_array *edges,
+                                                  const shoal_array *labels,
+                                                  shoal_components_info *info);
 
 /* ---- Scans ----------------------------------------------------------------------------------- */
 

@@ -174,6 +174,23 @@ class Context {
         return nb::make_tuple(info.n_clusters, name_of(info.device));
     }
 
+    int64_t count_nodes(const any_array &edges) {
+        const shoal_array view = view_of(edges);
+        int64_t nodes = 0;
+        run({}, [&] { return shoal_count_nodes(get(), &view, &nodes); });
+        return nodes;
+    }
+
+    nb::tuple connected_components(const any_array &edges, const any_array &labels,
+                                   const callback &progress) {
+        const shoal_array edges_view = view_of(edges), labels_view = view_of(labels);
+        shoal_components_info info = {};
+        info.size = sizeof info;
+        run(progress,
+            [&] { return shoal_connected_components(get(), &edges_view, &labels_view, &info); });
+        return nb::make_tuple(info.n_components, name_of(info.device));
+    }
+
     void scan(const any_array &values, const std::optional<any_array> &keys, const any_array &out,
               int op, int axis, bool exclusive, bool reverse, const callback &progress) {
         const shoal_array values_view = view_of(values), out_view = view_of(out);
@@ -302,6 +319,8 @@ NB_MODULE(_native, module) {
         .def("set_memory_limits", &Context::set_memory_limits)
         .def("allocate", &Context::allocate)
         .def("dbscan", &Context::dbscan)
+        .def("count_nodes", &Context::count_nodes)
+        .def("connected_components", &Context::connected_components)
         .def("scan", &Context::scan)
         .def("count_runs", &Context::count_runs)
         .def("reduce_by_key", &Context::reduce_by_key);

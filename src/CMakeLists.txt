@@ -50,8 +50,8 @@ shoal_objects(shoal_host SOURCES
   core/array.c core/buffer.c core/call.c core/context.c core/device.c core/scratch.c core/sized.c
   core/staging.c
   cpu/memory.c cpu/key_table.c cpu/pool.c cpu/scan_pieces.c cpu/sort.c
-  ops/copy.c ops/dbscan.c ops/dbscan_all_pairs.c ops/dbscan_grid.c ops/grid_layout.c
-  ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c)
+  ops/components.c ops/copy.c ops/dbscan.c ops/dbscan_all_pairs.c ops/dbscan_grid.c
+  ops/grid_layout.c ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c)
 
 set(cpu_builds baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

@@ -201,9 +201,13 @@ def library_of(values: Any) -> Library:
 class Operand:
     """An argument of any library, for a call on the stream of `main`'s."""
 
-    def __init__(self, name: str, values: Any, main: Operand | None = None) -> None:
+    def __init__(
+        self, name: str, values: Any, main: Operand | None = None, if_empty: str = "float64"
+    ) -> None:
         self.library = library_of(values)
         self.array = self.library.adopt(name, values)
+        if isinstance(values, list | tuple) and self.array.size == 0:  # it has no dtype of its own
+            self.array = self.array.astype(if_empty)
         self.dtype = self.library.dtype_of(self.array)
         self.shape = tuple(self.array.shape)
         if main and main.library.stream != self.library.stream:

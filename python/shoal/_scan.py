@@ -45,9 +45,7 @@ def _result_dtype(values: Operand) -> str:
 
 
 def _keys(keys: Array, values: Operand) -> Operand:
-    operand = Operand("keys", keys, values)
-    if isinstance(keys, list | tuple) and 0 in operand.shape:  # NumPy makes floats of []
-        return Operand("keys", operand.array.astype("int64"))
+    operand = Operand("keys", keys, values, if_empty="int64")
     if operand.dtype not in _KEY_DTYPES:
         raise TypeError(
             f"keys has dtype {operand.dtype}; it must be one of {', '.join(_KEY_DTYPES)}"

@@ -91,6 +91,7 @@ SHOAL_HOST_FN double from_ordered_bits(uint64_t ordered) {
 #define atomic_min(word, value) atomicMin(word, value)
 #define compare_and_swap(word, expected, value) atomicCAS(word, expected, value)
 #define prefetch(address) ((void)0)
+#define load_once(address) __ldcs(address) /* leaves the caches to data that is used again */
 
 SHOAL_FN void atomic_min64(uint64_t *word, uint64_t value) {
     atomicMin((unsigned long long *)word, (unsigned long long)value);
@@ -106,6 +107,7 @@ SHOAL_FN void atomic_min64(uint64_t *word, uint64_t value) {
 #define atomic_add(word, value) __atomic_fetch_add(word, value, __ATOMIC_RELAXED)
 #define atomic_or(word, bits) __atomic_fetch_or(word, bits, __ATOMIC_RELAXED)
 #define prefetch(address) __builtin_prefetch(address)
+#define load_once(address) (*(address))
 #define SHOAL_TRY_SWAP(word, seen, value)                                                          \
     __atomic_compare_exchange_n(word, seen, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
 

@@ -7,17 +7,11 @@
 
 #include "common/portable.h"
 
-/* Points each node on the way at its grandparent. */
+/* Points each node on the way at its grandparent. A root and its children take the same branch. */
 SHOAL_FN int32_t find_root(int32_t *parent, int32_t node) {
     int32_t up = racy_load(&parent[node]);
-    while (up != node) {
-        const int32_t further = racy_load(&parent[up]);
-        if (further == up)
-            break;
+    for (int32_t further; (further = racy_load(&parent[up])) != up; node = up, up = further)
         racy_store(&parent[node], further);
-        node = up;
-        up = further;
-    }
     return up;
 }
 

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/all_pairs.h"
+#include "common/components.h"
 #include "common/grid/state.h"
 #include "common/labels.h"
 #include "common/scan/runs.h"
@@ -48,6 +49,7 @@ typedef struct shoal_backend {
     const grid_kernels *grid[2][2]; /* [float64][three axes] */
     const all_pairs_kernels *all_pairs;
     const label_kernels *labels;
+    const components_kernels *components;
     const run_kernels *runs;
     scan_kernel *scans[SCAN_TYPES][SCAN_RULES];
 } shoal_backend;

@@ -3,6 +3,7 @@
 #include "cpu/primitives.h"
 
 #include "common/all_pairs_kernels.h"
+#include "common/components_kernels.h"
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
 
@@ -22,6 +23,7 @@ const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .grid = GRID_TABLES(SHOAL_BUILD),
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
+    .components = &components_kernel_table,
     .runs = &run_kernel_table,
     .scans = SCAN_TABLE(SHOAL_SCAN_BUILD),
 };

@@ -9,7 +9,7 @@
 #include "cpu/scan_vector.h"
 #endif
 
-enum { GRAIN_VALUES = 1 << 15, STREAMING_BYTES = 32 << 20, PREFETCH_BYTES = 1024 };
+enum { GRAIN_VALUES = 1 << 15, STREAMING_BYTES = 32 << 20, PREFETCH_VALUES = 1024 / sizeof(value) };
 
 /* ---- Along a line ---------------------------------------------------------------------------- */
 
@@ -37,7 +37,7 @@ typedef struct packed_piece {
 /* A bit for each lane that is no head. */
 SHOAL_FN uint32_t plain_lanes(const packed_piece *piece, int64_t k, head_form form) {
     if (form == HEADS_FROM_KEYS) {
-        prefetch(piece->keys + k + PREFETCH_BYTES / sizeof(value));
+        prefetch(piece->keys + k + PREFETCH_VALUES);
         return equal_lanes(piece->keys + k, piece->keys + k - 1);
     }
     return form == HEADS_AS_BYTES ? zero_bytes(piece->heads + k) : low_bits(LANES);
@@ -46,7 +46,7 @@ SHOAL_FN uint32_t plain_lanes(const packed_piece *piece, int64_t k, head_form fo
 /* Stores one vector's results, and returns what the vector itself comes to, in all lanes. */
 SHOAL_FN values scan_vector(const packed_piece *piece, int64_t k, const lane_masks *masks,
                             values running, part_bits flip) {
-    prefetch(piece->in + k + PREFETCH_BYTES / sizeof(value));
+    prefetch(piece->in + k + PREFETCH_VALUES);
     const values sums = scan_lanes(*(const values *)(piece->in + k), masks, flip);
     values results = after(running, masks->earlier_vectors, sums, flip);
     if (piece->exclusive) {
@@ -65,7 +65,7 @@ SHOAL_FN values scan_vector(const packed_piece *piece, int64_t k, const lane_mas
 SHOAL_FN int scan_vectors(progress_along *line, const packed_piece *piece, head_form form,
                           part_bits flip) {
     const int end = piece->count - piece->count % LANES;
-    if (end == 0)
+    if (end <= 0)
         return 0;
     values running = in_all_lanes(line->running), total = in_all_lanes(line->total);
     const lane_masks headless = masks_of(low_bits(LANES));
@@ -209,9 +209,9 @@ static void run_across(const scan_job *job, int64_t chunk, int64_t first_line, i
         if (out == buffer)
             shoal_piece_deliver(job, &piece, buffer);
     }
-    if (job->totals_only) {
-        memcpy(chunk_total(job, chunk, first_line), running, sizeof *running * (size_t)count);
-        memcpy(job->chunk_heads + chunk * job->lines + first_line, has_head, (size_t)count);
+    for (int k = 0; job->totals_only && k < count; k++) {
+        *chunk_total(job, chunk, first_line + k) = running[k];
+        job->chunk_heads[chunk * job->lines + first_line + k] = has_head[k];
     }
 }
 

@@ -3,6 +3,7 @@
 #include "cuda/primitives.cuh"
 
 #include "common/all_pairs_kernels.h"
+#include "common/components_kernels.h"
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
 
@@ -24,6 +25,7 @@ const shoal_backend shoal_backend_cuda = {
     .grid = GRID_TABLES(cuda),
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
+    .components = &components_kernel_table,
     .runs = &run_kernel_table,
     .scans = SCAN_TABLE(cuda),
 };

@@ -2,7 +2,7 @@
 add_library(test_support STATIC support.c dbscan_support.c scan_twin.c)
 target_link_libraries(test_support PUBLIC shoal m)
 
-foreach(suite arrays context dbscan dbscan_hard scan)
+foreach(suite arrays components context dbscan dbscan_hard scan)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
