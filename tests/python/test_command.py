@@ -53,6 +53,7 @@ def test_a_table_as_people_save_it(cluster, content):
     done = cluster(content)
     assert (done.returncode, done.stdout) == (0, LABELLED)
     assert "coordinates: x, y" in done.stderr
+    assert ("left out 1 title row" in done.stderr) == ("Survey" in content)
     assert "3 points: 1 cluster, 1 noise" in done.stderr
 
 
@@ -96,6 +97,7 @@ def test_text_comes_back_as_text(cluster):
         ("", [], "is empty"),
         (CLEAN.replace("0.75", "n/a"), [], "row 3, column x: 'n/a' is not a finite number"),
         (CLEAN.replace("0.5,-1.25", "NA,NA"), [], "row 2, column x: 'NA'"),
+        (CLEAN.replace("\n", "\n\n").replace("3.5", "?"), [], "row 7, column y: '?'"),
         (CLEAN.replace("3.5", ""), [], "row 4, column y: the value is missing"),
         (CLEAN.replace("3.5", "inf"), [], "row 4, column y: 'inf'"),
         (CLEAN.replace("3.5", "3,5"), [], "row 4 has more cells than the header"),

@@ -1,11 +1,14 @@
 """A CSV file as a table. DuckDB finds its dialect; this finds the header and the numbers."""
 
+import csv
 import gzip
 import re
 import shutil
+import weakref
 import zlib
+from itertools import islice
 from pathlib import Path
-from tempfile import NamedTemporaryFile
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 
 import duckdb
@@ -21,7 +24,7 @@ _NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*"
 _WITH_COMMA = r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"
 _MAYBE_THOUSANDS = r"\s*[-+]?[1-9]\d?\d?,\d\d\d\s*"
 
-_Row = tuple[int, list[str]]  # its number in the file, from 0, and its cells
+_Row = tuple[int, list[str]]  # its number in the table, from 0, and its cells
 
 
 def _is_number(cell: str) -> bool:
@@ -44,16 +47,18 @@ def _copy_text(path: Path, encoding: str, copy: IO[str]) -> None:
     if copy.tell() == 0:
         raise ValueError(f"{path} is empty")
     copy.write(f"\n{_LAST_LINE}\n")
-    copy.flush()
 
 
 class CsvTable(Table):
     def __init__(self, path: Path, options: TextOptions) -> None:
         self.path, self._decimal, self._separator = path, options.decimal, options.separator
         self._database = connect()
-        with NamedTemporaryFile("w", encoding="utf-8") as text:
-            _copy_text(path, options.encoding, text.file)
-            self._load(text.name)
+        folder = TemporaryDirectory()
+        weakref.finalize(self, folder.cleanup)
+        self._text = Path(folder.name, "table.csv")
+        with self._text.open("w", encoding="utf-8") as copy:
+            _copy_text(path, options.encoding, copy)
+        self._load(str(self._text))
         self._cells = self._database.table("raw").columns
         filled = " OR ".join(f"trim({cell}) <> ''" for cell in self._cells)
         head = [
@@ -77,9 +82,18 @@ class CsvTable(Table):
             f"WHERE rowid >= {self._first_row} AND ({filled})"
         )
         self._name_columns(names)
+        self.titles = sum(number < self._first_row for number, _ in head) - self.has_header
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         return self._database.execute(sql, parameters).fetchall()
+
+    def _place(self, number: int) -> str:
+        """A row as a spreadsheet numbers it: from 1, with the blank lines that DuckDB skips."""
+        csv.field_size_limit(self._text.stat().st_size)
+        with self._text.open(encoding="utf-8") as file:
+            rows = enumerate(csv.reader(file, delimiter=self._separator or ","), 1)
+            filled = (place for place, cells in rows if cells)
+            return f"row {next(islice(filled, number, None), number + 1)}"
 
     def _load(self, source: str) -> None:
         """Reads every row. A short one is padded, and a spare column catches a long one."""
@@ -106,7 +120,7 @@ class CsvTable(Table):
         if not self._query(
             "DELETE FROM raw WHERE rowid = ? AND c0 = ? RETURNING 1", rows - 1, _LAST_LINE
         ):
-            raise ValueError(f"{self.path}: a quote in row {rows + 1} is never closed")
+            raise ValueError(f"{self.path}: a quote in {self._place(rows)} is never closed")
 
     def _find_header(self, head: list[_Row], header: bool | None) -> tuple[int, list[str] | None]:
         """The number of the first row of data, and the header if there is one.
@@ -130,8 +144,8 @@ class CsvTable(Table):
         given = [cell for cell in cells if cell]
         if len(given) > 1 and given == [str(k) for k in range(len(given))]:
             raise ValueError(
-                f"{self.path}: row {number + 1} ({','.join(given)}) may be a header or a point; "
-                "say which with --header or --no-header"
+                f"{self.path}: {self._place(number)} ({','.join(given)}) may be a header or "
+                "a point; say which with --header or --no-header"
             )
 
     def _name_columns(self, names: list[str] | None) -> None:
@@ -142,7 +156,7 @@ class CsvTable(Table):
             )
             if used and names:
                 raise ValueError(
-                    f"{self.path}: row {used[0][0] + 1} has more cells than the header has names"
+                    f"{self.path}: {self._place(used[0][0])} has more cells than the header"
                 )
             if used:
                 break
@@ -155,7 +169,7 @@ class CsvTable(Table):
 
     def _first_match(self, cell: str, pattern: str, but_not: str = "") -> tuple[int, str] | None:
         found = self._query(
-            f"SELECT number + 1, {cell} FROM cells WHERE contains({cell}, ',') AND "
+            f"SELECT number, {cell} FROM cells WHERE contains({cell}, ',') AND "
             f"regexp_full_match({cell}, ?) AND NOT regexp_full_match({cell}, ?) LIMIT 1",
             pattern,
             but_not,
@@ -172,8 +186,8 @@ class CsvTable(Table):
         if any(self._first_match(cell, _WITH_COMMA, _MAYBE_THOUSANDS) for cell in cells):
             return True
         raise ValueError(
-            f"{self.path}: in row {example[0]}, the comma of {example[1]!r} may mark decimals or "
-            "thousands; give --decimal comma, or save the file without thousands separators"
+            f"{self.path}: in {self._place(example[0])}, the comma of {example[1]!r} may mark "
+            "decimals or thousands; give --decimal comma, or save it without thousands separators"
         )
 
     def points(self, columns: list[int], limit: int | None = None) -> NDArray[Any]:
@@ -194,12 +208,14 @@ class CsvTable(Table):
 
     def _refuse_cell(self, row: int, column: int) -> None:
         number, text = self._query(
-            f"SELECT number + 1, trim({self._cells[column]}) FROM cells LIMIT 1 OFFSET {row}"
+            f"SELECT number, trim({self._cells[column]}) FROM cells LIMIT 1 OFFSET {row}"
         )[0]
         problem = f"{text!r} is not a finite number" if text else "the value is missing"
         if text and self._decimal == "comma" and "." in text:
             problem += " with a decimal comma, as the others have"
-        raise ValueError(f"{self.path}: row {number}, column {self.names[column]}: {problem}")
+        raise ValueError(
+            f"{self.path}: {self._place(number)}, column {self.names[column]}: {problem}"
+        )
 
     def for_output(self) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
         return self._database, [

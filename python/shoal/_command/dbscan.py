@@ -26,6 +26,8 @@ def run(arguments: argparse.Namespace) -> None:
         plot.check_destination(arguments.plot)
     text = TextOptions(arguments.encoding, arguments.header, arguments.separator, arguments.decimal)
     table = read_table(arguments.file, text)
+    if table.titles:
+        _tell(f"left out {_count(table.titles, 'title row')} above the table")
     chosen = choose_coordinates(table, arguments.columns)
     names = [table.names[column] for column in chosen]
     if arguments.columns is None:

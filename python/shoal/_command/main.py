@@ -13,6 +13,13 @@ import shoal
 _KILLED_BY_SIGNAL = 128
 
 
+def _character(text: str) -> str:
+    character = "\t" if text == r"\t" else text
+    if len(character) != 1:
+        raise argparse.ArgumentTypeError(rf"{text!r} is not one character, or \t for a tab")
+    return character
+
+
 def _subcommand(
     commands: "argparse._SubParsersAction[argparse.ArgumentParser]",
     name: str,
@@ -42,7 +49,7 @@ def _add_dbscan_arguments(parser: argparse.ArgumentParser) -> None:
     add("--threads", type=int, metavar="N", help="the most CPU threads (all)")
     add = parser.add_argument_group("CSV input").add_argument
     add("--header", action=argparse.BooleanOptionalAction, help="whether there is one (found)")
-    add("--separator", metavar="CHAR", help="what stands between cells (found)")
+    add("--separator", type=_character, metavar="CHAR", help="what stands between cells (found)")
     add("--decimal", choices=["point", "comma"], help="the decimal mark (found)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (utf-8)")
 

@@ -28,6 +28,7 @@ class Table(ABC):
     path: Path
     names: list[str]
     has_header: bool
+    titles = 0  # the rows above the table, which are left out
 
     @abstractmethod
     def points(self, columns: list[int], limit: int | None = None) -> NDArray[Any]:
