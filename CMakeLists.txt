@@ -21,6 +21,8 @@ set(CMAKE_COMPILE_WARNING_AS_ERROR ${SHOAL_WERROR})
 
 # The contract forbids fused multiply-add, in the library and in the tests' twins.
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-Wall;-Wextra;-Wshadow>")
+# Kernels use & and | on conditions where a branch would be mispredicted.
+add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 if(SHOAL_SANITIZE)
   add_compile_options(-fsanitize=${SHOAL_SANITIZE} -fno-sanitize-recover=all -g)
