@@ -7,7 +7,8 @@
  *   SHOAL_MARK(name, type)   bool name(const type *, int32_t item), the answers making a bitmap
  *   SHOAL_TEAM(name, type)   void name(const type *, int32_t item, int lane), on TEAM_SIZE lanes
  *
- * Each defines launch_<name>, of a type below. */
+ * Each defines launch_<name>, of a type below. The launch headers also give lanes_in_step, any_lane
+ * and team_min64, which do nothing special on a CPU. */
 #pragma once
 
 #include "common/bitmap.h"

@@ -1,4 +1,5 @@
-/* The CPU back end's table, built once for each instruction set: SHOAL_BUILD names it. */
+/* The CPU back end's table, built once for each instruction set: SHOAL_BUILD names it, and
+ * SHOAL_SCAN_BUILD the one whose scans it uses. */
 #include "cpu/launch.h"
 #include "cpu/primitives.h"
 

@@ -18,7 +18,6 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 /* A CPU thread has no other lanes to keep in step with. */
 #define lanes_in_step() 1U
 #define any_lane(lanes, condition) ((void)(lanes), (condition))
-#define rejoin(lanes) ((void)(lanes))
 
 typedef struct mark_job {
     const void *state;

@@ -39,7 +39,6 @@ SHOAL_FN int64_t thread_number() {
  * A kernel notes its lanes as it begins, and all of them must reach each call that names them. */
 #define lanes_in_step() __activemask()
 #define any_lane(lanes, condition) __any_sync(lanes, condition)
-#define rejoin(lanes) __syncwarp(lanes)
 
 /* Every lane of the team must call this. */
 SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {

@@ -1,7 +1,7 @@
 /* Kernels that unite the nodes. Each pass does what is cheap and hands on the rest:
  *
- *   link_sample      a few leader-to-leader links a node, which join nearly all that belongs
- * together link_rest        the pairs of small nodes that the sample left in different sets
+ *   link_sample      a few leader-to-leader links a node, which join nearly everything
+ *   link_rest        the pairs of small nodes that the sample left in different sets
  *   link_heavy_pair  pairs of larger nodes, a team of threads to each
  *   crowds.h         pairs of huge nodes, through a tree of boxes */
 #pragma once
