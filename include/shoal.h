@@ -133,8 +133,7 @@ SHOAL_API shoal_status shoal_context_set_device(shoal_context *context, shoal_de
 /* The most CPU threads a call uses, the caller's included: 1 to 1024, or 0 for the default. */
 SHOAL_API shoal_status shoal_context_set_threads(shoal_context *context, int threads);
 
-/* The cudaStream_t that GPU work is queued on, after whatever is there. NULL: the default stream.
- */
+/* The cudaStream_t that GPU work is queued on, behind earlier work. NULL: the default. */
 SHOAL_API shoal_status shoal_context_set_stream(shoal_context *context, void *stream);
 
 typedef struct shoal_allocator {
@@ -144,8 +143,7 @@ typedef struct shoal_allocator {
     void *user;
 } shoal_allocator;
 
-/* Frees the scratch and takes all later scratch and buffers from `allocator` (NULL: the default).
- */
+/* Frees the scratch, and takes later scratch and buffers from `allocator` (NULL: the default). */
 SHOAL_API shoal_status shoal_context_set_allocator(shoal_context *context,
                                                    const shoal_allocator *allocator);
 
@@ -174,8 +172,7 @@ typedef struct shoal_phase {
 /* Whether calls time their phases. Off by default, since on a GPU it waits after each phase. */
 SHOAL_API shoal_status shoal_context_set_timing(shoal_context *context, bool enabled);
 
-/* The number of phases timed in the last call. `phases` receives them, valid until the next call.
- */
+/* How many phases the last call timed. `phases` receives them, valid until the next call. */
 SHOAL_API int shoal_context_phases(const shoal_context *context, const shoal_phase **phases);
 
 /* ---- Buffers --------------------------------------------------------------------------------- */
@@ -271,9 +268,8 @@ typedef struct shoal_scan_options {
     size_t size;
     shoal_operator op; /* default SHOAL_OP_ADD */
     int32_t axis;      /* 0 (default) to SHOAL_MAX_RANK - 1; past the rank, an axis has length 1 */
-    bool exclusive; /* leave each element out of its own result, so a line begins with the identity
-                     */
-    bool reverse;   /* from the end of the axis to its start */
+    bool exclusive;    /* leave each element out of its own result */
+    bool reverse;      /* from the end of the axis to its start */
     /* Optional: 32-bit or 64-bit integers, of the values' shape or one vector along the axis. The
      * scan begins again at each run, a stretch of equal neighbouring keys. */
     const shoal_array *keys;

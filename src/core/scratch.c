@@ -84,8 +84,7 @@ void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes) {
                    needed, memory_name(device), arena->limit);
         return NULL;
     }
-    /* The later blocks go too: they were sized for another call, and would add to this one's peak.
-     */
+    /* Later blocks go too: sized for another call, they would add to this one's peak. */
     release_blocks(context, arena, slot, MAX_BLOCKS);
     void *memory = shoal_allocate(context, device, bytes);
     if (memory)

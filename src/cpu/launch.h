@@ -1,6 +1,5 @@
 /* Kernels as parallel loops: the CPU's side of common/kernel.h.
- * Each loop works on its own copy of the state, which no store can alias, so it stays in registers.
- */
+ * Each loop has its own copy of the state, which no store can alias, so it stays in registers. */
 #pragma once
 
 #include "common/kernel.h"

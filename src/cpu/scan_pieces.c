@@ -1,5 +1,4 @@
-/* Each loop here is inlined with its type, and its step where that is the usual one, as constants.
- */
+/* Each loop here is inlined with its type, and where it can its step, as constants. */
 #include "cpu/scan_pieces.h"
 
 #include "core/context.h"

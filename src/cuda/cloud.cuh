@@ -7,8 +7,7 @@
 enum {
     POINT_SLOTS = GRID_AXES == 2 ? 2 : 4,
     NEIGHBOR_BATCH = 16, /* tested between two looks at the count */
-    /* Tested in one step of a loop. More keep more loads in flight, and waste more on short rows.
-     */
+    /* Tested in one step of a loop. More overlap more loads, and waste more on short rows. */
     NEIGHBOR_STEP = GRID_AXES == 2 ? 4 : 2,
     /* With this few lanes still searching, the warp is faster taking their ranges one by one. */
     MAX_HELPED_LANES = 10,
@@ -116,8 +115,7 @@ SHOAL_FN int32_t count_down(uint32_t lanes, const reach *within, const cloud *po
     return wanted;
 }
 
-/* The positions of the keys in [low, high). Both ends are searched at once, so their loads overlap.
- */
+/* The positions of the keys in [low, high). Searching both ends at once overlaps the loads. */
 SHOAL_FN range find_keys(const key_table *table, uint64_t low, uint64_t high) {
     const range bracket = bracket_keys(table, low, high);
     range found = {bracket.begin, bracket.begin};

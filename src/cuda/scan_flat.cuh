@@ -43,8 +43,7 @@ SHOAL_FN tile_status inspect(const scan_job *job, int64_t tile, value *total) {
     return (tile_status)status;
 }
 
-/* One warp finds what precedes this tile. Blocks start in order, so what it waits for is running.
- */
+/* One warp finds what precedes this tile. Blocks start in order, so it cannot wait in vain. */
 SHOAL_FN value look_back(const scan_job *job) {
     __shared__ value seen[LOOK_BACK_TILES];
     const int lane = threadIdx.x;

@@ -6,13 +6,11 @@
 
 enum {
     VECTOR_BYTES = 16,
-    /* Larger flat tiles look back less often; smaller ones leave more blocks to overlap the wait.
-     */
+    /* Larger flat tiles look back less often; smaller ones overlap more of the waiting. */
     FLAT_THREADS = 256,
     FLAT_ROUNDS = 8, /* vectors that a thread holds */
     FLAT_BLOCKS_PER_SM = 3,
-    /* How far ahead to prefetch. Much further, and the lines leave the L2 cache before their use.
-     */
+    /* How far ahead to prefetch. Much further, and lines leave the L2 cache unused. */
     PREFETCH_BYTES = 3 << 20,
     KEYED_PREFETCH_BYTES = 2 << 20,
     LINE_WARPS = 8,

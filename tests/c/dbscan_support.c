@@ -83,8 +83,7 @@ static bool neighbors(const problem *given, int64_t i, int64_t j) {
     return sum <= given->eps * given->eps;
 }
 
-/* Clusters grow in the order of their numbers, so the lowest is the first to claim a border point.
- */
+/* Clusters grow in the order of their numbers, so the lowest claims a border point first. */
 static void grow_cluster(const problem *given, clustering *found, int64_t seed, int64_t *stack) {
     const int32_t label = (int32_t)found->clusters++;
     int64_t height = 0;

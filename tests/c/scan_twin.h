@@ -18,6 +18,5 @@ bool same_number(number a, number b);
 number twin_identity(shoal_dtype result, shoal_operator op);
 number twin_combine(shoal_dtype result, shoal_operator op, number so_far, number next);
 
-/* A value for which this operator is exact in any order, so that results can be compared exactly.
- */
+/* A value for which this operator is exact in any order, so that results can be compared. */
 number random_operand(shoal_dtype dtype, shoal_operator op);

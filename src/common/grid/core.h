@@ -13,8 +13,7 @@ SHOAL_FN bool in_full_sub_cell(const grid_state *grid, int32_t i, range cell) {
     return others < cell.end - first && keys[first + others] == keys[i];
 }
 
-/* In a long own row the own cell goes first: most of it is in reach, so the count often ends there.
- */
+/* In a long own row the own cell goes first: most of it is in reach, and is often enough. */
 SHOAL_FN bool is_core(const grid_state *grid, int32_t i) {
     const uint32_t lanes = lanes_in_step();
     const cloud *points = &grid->sorted.points;

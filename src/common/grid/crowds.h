@@ -10,8 +10,7 @@
 
 enum { LEAF_POINTS = 1 << LEAF_BITS };
 
-/* Only nodes with a leaf's worth of followers have a box, so their positions give distinct slots.
- */
+/* Only nodes with a leaf's worth of followers have a box, so positions give distinct slots. */
 SHOAL_FN box *node_box(const grid_state *grid, int32_t node) {
     const range followers = followers_of(grid, node);
     if (length_of(followers) < LEAF_POINTS)
