@@ -1,5 +1,5 @@
-/* shoal_connected_components and shoal_count_nodes. Host arrays stay on the CPU by default, which
- * links an edge in about the time that it takes to cross the bus. */
+/* shoal_connected_components and shoal_count_nodes. Under SHOAL_DEVICE_AUTO, host arrays stay on
+ * the CPU. */
 #include <inttypes.h>
 
 #include "core/array.h"
@@ -10,7 +10,7 @@
 #define SLAB_EDGES ((int64_t)1 << 30)
 
 /* After this many edges to a node, most sets have their final root. If more than as many again
- * follow, it pays to point every node at its root, so that an edge costs two loads. */
+ * follow, every node is pointed at its root first, so that an edge costs two loads. */
 enum { EDGES_BEFORE_FLATTENING = 2 };
 
 typedef struct components_job {
