@@ -5,7 +5,8 @@
  *
  * - The library never prints, exits or aborts. A call that fails returns a status, leaves a message
  *   in its context and keeps that context usable. Its outputs are then unspecified.
- * - Inputs are never changed. A call returns when its outputs are complete, on the GPU too.
+ * - Inputs are never changed, unless one is also given as an output. A call returns when its
+ * outputs are complete, on the GPU too, unless its name ends in _async.
  * - Enumerations and structs grow only at the end. A struct that can grow begins with its size, so
  *   a program built against one release runs with every later one.
  *
@@ -190,6 +191,37 @@ SHOAL_API void shoal_buffer_destroy(shoal_buffer *buffer);
 SHOAL_API shoal_status shoal_copy(shoal_context *context, const shoal_array *source,
                                   const shoal_array *destination);
 
+/* ---- Event loops ----------------------------------------------------------------------------- */
+
+/* A call whose name ends in _async only queues work on the context's stream. It allocates nothing,
+ * waits for nothing and reports no progress, so a CUDA graph can capture it. On a CPU it does the
+ * work at once.
+ *
+ * - Its scratch comes from a shoal_reserve_ function, which takes the context's device (not
+ *   SHOAL_DEVICE_AUTO) and a capacity. That scratch stays where it is until a greater capacity is
+ *   reserved, the allocator is changed or the memory is released. The calls that share it must not
+ *   run at the same time.
+ * - Its arrays must be aligned and on that device, and its outputs packed. Their shapes are
+ *   capacities. The lengths are read from the device as the work runs; NULL means the capacity.
+ * - Its status covers the arguments. What it finds in the data goes to a shoal_outcome. */
+
+typedef enum shoal_fault {
+    SHOAL_FAULT_NONE = 0,
+    SHOAL_FAULT_LENGTH = 1,  /* a length on the device is negative, or above the capacity */
+    SHOAL_FAULT_ROOM = 2,    /* an output is too short; `index` is the length that it needs */
+    SHOAL_FAULT_NODE = 3,    /* edge `index` has a node id outside the graph */
+    SHOAL_FAULT_VALUE = 4,   /* item `index` has a value that is not allowed, such as NaN */
+    SHOAL_FAULT_UNSORTED = 5 /* item `index` belongs before the one that it follows */
+} shoal_fault;
+
+/* Lies on the computing device, and never grows. */
+typedef struct shoal_outcome {
+    int64_t count;  /* what the call counts, or 0 after a fault: fit to be another call's length */
+    int64_t index;  /* the first item at fault, or -1 */
+    int32_t status; /* SHOAL_OK or SHOAL_ERROR_VALUE */
+    int32_t fault;  /* a shoal_fault */
+} shoal_outcome;
+
 /* ---- DBSCAN ---------------------------------------------------------------------------------- */
 
 typedef struct shoal_dbscan_options {
@@ -248,6 +280,99 @@ typedef struct shoal_components_info {
 SHOAL_API shoal_status shoal_connected_components(shoal_context *context, const shoal_array *edges,
                                                   const shoal_array *labels,
                                                   shoal_components_info *info);
+
+/* Arrays with a row for each node, or each edge, that follow their rows. Each `kept` array has the
+ * dtype of its `given` one and the same shape but for its number of rows. Only bytes are copied, so
+ * any type can go as integers of its size. Each array may be on any device. */
+typedef struct shoal_features {
+    size_t size; /* set this to sizeof(shoal_features) */
+    int64_t count;
+    const shoal_array *given, *kept; /* `count` of each */
+} shoal_features;
+
+typedef struct shoal_kept_info {
+    size_t size; /* set this to sizeof(shoal_kept_info) */
+    int64_t n_kept;
+    shoal_device device; /* where the work was done */
+} shoal_kept_info;
+
+/* Keeps the nodes that an edge touches, and renumbers them from 0 in ascending order.
+ *
+ * `new_edges` has the dtype and shape of `edges`, and may be the very same view. `kept`, a vector
+ * of that dtype, receives the kept nodes' old ids. It and the features need room for the kept
+ * nodes, which are at most min(n_nodes, 2 E); later rows stay as they are. A bad id or too little
+ * room changes no output. `kept`, `features` and `info` may be NULL. */
+SHOAL_API shoal_status shoal_remove_unused_nodes(shoal_context *context, const shoal_array *edges,
+                                                 int64_t n_nodes, const shoal_array *new_edges,
+                                                 const shoal_array *kept,
+                                                 const shoal_features *features,
+                                                 shoal_kept_info *info);
+
+/* Keeps the edges with score > cut, in order. NaN goes. `scores` is float32 or float64 of shape
+ * (E), and `cut` is first rounded to that dtype.
+ *
+ * `kept_edges`, of shape (2, room), `kept_scores` and the features need room for the kept edges;
+ * later places stay as they are. Each may be NULL, as may `info`: with none, the call counts. */
+SHOAL_API shoal_status shoal_cut_edges(shoal_context *context, const shoal_array *edges,
+                                       const shoal_array *scores, double cut,
+                                       const shoal_array *kept_edges,
+                                       const shoal_array *kept_scores,
+                                       const shoal_features *features, shoal_kept_info *info);
+
+/* docs/graphs.md defines each. */
+typedef enum shoal_track_method {
+    SHOAL_TRACKS_COMPONENTS = 0, /* the connected components */
+    SHOAL_TRACKS_JUNCTIONS = 1,  /* those of the edges that are the best at both their ends */
+    SHOAL_TRACKS_WALK = 2        /* the best-scoring path, then the best of the rest, and so on */
+} shoal_track_method;
+
+typedef struct shoal_track_options {
+    size_t size;
+    shoal_track_method method; /* default SHOAL_TRACKS_COMPONENTS */
+    double cut;                /* as for shoal_cut_edges. Default 0.5. */
+    int64_t min_size;          /* smaller candidates are dropped. Default 3. */
+    /* In a branched component the walk uses an edge if its score is above walk_add (default 0.6),
+     * or is the best at both ends and at least walk_min (default 0.1). */
+    double walk_min, walk_add;
+    /* A real number for each node, such as its radius. Edges point from lower to higher, and each
+     * track's nodes ascend; ties go by index. The walk needs it. Without it, edges point as they
+     * are stored and nodes ascend by index. */
+    const shoal_array *order;
+    /* Optional outputs, both or neither: track t is nodes[offsets[t]] up to nodes[offsets[t + 1]].
+     * `offsets` is SHOAL_INT64, of which n / min_size + 1 are enough, and `nodes` SHOAL_INT32, of
+     * which n are. Later places stay as they are. */
+    const shoal_array *offsets, *nodes;
+} shoal_track_options;
+
+SHOAL_API void shoal_track_options_init(shoal_track_options *options, size_t size);
+
+typedef struct shoal_track_info {
+    size_t size; /* set this to sizeof(shoal_track_info) */
+    int64_t n_tracks, n_nodes_in_tracks;
+    shoal_device device; /* where the work was done */
+} shoal_track_info;
+
+/* `labels`, SHOAL_INT32 with one element for each of the n nodes, receives the tracks, numbered
+ * from 0 by their lowest node, or -1. With NULL for `scores`, every edge scores 1. `info` may be
+ * NULL. */
+SHOAL_API shoal_status shoal_build_tracks(shoal_context *context, const shoal_array *edges,
+                                          const shoal_array *scores,
+                                          const shoal_track_options *options,
+                                          const shoal_array *labels, shoal_track_info *info);
+
+/* For the two calls below, on up to `max_nodes` nodes and any number of edges. */
+SHOAL_API shoal_status shoal_reserve_graphs(shoal_context *context, int64_t max_nodes);
+
+/* The outcome counts the components. */
+SHOAL_API shoal_status shoal_connected_components_async(
+    shoal_context *context, const shoal_array *edges, const shoal_array *labels,
+    const int64_t *n_edges, const int64_t *n_nodes, shoal_outcome *outcome);
+
+/* The outcome counts the kept nodes. */
+SHOAL_API shoal_status shoal_remove_unused_nodes_async(
+    shoal_context *context, const shoal_array *edges, int64_t max_nodes,
+    const shoal_array *new_edges, const shoal_array *kept, const shoal_features *features,
+    const int64_t *n_edges, const int64_t *n_nodes, shoal_outcome *outcome);
 
 /* ---- Scans ----------------------------------------------------------------------------------- */
 

@@ -4,17 +4,25 @@ from shoal import _native
 from shoal._context import release_memory, set_memory_limit
 from shoal._dbscan import Clustering, dbscan, fof
 from shoal._graphs import Components, connected_components
+from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
+from shoal._tracks import Tracks, build_tracks
 from shoal._scan import Reduction, reduce_by_key, scan
 
 __all__ = [
     "Clustering",
     "Components",
+    "CutEdges",
     "Reduction",
+    "Tracks",
+    "UsedNodes",
+    "build_tracks",
     "connected_components",
+    "cut_edges",
     "dbscan",
     "fof",
     "reduce_by_key",
     "release_memory",
+    "remove_unused_nodes",
     "scan",
     "set_memory_limit",
 ]

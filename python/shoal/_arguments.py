@@ -1,6 +1,7 @@
 """Python's numbers as C's. The library checks their values."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any
 
 _INT64_MAX = 2**63 - 1
@@ -12,6 +13,13 @@ def integer(name: str, value: Any) -> int:
     except TypeError:
         raise TypeError(f"{name} is {value!r}; it must be an integer") from None
     return max(-_INT64_MAX, min(whole, _INT64_MAX))
+
+
+def choice(name: str, value: Any, names: Sequence[str]) -> int:
+    """The number of an enumerator, where `names` has them in order."""
+    if value not in names:
+        raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, names))}")
+    return names.index(value)
 
 
 def real(name: str, value: Any) -> float:

@@ -70,8 +70,13 @@ class Library:
 
         return np.empty(shape, dtype)
 
-    def deliver(self, output: Array) -> Array:
-        return output
+    def deliver(self, output: Array, rows: int | None = None) -> Array:
+        """The output, or its first rows."""
+        return output if rows is None else output[:rows]
+
+    def reinterpret(self, array: Array, dtype: Any) -> Array:
+        """The same bytes as another dtype of the same size, or the name of one."""
+        return array.view(dtype)
 
 
 class _Torch(Library):
@@ -99,6 +104,9 @@ class _Torch(Library):
 
     def convert(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self._torch, dtype))
+
+    def reinterpret(self, array: Array, dtype: Any) -> Array:
+        return array.view(getattr(self._torch, dtype) if isinstance(dtype, str) else dtype)
 
     def lend(self, array: Array) -> object:
         return self._torch.utils.dlpack.to_dlpack(array)  # the call runs on the tensor's stream
@@ -183,9 +191,9 @@ class _Jax(Library):
         device = f"cuda:{index}" if kind == _DLPACK_CUDA else "cpu"
         return _Owned(context.allocate(shape, dtype, device), self._device)
 
-    def deliver(self, output: Array) -> Array:
+    def deliver(self, output: Array, rows: int | None = None) -> Array:
         with self._enable_x64(True):  # or 64-bit results would quietly be cut
-            return self._jax.numpy.from_dlpack(output)
+            return super().deliver(self._jax.numpy.from_dlpack(output), rows)
 
 
 _LIBRARIES = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("jax", "Array", _Jax))
@@ -202,12 +210,19 @@ class Operand:
     """An argument of any library, for a call on the stream of `main`'s."""
 
     def __init__(
-        self, name: str, values: Any, main: Operand | None = None, if_empty: str = "float64"
+        self,
+        name: str,
+        values: Any,
+        main: Operand | None = None,
+        if_empty: str = "float64",
+        widen_half: bool = False,
     ) -> None:
         self.library = library_of(values)
         self.array = self.library.adopt(name, values)
         if isinstance(values, list | tuple) and self.array.size == 0:  # it has no dtype of its own
             self.array = self.array.astype(if_empty)
+        if self.library.dtype_of(self.array).endswith("float16") and widen_half:
+            self.array = self.library.convert(self.array, "float32")
         self.dtype = self.library.dtype_of(self.array)
         self.shape = tuple(self.array.shape)
         if main and main.library.stream != self.library.stream:
@@ -215,6 +230,11 @@ class Operand:
 
     def lend(self) -> object:
         return self.library.lend(self.array)
+
+
+def lend_column(name: str, values: Any, main: Operand) -> object | None:
+    """An optional vector of real numbers."""
+    return None if values is None else Operand(name, values, main, widen_half=True).lend()
 
 
 def as_coordinates(library: Library, name: str, values: Any) -> Array:

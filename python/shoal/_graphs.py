@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from shoal import _native
 from shoal._arguments import integer
 from shoal._arrays import Array, Operand
 from shoal._context import borrowed
@@ -19,6 +20,13 @@ class Components:
     n_components: int
     device: str
     """Where the work was done: "cpu" or "cuda:N"."""
+
+
+def node_count(context: _native.Context, edges: Operand, n_nodes: int | None) -> int:
+    nodes = context.count_nodes(edges.lend()) if n_nodes is None else integer("n_nodes", n_nodes)
+    if not 0 <= nodes <= _MAX_NODES:
+        raise ValueError(f"n_nodes is {nodes}; it must be from 0 to {_MAX_NODES}")
+    return nodes
 
 
 def connected_components(
@@ -40,11 +48,7 @@ def connected_components(
     given = Operand("edges", edges, if_empty="int64")
     library = given.library
     with borrowed(device, threads, library.stream) as context:
-        nodes = (
-            context.count_nodes(given.lend()) if n_nodes is None else integer("n_nodes", n_nodes)
-        )
-        if not 0 <= nodes <= _MAX_NODES:
-            raise ValueError(f"n_nodes is {nodes}; it must be from 0 to {_MAX_NODES}")
+        nodes = node_count(context, given, n_nodes)
         labels = library.empty(context, (nodes,), "int32")
         count, used = context.connected_components(given.lend(), library.lend(labels), progress)
     return Components(labels=library.deliver(labels), n_components=count, device=used)

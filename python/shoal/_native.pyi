@@ -40,6 +40,44 @@ class Context:
     def connected_components(
         self, edges: object, labels: object, progress: Callable[[float], object] | None, /
     ) -> tuple[int, str]: ...
+    def remove_unused_nodes(
+        self,
+        edges: object,
+        nodes: int,
+        new_edges: object,
+        kept: object,
+        features: Sequence[object],
+        kept_features: Sequence[object],
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[int, str]: ...
+    def cut_edges(
+        self,
+        edges: object,
+        scores: object,
+        cut: float,
+        kept_edges: object | None,
+        features: Sequence[object],
+        kept_features: Sequence[object],
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[int, str]: ...
+    def build_tracks(
+        self,
+        edges: object,
+        scores: object | None,
+        order: object | None,
+        labels: object,
+        offsets: object,
+        nodes: object,
+        method: int,
+        cut: float,
+        min_size: int,
+        walk_min: float,
+        walk_add: float,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[int, int, str]: ...
     def count_runs(self, keys: object, /) -> int: ...
     def reduce_by_key(
         self,

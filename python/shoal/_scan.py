@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from shoal import _native
-from shoal._arguments import integer
+from shoal._arguments import choice, integer
 from shoal._arrays import Array, Operand, library_of
 from shoal._context import borrowed
 
@@ -18,12 +18,6 @@ class Reduction(NamedTuple):
 
     keys: Array
     values: Array
-
-
-def _operator(op: str) -> int:
-    if op not in _OPERATORS:
-        raise ValueError(f"op is {op!r}; it must be one of {', '.join(_OPERATORS)}")
-    return _OPERATORS.index(op)
 
 
 def _axis(axis: int, values: Operand) -> int:
@@ -79,7 +73,7 @@ def scan(
         device, threads, progress: as for `dbscan`.
     """
     given = Operand("values", values)
-    settings = _operator(op), _axis(axis, given), bool(exclusive), bool(reverse)
+    settings = choice("op", op, _OPERATORS), _axis(axis, given), bool(exclusive), bool(reverse)
     dtype, library = _result_dtype(given), given.library
     lent_keys = None if keys is None else _keys(keys, given).lend()
     with borrowed(device, threads, library.stream) as context:
@@ -111,7 +105,7 @@ def reduce_by_key(
     """
     given = Operand("values", values)
     run_keys, axis = _keys(keys, given), _axis(axis, given)
-    operator, dtype, library = _operator(op), _result_dtype(given), given.library
+    operator, dtype, library = choice("op", op, _OPERATORS), _result_dtype(given), given.library
     with borrowed(device, threads, library.stream) as context:
         runs = context.count_runs(run_keys.lend())
         kept = library.empty(context, (runs,), run_keys.dtype)

@@ -21,6 +21,7 @@ typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_
 /* A method lists its kernels once, as X(EACH, name) and so on. These make its table from that. */
 #define SHOAL_TYPE_EACH shoal_kernel
 #define SHOAL_TYPE_TEAM shoal_kernel
+#define SHOAL_TYPE_PROGRAM shoal_kernel /* see program.h */
 #define SHOAL_TYPE_MARK shoal_mark_kernel
 #define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *name;
 #define SHOAL_KERNEL_ENTRY(kind, name) launch_##name,

@@ -8,6 +8,7 @@
 
 #define SHOAL_PASTE_(a, b) a##b
 #define SHOAL_PASTE(a, b) SHOAL_PASTE_(a, b)
+#define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 #define SHOAL_MIN(a, b) ((a) < (b) ? (a) : (b))
 #define SHOAL_MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -97,6 +98,14 @@ SHOAL_FN void atomic_min64(uint64_t *word, uint64_t value) {
     atomicMin((unsigned long long *)word, (unsigned long long)value);
 }
 
+SHOAL_FN uint64_t atomic_add64(uint64_t *word, uint64_t value) {
+    return atomicAdd((unsigned long long *)word, (unsigned long long)value);
+}
+
+SHOAL_FN uint64_t atomic_exchange64(uint64_t *word, uint64_t value) {
+    return atomicExch((unsigned long long *)word, (unsigned long long)value);
+}
+
 #else
 
 #define count_bits(mask) __builtin_popcount(mask)
@@ -106,6 +115,8 @@ SHOAL_FN void atomic_min64(uint64_t *word, uint64_t value) {
 #define racy_store(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)
 #define atomic_add(word, value) __atomic_fetch_add(word, value, __ATOMIC_RELAXED)
 #define atomic_or(word, bits) __atomic_fetch_or(word, bits, __ATOMIC_RELAXED)
+#define atomic_add64 atomic_add
+#define atomic_exchange64(word, value) __atomic_exchange_n(word, value, __ATOMIC_RELAXED)
 #define prefetch(address) __builtin_prefetch(address)
 #define load_once(address) (*(address))
 #define SHOAL_TRY_SWAP(word, seen, value)                                                          \

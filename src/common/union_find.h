@@ -30,6 +30,22 @@ SHOAL_FN int32_t unite(int32_t *parent, int32_t a, int32_t b) {
     return b;
 }
 
+/* Unites without searching first, which saves round trips while most nodes are still roots. */
+SHOAL_FN void unite_unseen(int32_t *parent, int32_t a, int32_t b) {
+    enum { BLIND_STEPS = 24 }; /* they shorten no path, so a long climb goes to `unite` */
+    for (int step = 0; a != b; step++) {
+        if (step == BLIND_STEPS) {
+            unite(parent, a, b);
+            return;
+        }
+        const int32_t high = SHOAL_MAX(a, b);
+        b = SHOAL_MIN(a, b);
+        a = compare_and_swap(&parent[high], high, b);
+        if (a == high)
+            return;
+    }
+}
+
 /* True is certain. False may be out of date while other threads unite. */
 SHOAL_FN bool known_united(int32_t *parent, int32_t a, int32_t b) {
     return find_root(parent, a) == find_root(parent, b);

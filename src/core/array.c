@@ -102,6 +102,23 @@ bool shoal_same_view(const shoal_array *a, const shoal_array *b) {
     return same;
 }
 
+shoal_array shoal_rows_of(const shoal_array *array, int64_t first, int64_t count) {
+    shoal_array rows = *array;
+    if (first > 0)
+        rows.data = (char *)rows.data + first * rows.strides[0];
+    rows.shape[0] = count;
+    return rows;
+}
+
+shoal_array shoal_transposed(const shoal_array *matrix) {
+    shoal_array turned = *matrix;
+    for (int axis = 0; axis < 2; axis++) {
+        turned.shape[axis] = matrix->shape[1 - axis];
+        turned.strides[axis] = matrix->strides[1 - axis];
+    }
+    return turned;
+}
+
 shape_text shoal_describe_shape(const shoal_array *array) {
     shape_text shape = {""};
     size_t used = 0;
@@ -154,11 +171,30 @@ bool shoal_check_input(shoal_context *context, const char *name, const shoal_arr
                               "%s has stride %" PRId64 " on axis %d, which is too large", name,
                               step, axis);
     }
-    if (on_gpu(array) && !shoal_gpu->owns(array->device.index, array->data))
+    if (!on_gpu(array))
+        return true;
+    const address_kind kind = shoal_gpu->locate(array->device.index, array->data);
+    context->has_mapped_array |= kind == MAPPED_FROM_HOST;
+    if (kind == OUT_OF_REACH)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
                           "%s is marked as on cuda:%d, but its data is not; correct its device",
                           name, array->device.index);
     return true;
+}
+
+bool shoal_check_column(shoal_context *context, const char *name, const shoal_array *array,
+                        int64_t length, number_kind kind) {
+    static const char *const wanted[] = {[INTEGERS] = "integers",
+                                         [FLOATS] = "float32 or float64",
+                                         [REAL_NUMBERS] = "integers, float32 or float64"};
+    if (!shoal_check_input(context, name, array))
+        return false;
+    if (array->dtype > SHOAL_FLOAT64 || kind == (is_float_dtype(array->dtype) ? INTEGERS : FLOATS))
+        return shoal_fail(context, SHOAL_ERROR_TYPE, "%s has dtype %s; it must hold %s", name,
+                          shoal_dtype_name(array->dtype), wanted[kind]);
+    return (array->rank == 1 && array->shape[0] == length) ||
+           shoal_fail(context, SHOAL_ERROR_VALUE, "%s has shape (%s); it must have (%" PRId64 ")",
+                      name, shoal_describe_shape(array).text, length);
 }
 
 /* Elements are surely distinct if each axis steps over everything that the finer axes span. */
@@ -230,4 +266,23 @@ bool shoal_check_apart(shoal_context *context, const char *output_name, const sh
     }
     return shoal_fail(context, SHOAL_ERROR_VALUE, "%s overlaps %s; give it memory of its own",
                       output_name, other_name);
+}
+
+bool shoal_check_all_apart(shoal_context *context, const named_array *arrays, int count,
+                           int outputs) {
+    for (int output = 0; output < outputs; output++)
+        for (int other = output + 1; other < count && arrays[output].array; other++)
+            if (arrays[other].array &&
+                !shoal_check_apart(context, arrays[output].name, arrays[output].array,
+                                   arrays[other].name, arrays[other].array))
+                return false;
+    return true;
+}
+
+bool shoal_check_room(shoal_context *context, const char *name, const shoal_array *array,
+                      shoal_dtype dtype) {
+    if (!shoal_check_description(context, name, array))
+        return false;
+    const shoal_array like = shoal_vector(NULL, dtype, array->shape[0]);
+    return shoal_check_output(context, name, array, &like);
 }

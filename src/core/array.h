@@ -22,6 +22,25 @@ bool shoal_check_output(shoal_context *context, const char *name, const shoal_ar
 bool shoal_check_apart(shoal_context *context, const char *output_name, const shoal_array *output,
                        const char *other_name, const shoal_array *other);
 
+typedef enum number_kind { INTEGERS, FLOATS, REAL_NUMBERS } number_kind;
+
+/* An input vector of this length. */
+bool shoal_check_column(shoal_context *context, const char *name, const shoal_array *array,
+                        int64_t length, number_kind kind);
+
+/* An output vector of this dtype and any length. */
+bool shoal_check_room(shoal_context *context, const char *name, const shoal_array *array,
+                      shoal_dtype dtype);
+
+typedef struct named_array {
+    const char *name;
+    const shoal_array *array; /* NULL if it was not given */
+} named_array;
+
+/* The first `outputs` of these checked arrays must each be apart from all the others. */
+bool shoal_check_all_apart(shoal_context *context, const named_array *arrays, int count,
+                           int outputs);
+
 typedef struct shape_text {
     char text[SHOAL_MAX_RANK * 24];
 } shape_text;
@@ -38,5 +57,8 @@ bool shoal_is_packed(const shoal_array *array);
 
 /* A packed view with the dtype and shape of `like`. */
 shoal_array shoal_packed_like(const shoal_array *like, void *data, shoal_device device);
+
+shoal_array shoal_rows_of(const shoal_array *array, int64_t first, int64_t count);
+shoal_array shoal_transposed(const shoal_array *matrix);
 
 SHOAL_END_C

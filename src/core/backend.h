@@ -5,7 +5,7 @@
 #pragma once
 
 #include "common/all_pairs.h"
-#include "common/components.h"
+#include "common/graph/state.h"
 #include "common/grid/state.h"
 #include "common/labels.h"
 #include "common/scan/runs.h"
@@ -33,12 +33,16 @@ static inline void swap_sort_sides(sort_job *job) {
 typedef struct shoal_backend {
     /* A kernel on fewer items takes as long as its slowest item: splitting items is free. */
     int32_t items_at_once;
+    int32_t lanes; /* neighbouring items that should touch neighbouring memory */
 
     void (*fill)(shoal_context *, void *memory, int byte, size_t bytes);
     void (*copy)(shoal_context *, const strided_copy *);
     /* Waits for the work so far and brings a few bytes of its results to the host. */
     void (*fetch)(shoal_context *, void *host, const void *memory, size_t bytes);
     void (*wait)(shoal_context *);
+    /* An empty mailbox for the next program, and its report. After a failure that has no fault. */
+    program_report *(*mailbox)(shoal_context *);
+    program_report (*collect)(shoal_context *);
 
     size_t (*sort_workspace_bytes)(shoal_context *, int32_t count);
     void (*sort)(shoal_context *, sort_job *);
@@ -49,7 +53,7 @@ typedef struct shoal_backend {
     const grid_kernels *grid[2][2]; /* [float64][three axes] */
     const all_pairs_kernels *all_pairs;
     const label_kernels *labels;
-    const components_kernels *components;
+    const graph_kernels *graphs;
     const run_kernels *runs;
     scan_kernel *scans[SCAN_TYPES][SCAN_RULES];
 } shoal_backend;

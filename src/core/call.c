@@ -23,6 +23,7 @@ bool shoal_call_begin(shoal_context *context) {
     context->computes_on = HOST_DEVICE;
     context->gpu = context->previous_gpu = -1;
     context->arenas[SHOAL_DEVICE_CPU].reserved = context->arenas[SHOAL_DEVICE_CUDA].reserved = 0;
+    context->asynchronous = context->gpu_is_idle = context->has_mapped_array = false;
     context->phase = (phase_clock){0};
     return true;
 }
@@ -86,7 +87,7 @@ static void record_time(shoal_context *context) {
 }
 
 void shoal_call_phase(shoal_context *context, const char *name, double share) {
-    if (failed(context))
+    if (failed(context) || context->asynchronous)
         return;
     if (context->timing)
         record_time(context);
@@ -107,11 +108,12 @@ bool shoal_call_poll(shoal_context *context, double done) {
 }
 
 shoal_status shoal_call_end(shoal_context *context) {
-    if (context->timing && context->backend && !failed(context))
+    if (context->timing && context->backend && !failed(context) && !context->asynchronous)
         record_time(context);
     if (context->previous_gpu >= 0) {
         /* After a failure too: queued work must not outlive the caller's arrays. */
-        shoal_gpu->backend->wait(context);
+        if (!context->asynchronous)
+            shoal_gpu->backend->wait(context);
         shoal_gpu->leave(context->previous_gpu);
     }
     return context->status;

@@ -17,5 +17,5 @@ void shoal_call_phase(shoal_context *context, const char *name, double share);
  * Returns whether to go on. Only for the caller's thread. */
 bool shoal_call_poll(shoal_context *context, double done);
 
-/* Waits for the device and returns the call's status. */
+/* Waits for the device, unless the call is asynchronous, and returns the call's status. */
 shoal_status shoal_call_end(shoal_context *context);

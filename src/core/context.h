@@ -29,6 +29,8 @@ struct shoal_context {
     /* Kept between calls */
     struct thread_pool *pool;
     scratch_arena arenas[2]; /* by shoal_device_type */
+    scratch_block set_aside[LOOP_KINDS];
+    program_report cpu_mailbox, *gpu_mailbox;
 
     /* The running call, or the last */
     shoal_status status;
@@ -36,6 +38,9 @@ struct shoal_context {
     const shoal_backend *backend;
     shoal_device computes_on;
     int gpu, previous_gpu; /* -1 if the call touches none */
+    bool asynchronous;
+    bool gpu_is_idle;      /* nothing was queued since the last wait */
+    bool has_mapped_array; /* a "GPU" array is pinned or managed memory */
     phase_clock phase;
 };
 
@@ -44,6 +49,8 @@ SHOAL_BEGIN_C
 /* Records the first failure of a call. Returns false, so that a check can return it. */
 bool shoal_fail(shoal_context *context, shoal_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+
+bool shoal_check_at_least_one(shoal_context *context, const char *name, int64_t value);
 
 /* Forgets the last call's failure. Returns false if there is no context. */
 bool shoal_clear_status(shoal_context *context);

@@ -4,15 +4,18 @@
 
 #include "core/backend.h"
 
+typedef enum address_kind { OUT_OF_REACH, IN_GPU_MEMORY, MAPPED_FROM_HOST } address_kind;
+
 typedef struct gpu_runtime {
     const shoal_backend *backend;
     /* Makes GPU `index` current on this thread, and returns the one that was. */
     int (*enter)(shoal_context *, int index);
     void (*leave)(int previous);
-    /* Whether kernels on GPU `index` can use this address. */
-    bool (*owns)(int index, const void *address);
+    /* What an address is to the kernels on GPU `index`. */
+    address_kind (*locate)(int index, const void *address);
     void *(*allocate)(int index, size_t bytes);
     void (*release)(void *memory);
+    void (*release_mailbox)(program_report *mailbox);
     /* Copies between host and GPU, either way, in the order of the context's stream. */
     void (*transfer)(shoal_context *, void *to, const void *from, size_t bytes);
     bool (*describe)(int index, shoal_gpu_info *);

@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "core/context.h"
+#include "core/device.h"
 #include "core/gpu.h"
 
 #define HUGE_PAGE_BYTES ((size_t)2 << 20)
@@ -53,8 +54,15 @@ static size_t bytes_held(const scratch_arena *arena, int blocks) {
     return bytes;
 }
 
-static void release_blocks(shoal_context *context, scratch_arena *arena, int begin, int end) {
-    for (scratch_block *block = arena->blocks + begin; block < arena->blocks + end; block++) {
+static size_t bytes_set_aside(const shoal_context *context, shoal_device_type where) {
+    size_t bytes = 0;
+    for (int kind = 0; kind < LOOP_KINDS; kind++)
+        bytes += context->set_aside[kind].device.type == where ? context->set_aside[kind].bytes : 0;
+    return bytes;
+}
+
+static void release_blocks(shoal_context *context, scratch_block *blocks, int begin, int end) {
+    for (scratch_block *block = blocks + begin; block < blocks + end; block++) {
         if (block->memory)
             context->allocator.release(context->allocator.user, block->device, block->memory,
                                        block->bytes);
@@ -62,10 +70,33 @@ static void release_blocks(shoal_context *context, scratch_arena *arena, int beg
     }
 }
 
+/* Replaces `block`. `beside` is the scratch that the call holds already. */
+static void *renew_block(shoal_context *context, scratch_block *block, shoal_device device,
+                         size_t bytes, size_t beside) {
+    const size_t limit = context->arenas[device.type].limit;
+    release_blocks(context, block, 0, 1);
+    const size_t needed = bytes_set_aside(context, device.type) + beside + bytes;
+    if (needed > limit) {
+        shoal_fail(context, SHOAL_ERROR_MEMORY,
+                   "this call needs at least %zu bytes of %s scratch, but the memory limit is %zu; "
+                   "raise it, or use a smaller input",
+                   needed, memory_name(device), limit);
+        return NULL;
+    }
+    void *memory = shoal_allocate(context, device, bytes);
+    if (memory)
+        *block = (scratch_block){memory, bytes, device};
+    return memory;
+}
+
 void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes) {
     scratch_arena *arena = &context->arenas[device.type];
     if (arena->reserved == MAX_BLOCKS)
         shoal_fail(context, SHOAL_ERROR_INTERNAL, "a call made over %d reservations", MAX_BLOCKS);
+    if (context->asynchronous)
+        shoal_fail(context, SHOAL_ERROR_VALUE,
+                   "an asynchronous call cannot copy arrays; each must be aligned and on the "
+                   "computing device, and each output packed");
     if (failed(context))
         return NULL;
     bytes = SHOAL_MAX(bytes, 1);
@@ -75,30 +106,55 @@ void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes) {
     const bool fits = arena->limit == SIZE_MAX ? block->bytes >= bytes : block->bytes == bytes;
     if (fits && block->device.index == device.index)
         return block->memory;
-
-    const size_t needed = bytes_held(arena, slot) + bytes;
-    if (needed > arena->limit) {
-        shoal_fail(context, SHOAL_ERROR_MEMORY,
-                   "this call needs at least %zu bytes of %s scratch, but the memory limit is %zu; "
-                   "raise it, or use a smaller input",
-                   needed, memory_name(device), arena->limit);
-        return NULL;
-    }
     /* Later blocks go too: sized for another call, they would add to this one's peak. */
-    release_blocks(context, arena, slot, MAX_BLOCKS);
-    void *memory = shoal_allocate(context, device, bytes);
-    if (memory)
-        *block = (scratch_block){memory, bytes, device};
-    return memory;
+    release_blocks(context, arena->blocks, slot + 1, MAX_BLOCKS);
+    return renew_block(context, block, device, bytes, bytes_held(arena, slot));
+}
+
+size_t shoal_measure_plan(scratch_planner *planner, void *job) {
+    scratch_plan measured = {0};
+    planner(&measured, job);
+    return measured.peak;
 }
 
 bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, void *job) {
-    scratch_plan measured = {0};
-    planner(&measured, job);
-    scratch_plan placed = {
-        .base = (uintptr_t)shoal_reserve(context, context->computes_on, measured.peak)};
+    const size_t bytes = shoal_measure_plan(planner, job);
+    scratch_plan placed = {.base = (uintptr_t)shoal_reserve(context, context->computes_on, bytes)};
     planner(&placed, job);
     return !failed(context);
+}
+
+static void plan_spares(scratch_plan *plan, void *opaque) {
+    sort_job *sort = opaque;
+    sort->keys[1] = plan_bytes(plan, (size_t)sort->key_bytes * (size_t)sort->count);
+    sort->values[1] = PLAN_ARRAY(plan, int32_t, sort->count);
+    sort->workspace = plan_bytes(plan, sort->workspace_bytes);
+}
+
+bool shoal_reserve_spares(shoal_context *context, sort_job *sort) {
+    sort->workspace_bytes = context->backend->sort_workspace_bytes(context, sort->count);
+    return shoal_reserve_planned(context, plan_spares, sort);
+}
+
+scratch_mark shoal_mark_scratch(const shoal_context *context) {
+    return (scratch_mark){{context->arenas[0].reserved, context->arenas[1].reserved}};
+}
+
+void shoal_rewind_scratch(shoal_context *context, scratch_mark mark) {
+    for (int where = 0; where < 2; where++)
+        if (context->arenas[where].reserved != mark.reserved[where]) {
+            context->backend->wait(context);
+            context->arenas[where].reserved = mark.reserved[where];
+        }
+}
+
+void shoal_set_aside(shoal_context *context, loop_kind kind, size_t bytes) {
+    const shoal_device device = context->computes_on;
+    scratch_block *block = &context->set_aside[kind];
+    if (block->bytes >= bytes && same_device(block->device, device))
+        return;
+    release_blocks(context, context->arenas[device.type].blocks, 0, MAX_BLOCKS);
+    renew_block(context, block, device, bytes, 0);
 }
 
 shoal_status shoal_context_set_memory_limit(shoal_context *context, shoal_device_type where,
@@ -113,21 +169,25 @@ shoal_status shoal_context_set_memory_limit(shoal_context *context, shoal_device
     }
     scratch_arena *arena = &context->arenas[where];
     arena->limit = bytes;
-    if (bytes_held(arena, MAX_BLOCKS) > bytes)
-        release_blocks(context, arena, 0, MAX_BLOCKS);
+    if (bytes_held(arena, MAX_BLOCKS) + bytes_set_aside(context, where) > bytes)
+        release_blocks(context, arena->blocks, 0, MAX_BLOCKS);
     return SHOAL_OK;
 }
 
 size_t shoal_context_scratch_bytes(const shoal_context *context) {
-    if (!context)
-        return 0;
-    return bytes_held(&context->arenas[SHOAL_DEVICE_CPU], MAX_BLOCKS) +
-           bytes_held(&context->arenas[SHOAL_DEVICE_CUDA], MAX_BLOCKS);
+    size_t bytes = 0;
+    for (shoal_device_type where = SHOAL_DEVICE_CPU; context && where <= SHOAL_DEVICE_CUDA; where++)
+        bytes += bytes_held(&context->arenas[where], MAX_BLOCKS) + bytes_set_aside(context, where);
+    return bytes;
 }
 
 void shoal_context_release_memory(shoal_context *context) {
     if (!context)
         return;
-    release_blocks(context, &context->arenas[SHOAL_DEVICE_CPU], 0, MAX_BLOCKS);
-    release_blocks(context, &context->arenas[SHOAL_DEVICE_CUDA], 0, MAX_BLOCKS);
+    release_blocks(context, context->arenas[SHOAL_DEVICE_CPU].blocks, 0, MAX_BLOCKS);
+    release_blocks(context, context->arenas[SHOAL_DEVICE_CUDA].blocks, 0, MAX_BLOCKS);
+    release_blocks(context, context->set_aside, 0, LOOP_KINDS);
+    if (context->gpu_mailbox)
+        shoal_gpu->release_mailbox(context->gpu_mailbox);
+    context->gpu_mailbox = NULL;
 }

@@ -19,6 +19,9 @@ typedef struct scratch_arena {
     size_t limit;
 } scratch_arena;
 
+/* Asynchronous calls have a block of their own for each kind of work, which nothing else moves. */
+typedef enum loop_kind { GRAPH_LOOP, CELL_LOOP, LOOP_KINDS } loop_kind;
+
 /* Divides one reservation into arrays. Lowering `used` lets later arrays lie over earlier ones. */
 typedef struct scratch_plan {
     uintptr_t base;
@@ -48,5 +51,22 @@ void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes);
 
 /* Runs `planner` twice: to measure, and over a reservation on the computing device. */
 bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, void *job);
+
+/* Gives a sort its second side and its workspace. */
+struct sort_job;
+bool shoal_reserve_spares(shoal_context *context, struct sort_job *sort);
+
+/* Lets the next reservations reuse the blocks of those since the mark, once their work is done. */
+typedef struct scratch_mark {
+    int reserved[2];
+} scratch_mark;
+
+scratch_mark shoal_mark_scratch(const shoal_context *context);
+void shoal_rewind_scratch(shoal_context *context, scratch_mark mark);
+
+/* Makes the block of this kind hold at least `bytes` on the computing device. */
+void shoal_set_aside(shoal_context *context, loop_kind kind, size_t bytes);
+
+size_t shoal_measure_plan(scratch_planner *planner, void *job);
 
 SHOAL_END_C

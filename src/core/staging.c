@@ -37,12 +37,12 @@ void shoal_move(shoal_context *context, const shoal_array *from, const shoal_arr
     copy_on_device(context, &received, to);
 }
 
-static bool usable_in_place(const shoal_context *context, const shoal_array *array) {
+bool shoal_usable_in_place(const shoal_context *context, const shoal_array *array) {
     return array->device.type == context->computes_on.type && shoal_is_aligned(array);
 }
 
 shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) {
-    if (usable_in_place(context, input))
+    if (shoal_usable_in_place(context, input))
         return *input;
     shoal_call_phase(context, "copy in", 0);
     const shoal_array staged = scratch_like(context, input, context->computes_on);
@@ -51,11 +51,32 @@ shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) 
 }
 
 shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output) {
-    if (usable_in_place(context, output) && shoal_is_packed(output))
+    if (shoal_usable_in_place(context, output) && shoal_is_packed(output))
         return *output;
     return scratch_like(context, output, context->computes_on);
 }
 
 shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array *output) {
-    return usable_in_place(context, output) ? *output : shoal_stage_output(context, output);
+    return shoal_usable_in_place(context, output) ? *output : shoal_stage_output(context, output);
+}
+
+shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *input) {
+    const shoal_array staged = shoal_stage_output(context, input);
+    shoal_move(context, input, &staged);
+    return staged;
+}
+
+column shoal_stage_column(shoal_context *context, const shoal_array *input) {
+    if (!input || input->shape[0] == 0)
+        return (column){0};
+    const shoal_array staged = shoal_stage_input(context, input);
+    return (column){staged.data, staged.strides[0], staged.dtype};
+}
+
+void shoal_deliver_rows(shoal_context *context, const shoal_array *staged,
+                        const shoal_array *output, int64_t rows) {
+    if (!output || staged->data == output->data)
+        return;
+    const shoal_array from = shoal_rows_of(staged, 0, rows), to = shoal_rows_of(output, 0, rows);
+    shoal_move(context, &from, &to);
 }

@@ -1,22 +1,27 @@
 /* The CPU back end's table, built once for each instruction set: SHOAL_BUILD names it, and
  * SHOAL_SCAN_BUILD the one whose scans it uses. */
-#include "cpu/launch.h"
 #include "cpu/primitives.h"
+#include "cpu/program.h"
 
 #include "common/all_pairs_kernels.h"
-#include "common/components_kernels.h"
+#include "common/graph/kernels.h"
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
 
 DECLARE_GRID_TABLES(SHOAL_BUILD);
 DECLARE_SCANS(SHOAL_SCAN_BUILD)
 
+static const graph_kernels graph_kernel_table = GRAPH_KERNEL_TABLE;
+
 const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .items_at_once = 1,
+    .lanes = 1,
     .fill = shoal_cpu_fill,
     .copy = shoal_cpu_copy,
     .fetch = shoal_cpu_fetch,
     .wait = shoal_cpu_wait,
+    .mailbox = shoal_cpu_mailbox,
+    .collect = shoal_cpu_collect,
     .sort_workspace_bytes = shoal_cpu_sort_workspace_bytes,
     .sort = shoal_cpu_sort,
     .plan_scan = shoal_cpu_plan_scan,
@@ -24,7 +29,7 @@ const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .grid = GRID_TABLES(SHOAL_BUILD),
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
-    .components = &components_kernel_table,
+    .graphs = &graph_kernel_table,
     .runs = &run_kernel_table,
     .scans = SCAN_TABLE(SHOAL_SCAN_BUILD),
 };

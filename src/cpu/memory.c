@@ -49,3 +49,11 @@ void shoal_cpu_fetch(shoal_context *context, void *host, const void *memory, siz
 void shoal_cpu_wait(shoal_context *context) {
     (void)context;
 }
+
+program_report *shoal_cpu_mailbox(shoal_context *context) {
+    return &context->cpu_mailbox;
+}
+
+program_report shoal_cpu_collect(shoal_context *context) {
+    return failed(context) ? (program_report){.fault = NO_FAULT} : context->cpu_mailbox;
+}

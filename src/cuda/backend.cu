@@ -3,7 +3,6 @@
 #include "cuda/primitives.cuh"
 
 #include "common/all_pairs_kernels.h"
-#include "common/components_kernels.h"
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
 
@@ -14,10 +13,13 @@ DECLARE_SCANS(cuda)
 
 const shoal_backend shoal_backend_cuda = {
     .items_at_once = 1 << 19,
+    .lanes = WARP_SIZE,
     .fill = shoal_cuda_fill,
     .copy = shoal_cuda_copy,
     .fetch = shoal_cuda_transfer,
     .wait = shoal_cuda_wait,
+    .mailbox = shoal_cuda_mailbox,
+    .collect = shoal_cuda_collect,
     .sort_workspace_bytes = shoal_cuda_sort_workspace_bytes,
     .sort = shoal_cuda_sort,
     .plan_scan = shoal_cuda_plan_scan,
@@ -25,7 +27,7 @@ const shoal_backend shoal_backend_cuda = {
     .grid = GRID_TABLES(cuda),
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
-    .components = &components_kernel_table,
+    .graphs = &shoal_cuda_graphs,
     .runs = &run_kernel_table,
     .scans = SCAN_TABLE(cuda),
 };

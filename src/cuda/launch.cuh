@@ -13,7 +13,9 @@ enum { WARP_SIZE = 32, BLOCK_SIZE = 256, TEAM_SIZE = 128 };
 /* Records a CUDA error as the call's failure. Returns whether there was none. */
 bool shoal_cuda_check(shoal_context *context, cudaError_t error, const char *action);
 
-static inline cudaStream_t stream_of(const shoal_context *context) {
+/* The context's stream, for putting work on it. */
+static inline cudaStream_t queue_on(shoal_context *context) {
+    context->gpu_is_idle = false;
     return (cudaStream_t)context->stream;
 }
 
@@ -26,10 +28,28 @@ static void launch(shoal_context *context, void (*kernel)(Parameters...), dim3 b
     cudaLaunchConfig_t config = {};
     config.gridDim = blocks;
     config.blockDim = dim3((unsigned)threads);
-    config.stream = stream_of(context);
+    config.stream = queue_on(context);
     shoal_cuda_check(context, cudaLaunchKernelEx(&config, kernel, arguments...),
                      "starting a kernel");
 }
+
+/* How many blocks of a kernel the GPU holds at once. */
+typedef struct __attribute__((aligned(8))) residency {
+    int multiprocessors, blocks;
+} residency;
+
+enum { REMEMBERED_GPUS = 16 };
+
+/* A kernel that takes one struct. Asking the driver for its residency is slow, so that is kept. */
+typedef struct resident_kernel {
+    const void *function;
+    int threads, shared_bytes;
+    residency on[REMEMBERED_GPUS];
+} resident_kernel;
+
+residency shoal_cuda_residency(shoal_context *context, resident_kernel *kernel);
+void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *kernel,
+                                const void *state, int64_t blocks);
 
 SHOAL_FN int64_t thread_number() {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
@@ -39,6 +59,16 @@ SHOAL_FN int64_t thread_number() {
  * A kernel notes its lanes as it begins, and all of them must reach each call that names them. */
 #define lanes_in_step() __activemask()
 #define any_lane(lanes, condition) __any_sync(lanes, condition)
+
+/* The sum of `value` over this lane and those before it. All lanes must call this. */
+SHOAL_FN int32_t sum_through_lane(int32_t value) {
+    SHOAL_UNROLL
+    for (int distance = 1; distance < WARP_SIZE; distance *= 2) {
+        const int32_t before = __shfl_up_sync(ALL_LANES, value, distance);
+        value += (int)(threadIdx.x % WARP_SIZE) >= distance ? before : 0;
+    }
+    return value;
+}
 
 /* Every lane of the team must call this. */
 SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {

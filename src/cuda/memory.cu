@@ -5,7 +5,7 @@
 
 void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t bytes) {
     if (!failed(context) && bytes > 0)
-        shoal_cuda_check(context, cudaMemsetAsync(memory, byte, bytes, stream_of(context)),
+        shoal_cuda_check(context, cudaMemsetAsync(memory, byte, bytes, queue_on(context)),
                          "filling memory");
 }
 
@@ -14,13 +14,15 @@ void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, siz
     if (failed(context))
         return;
     shoal_cuda_check(context,
-                     cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_of(context)),
+                     cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue_on(context)),
                      "copying memory");
     shoal_cuda_wait(context);
 }
 
 void shoal_cuda_wait(shoal_context *context) {
-    shoal_cuda_check(context, cudaStreamSynchronize(stream_of(context)), "running a kernel");
+    if (!context->gpu_is_idle)
+        shoal_cuda_check(context, cudaStreamSynchronize(queue_on(context)), "running a kernel");
+    context->gpu_is_idle = true;
 }
 
 static __global__ void copy_kernel(const __grid_constant__ strided_copy copy) {

@@ -58,14 +58,15 @@ static void leave(int previous) {
     cudaSetDevice(previous);
 }
 
-static bool owns(int index, const void *address) {
+static address_kind locate(int index, const void *address) {
     cudaPointerAttributes found = {};
     if (cudaPointerGetAttributes(&found, address) != cudaSuccess) {
         cudaGetLastError();
-        return false;
+        return OUT_OF_REACH;
     }
-    return found.type == cudaMemoryTypeDevice ? found.device == index
-                                              : found.type != cudaMemoryTypeUnregistered;
+    if (found.type == cudaMemoryTypeDevice)
+        return found.device == index ? IN_GPU_MEMORY : OUT_OF_REACH;
+    return found.type == cudaMemoryTypeUnregistered ? OUT_OF_REACH : MAPPED_FROM_HOST;
 }
 
 static void *allocate(int index, size_t bytes) {
@@ -85,6 +86,11 @@ static void release(void *memory) {
         cudaFree(memory);
 }
 
+static void release_mailbox(program_report *mailbox) {
+    if (shoal_gpu_count(NULL) > 0)
+        cudaFreeHost(mailbox);
+}
+
 static bool describe(int index, shoal_gpu_info *info) {
     cudaDeviceProp properties;
     if (cudaGetDeviceProperties(&properties, index) != cudaSuccess)
@@ -97,6 +103,7 @@ static bool describe(int index, shoal_gpu_info *info) {
 }
 
 static const gpu_runtime runtime = {
-    &shoal_backend_cuda, enter, leave, owns, allocate, release, shoal_cuda_transfer, describe,
+    &shoal_backend_cuda, enter,    leave, locate, allocate, release, release_mailbox,
+    shoal_cuda_transfer, describe,
 };
 const gpu_runtime *const shoal_gpu = &runtime;

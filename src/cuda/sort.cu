@@ -13,7 +13,7 @@ template <typename Key> static void sort_pairs(shoal_context *context, sort_job 
     shoal_cuda_check(context,
                      cub::DeviceRadixSort::SortPairs(job->workspace, job->workspace_bytes, keys,
                                                      values, job->count, 0, job->key_bits,
-                                                     stream_of(context)),
+                                                     queue_on(context)),
                      "sorting");
     if (keys.selector == 1)
         swap_sort_sides(job);

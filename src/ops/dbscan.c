@@ -27,17 +27,12 @@ bool shoal_check_finite(shoal_context *context, uint64_t first_bad_row) {
     return !failed(context);
 }
 
-static bool check_at_least_one(shoal_context *context, const char *name, int64_t value) {
-    return value >= 1 || shoal_fail(context, SHOAL_ERROR_VALUE,
-                                    "%s is %" PRId64 "; it must be at least 1", name, value);
-}
-
 static bool check_options(shoal_context *context, const shoal_dbscan_options *options) {
     if (!(options->eps >= MIN_EPS && options->eps <= MAX_EPS))
         return shoal_fail(context, SHOAL_ERROR_VALUE, "eps is %g; it must be from %g to %g",
                           options->eps, MIN_EPS, MAX_EPS);
-    return check_at_least_one(context, "min_samples", options->min_samples) &&
-           check_at_least_one(context, "min_cluster_size", options->min_cluster_size);
+    return shoal_check_at_least_one(context, "min_samples", options->min_samples) &&
+           shoal_check_at_least_one(context, "min_cluster_size", options->min_cluster_size);
 }
 
 static int64_t dimensions_of(const shoal_array *points) {

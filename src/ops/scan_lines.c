@@ -65,14 +65,16 @@ scan_job shoal_marks_before(const bitmap_word *bitmap, int64_t items, scan_type 
     };
 }
 
-void shoal_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t items, int32_t *total,
-                       void *workspace) {
-    if (items == 0) {
+void shoal_rank_words(shoal_context *context, bitmap_word *words, int64_t count, word_unit unit,
+                      int32_t *total, void *workspace) {
+    if (count == 0) {
         context->backend->fill(context, total, 0, sizeof *total);
         return;
     }
-    scan_job job =
-        shoal_marks_before(bitmap, items, SCAN_word32, &bitmap->rank, sizeof *bitmap, total);
+    scan_job job = shoal_marks_before(words, count * WORD_BITS, SCAN_word32, &words->rank,
+                                      sizeof *words, total);
+    if (unit == WORD_IS_SIZE)
+        job.source = FROM_SAME;
     shoal_plan_scan(context, &job);
     if (job.workspace_bytes > RANK_WORKSPACE_BYTES)
         shoal_fail(context, SHOAL_ERROR_INTERNAL, "ranking needs %zu bytes", job.workspace_bytes);

@@ -11,9 +11,11 @@ void shoal_run_scan(shoal_context *context, scan_job job, void *workspace);
 scan_job shoal_marks_before(const bitmap_word *bitmap, int64_t items, scan_type type, void *ranks,
                             int64_t step, void *total);
 
-/* Enough for the chunks of a bitmap of 2^31 items, on any back end. */
-enum { RANK_WORKSPACE_BYTES = 8192 };
+/* Fills in the words' ranks, and writes their sum to `total`. See common/program.h. */
+void shoal_rank_words(shoal_context *context, bitmap_word *words, int64_t count, word_unit unit,
+                      int32_t *total, void *workspace);
 
-/* Fills in a bitmap's ranks, and writes the number of marks to `total`. */
-void shoal_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t items, int32_t *total,
-                       void *workspace);
+static inline void shoal_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t items,
+                                     int32_t *total, void *workspace) {
+    shoal_rank_words(context, bitmap, bitmap_words(items), WORD_OF_MARKS, total, workspace);
+}

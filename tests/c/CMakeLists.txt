@@ -1,8 +1,8 @@
 # One suite for every back end: each program takes the device as its argument.
-add_library(test_support STATIC support.c dbscan_support.c scan_twin.c)
+add_library(test_support STATIC support.c dbscan_support.c graph_support.c scan_twin.c)
 target_link_libraries(test_support PUBLIC shoal m)
 
-foreach(suite arrays components context dbscan dbscan_hard scan)
+foreach(suite arrays compaction components context dbscan dbscan_hard event_loop scan tracks)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
@@ -10,6 +10,11 @@ foreach(suite arrays components context dbscan dbscan_hard scan)
   add_test(NAME ${suite}_cuda COMMAND test_${suite} cuda)
   set_tests_properties(${suite}_cuda PROPERTIES LABELS cuda)
 endforeach()
+
+if(SHOAL_HAS_CUDA)
+  target_compile_definitions(test_event_loop PRIVATE HAS_CUDA)
+  target_link_libraries(test_event_loop PRIVATE CUDA::cudart_static)
+endif()
 
 # The runs above take the best instruction set there is.
 foreach(isa baseline avx2)

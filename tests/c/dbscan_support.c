@@ -53,7 +53,6 @@ clustering new_clustering(int64_t count) {
 }
 
 clustering solve(const problem *given) {
-    enum { POISON = 0x5a };
     clustering found = new_clustering(given->count);
     memset(found.labels, POISON, sizeof *found.labels * (size_t)given->count);
     memset(found.core, POISON, (size_t)given->count);

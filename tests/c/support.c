@@ -69,6 +69,18 @@ const shoal_array *upload(shoal_array source) {
     return copy;
 }
 
+const shoal_array *download(const shoal_array *source) {
+    const shoal_array *copy = array_on(host, *source);
+    CHECK(shoal_copy(helper, source, copy) == SHOAL_OK);
+    return copy;
+}
+
+const shoal_array *poisoned(shoal_array like) {
+    const shoal_array *bytes = array_on(host, like);
+    memset(bytes->data, POISON, (size_t)(bytes->shape[0] * bytes->strides[0]));
+    return upload(*bytes);
+}
+
 void release_temporaries(void) {
     while (temporary_count > 0)
         shoal_buffer_destroy(temporaries[--temporary_count]);

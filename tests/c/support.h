@@ -19,6 +19,8 @@ typedef struct test {
     void (*run)(void);
 } test;
 
+enum { POISON = 0x5a };
+
 #define TEST(function) {#function, function}
 
 /* Each test gets a new context on the device under test. */
@@ -43,6 +45,9 @@ bool case_is_due(void);
 void *temporary(size_t count, size_t size);
 const shoal_array *device_array(shoal_array like);
 const shoal_array *upload(shoal_array source);
+const shoal_array *download(const shoal_array *source); /* packed, on the host */
+/* An output on the device that is full of POISON bytes. */
+const shoal_array *poisoned(shoal_array like);
 void release_temporaries(void);
 
 /* The same sequence in every run. */

@@ -1,29 +1,5 @@
 /* Connected components against a plain twin, and on shapes with known answers. */
-#include "support.h"
-
-typedef struct graph {
-    int64_t *ids; /* edge by edge: source, target */
-    int64_t edges, nodes;
-} graph;
-
-static graph new_graph(int64_t edges, int64_t nodes) {
-    release_temporaries();
-    return (graph){temporary((size_t)edges * 2, sizeof(int64_t)), edges, nodes};
-}
-
-static const shoal_array *upload_edges(const graph *given, shoal_dtype dtype) {
-    const size_t bytes = dtype == SHOAL_INT64 ? sizeof(int64_t) : sizeof(int32_t);
-    shoal_array view =
-        shoal_matrix(temporary((size_t)given->edges * 2, bytes), dtype, 2, given->edges);
-    view.strides[0] = (int64_t)bytes;
-    view.strides[1] = 2 * (int64_t)bytes;
-    for (int64_t k = 0; k < 2 * given->edges; k++)
-        if (dtype == SHOAL_INT64)
-            ((int64_t *)view.data)[k] = given->ids[k];
-        else
-            ((int32_t *)view.data)[k] = (int32_t)given->ids[k];
-    return upload(view);
-}
+#include "graph_support.h"
 
 static void check_labels(const graph *given, shoal_dtype dtype, const int32_t *expected,
                          int64_t components) {
@@ -38,34 +14,15 @@ static void check_labels(const graph *given, shoal_dtype dtype, const int32_t *e
     CHECK(memcmp(found.data, expected, sizeof(int32_t) * (size_t)given->nodes) == 0);
 }
 
-/* Spreads the lowest id along the edges until nothing changes, then numbers those ids. */
-static int32_t label_by_spreading(const graph *given, int32_t *labels) {
-    for (int32_t node = 0; node < given->nodes; node++)
-        labels[node] = node;
-    for (bool changed = true; changed;) {
-        changed = false;
-        for (int64_t end = 0; end < 2 * given->edges; end++)
-            if (labels[given->ids[end]] > labels[given->ids[end ^ 1]]) {
-                labels[given->ids[end]] = labels[given->ids[end ^ 1]];
-                changed = true;
-            }
-    }
-    int32_t components = 0;
-    for (int32_t node = 0; node < given->nodes; node++)
-        labels[node] = labels[node] == node ? components++ : labels[labels[node]];
-    return components;
-}
-
 static void random_graphs(void) {
-    static const double edges_per_node[] = {0, 0.2, 0.5, 1, 6};
-    for (int round = 0; round < 150; round++) {
+    static const double edges_per_node[] = {0, 0.2, 0.5, 1, 6, 4.5, 20};
+    for (int round = 0; round < 210; round++) {
         const int64_t nodes = 1 + random_below(round % 3 ? 20000 : 40);
-        const graph given = new_graph((int64_t)((double)nodes * edges_per_node[round % 5]), nodes);
+        const graph given =
+            random_graph((int64_t)((double)nodes * edges_per_node[round % 7]), nodes);
         int64_t greatest = -1, counted = -1;
-        for (int64_t k = 0; k < 2 * given.edges; k++) {
-            given.ids[k] = random_below(1 + random_below(nodes));
+        for (int64_t k = 0; k < 2 * given.edges; k++)
             greatest = given.ids[k] > greatest ? given.ids[k] : greatest;
-        }
         if (!case_is_due())
             continue;
         const shoal_dtype dtype = round % 2 ? SHOAL_INT32 : SHOAL_INT64;
@@ -74,6 +31,24 @@ static void random_graphs(void) {
         check_labels(&given, dtype, expected, label_by_spreading(&given, expected));
         CHECK_OK(shoal_count_nodes(context, upload_edges(&given, dtype), &counted));
         CHECK(counted == greatest + 1);
+    }
+}
+
+/* Several dense parts: none, or one of many, is taken for the giant. Lower nodes join it late. */
+static void dense_graphs_in_parts(void) {
+    enum { NODES = 60000, EDGES = 8 * NODES };
+    static const int64_t part_counts[] = {1, 3, 5000};
+    for (int k = 0; k < COUNT_OF(part_counts); k++) {
+        const int64_t parts = part_counts[k];
+        const graph given = new_graph(EDGES, NODES);
+        for (int64_t edge = 0; edge < EDGES; edge++) {
+            const int64_t part = random_below(parts), lowest = edge < EDGES - 50 ? 2 : 0;
+            for (int end = 0; end < 2; end++)
+                given.ids[2 * edge + end] =
+                    part + parts * (lowest + random_below(1 + random_below(NODES / parts - 2)));
+        }
+        int32_t *expected = temporary(NODES, sizeof *expected);
+        check_labels(&given, SHOAL_INT32, expected, label_by_spreading(&given, expected));
     }
 }
 
@@ -104,6 +79,10 @@ static void no_nodes(void) {
     const graph given = new_graph(0, 0);
     const int32_t unused = 0;
     check_labels(&given, SHOAL_INT64, &unused, 0);
+    const graph stray = new_graph(3, 0);
+    CHECK_FAILS(shoal_connected_components(context, upload_edges(&stray, SHOAL_INT32),
+                                           device_array(shoal_vector(NULL, SHOAL_INT32, 0)), NULL),
+                SHOAL_ERROR_VALUE, "edge 0 has");
 }
 
 static void the_first_bad_edge_is_named(void) {
@@ -124,6 +103,6 @@ static void the_first_bad_edge_is_named(void) {
 
 int main(int argc, char **argv) {
     static const test tests[] = {TEST(random_graphs), TEST(long_paths_and_stars), TEST(no_nodes),
-                                 TEST(the_first_bad_edge_is_named)};
+                                 TEST(dense_graphs_in_parts), TEST(the_first_bad_edge_is_named)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

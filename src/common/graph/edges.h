@@ -1,0 +1,93 @@
+/* Reading the caller's edges, and joining their ends. Include a back end's program header first. */
+#pragma once
+
+#include "common/graph/state.h"
+#include "common/union_find.h"
+
+typedef struct edge_ends {
+    int32_t source, target;
+} edge_ends;
+
+SHOAL_FN char *address_of_end(const edge_list *edges, int64_t edge, int end) {
+    return edges->sources + edge * edges->edge_stride + end * edges->end_stride;
+}
+
+/* As an unsigned number, a negative id is beyond any graph. */
+SHOAL_FN uint64_t node_of_edge(const edge_list *edges, int64_t edge, int end) {
+    const char *id = address_of_end(edges, edge, end);
+    return (uint64_t)(edges->wide ? load_once((const int64_t *)id)
+                                  : load_once((const int32_t *)id));
+}
+
+/* A bad edge is noted, and reads as a loop at node 0. Scratch always has room for that node. */
+SHOAL_FN edge_ends read_edge(const graph_input *graph, int64_t edge) {
+    const uint64_t source = node_of_edge(&graph->edges, edge, AT_SOURCE),
+                   target = node_of_edge(&graph->edges, edge, AT_TARGET);
+    edge_ends ends = {(int32_t)source, (int32_t)target};
+    if (SHOAL_MAX(source, target) >= (uint64_t)graph->nodes) {
+        note_fault(&graph->frame, edge, SHOAL_FAULT_NODE);
+        ends.source = ends.target = 0;
+    }
+    return ends;
+}
+
+/* Takes the lengths from the device, if they are there. Returns false if either is out of range. */
+SHOAL_FN bool take_lengths(graph_input *graph) {
+    graph->edges.count = length_within(graph->n_edges, graph->edges.count);
+    graph->nodes = (int32_t)length_within(graph->n_nodes, graph->nodes);
+    return graph->edges.count >= 0 && graph->nodes >= 0;
+}
+
+/* Begins a program. A step must end before the first edge is read. Returns whether to go on. */
+SHOAL_FN bool open_graph(runner *run, graph_input *graph) {
+    const bool fine = take_lengths(graph);
+    if (is_leader(run)) {
+        *graph->frame.fault = fine ? NO_FAULT : fault_at(0, SHOAL_FAULT_LENGTH);
+        if (!fine)
+            send_report(&graph->frame, 0, 0, *graph->frame.fault);
+    }
+    return fine;
+}
+
+SHOAL_FN void link_ends(int32_t *parent, uint32_t lanes, edge_ends ends) {
+    const int32_t a = racy_load(&parent[start_of_chain(lanes, ends.source, ends.target)]);
+    const int32_t b = racy_load(&parent[ends.target]);
+    if (!repeats_lane_before(lanes, a, b) && a != b)
+        unite(parent, a, b);
+}
+
+/* The roots of a batch of nodes, once no more sets are joined. Each node is pointed at every
+ * ancestor that it reaches, so that on a long path the threads leap over each other's work. */
+SHOAL_FN void jump_to_roots(int32_t *parent, int64_t first, int64_t end, int32_t roots[BATCH]) {
+    SHOAL_UNROLL
+    for (int k = 0; k < BATCH; k++)
+        roots[k] =
+            first + k * BATCH_STRIDE < end ? racy_load(&parent[first + k * BATCH_STRIDE]) : 0;
+    for (bool moved = true; moved;) {
+        int32_t above[BATCH];
+        SHOAL_UNROLL
+        for (int k = 0; k < BATCH; k++)
+            above[k] = racy_load(&parent[roots[k]]);
+        moved = false;
+        SHOAL_UNROLL
+        for (int k = 0; k < BATCH; k++)
+            if (above[k] != roots[k]) { /* never for node 0, which stands in beyond the end */
+                racy_store(&parent[first + k * BATCH_STRIDE], above[k]);
+                roots[k] = above[k];
+                moved = true;
+            }
+    }
+}
+
+SHOAL_FN void find_last_node(const node_search *search, int32_t batch, int lane) {
+    const int64_t begin = (int64_t)batch * EDGE_BATCH;
+    const int64_t end = SHOAL_MIN(begin + EDGE_BATCH, search->graph.edges.count);
+    int32_t greatest = 0;
+    for (int64_t edge = begin + lane; edge < end; edge += TEAM_SIZE) {
+        const edge_ends ends = read_edge(&search->graph, edge);
+        greatest = SHOAL_MAX(greatest, SHOAL_MAX(ends.source, ends.target));
+    }
+    team_min64(search->inverted_count, ~((uint64_t)greatest + 1));
+}
+
+SHOAL_TEAM(find_last_node, node_search)

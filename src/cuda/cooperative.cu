@@ -1,0 +1,72 @@
+/* Starting kernels whose blocks all run at once, and hearing back from them. */
+#include <chrono>
+
+#include "cuda/launch.cuh"
+#include "cuda/primitives.cuh"
+
+/* Watching the mailbox hears of a short program's end 2 us sooner than the driver does. The driver
+ * gets the longer waits, and so also reports a kernel that died. */
+static constexpr std::chrono::microseconds WATCH_TIME{200};
+
+residency shoal_cuda_residency(shoal_context *context, resident_kernel *kernel) {
+    residency room = {}, *known = context->gpu < REMEMBERED_GPUS ? &kernel->on[context->gpu] : NULL;
+    if (known)
+        __atomic_load(known, &room, __ATOMIC_RELAXED);
+    if (room.blocks > 0 || failed(context))
+        return room;
+    const char *action = "sizing a kernel";
+    if (shoal_cuda_check(context,
+                         cudaFuncSetAttribute(kernel->function,
+                                              cudaFuncAttributeMaxDynamicSharedMemorySize,
+                                              kernel->shared_bytes),
+                         action) &&
+        shoal_cuda_check(context,
+                         cudaOccupancyMaxActiveBlocksPerMultiprocessor(
+                             &room.blocks, kernel->function, kernel->threads, kernel->shared_bytes),
+                         action))
+        cudaDeviceGetAttribute(&room.multiprocessors, cudaDevAttrMultiProcessorCount, context->gpu);
+    room.blocks *= room.multiprocessors;
+    if (known)
+        __atomic_store(known, &room, __ATOMIC_RELAXED);
+    return room;
+}
+
+void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *kernel,
+                                const void *state, int64_t blocks) {
+    void *arguments[] = {(void *)state};
+    if (!failed(context))
+        shoal_cuda_check(context,
+                         cudaLaunchCooperativeKernel(kernel->function, (unsigned)blocks,
+                                                     kernel->threads, arguments,
+                                                     kernel->shared_bytes, queue_on(context)),
+                         "starting a kernel");
+}
+
+program_report *shoal_cuda_mailbox(shoal_context *context) {
+    if (!context->gpu_mailbox && !failed(context))
+        shoal_cuda_check(context,
+                         cudaHostAlloc(&context->gpu_mailbox, sizeof *context->gpu_mailbox,
+                                       cudaHostAllocPortable | cudaHostAllocMapped),
+                         "allocating pinned memory");
+    if (!failed(context))
+        *context->gpu_mailbox = {REPORT_PENDING, REPORT_PENDING, REPORT_PENDING};
+    return context->gpu_mailbox;
+}
+
+static bool has_arrived(const volatile program_report *report) {
+    return report->count != REPORT_PENDING && report->second_count != REPORT_PENDING &&
+           report->fault != REPORT_PENDING;
+}
+
+program_report shoal_cuda_collect(shoal_context *context) {
+    if (failed(context))
+        return {0, 0, NO_FAULT};
+    const auto until = std::chrono::steady_clock::now() + WATCH_TIME;
+    while (!has_arrived(context->gpu_mailbox) && std::chrono::steady_clock::now() < until) {
+    }
+    /* The report follows all writes to the GPU's memory, but could overtake some to the host's. */
+    context->gpu_is_idle = has_arrived(context->gpu_mailbox) && !context->has_mapped_array;
+    shoal_cuda_wait(context);
+    __atomic_thread_fence(__ATOMIC_ACQUIRE);
+    return failed(context) ? program_report{0, 0, NO_FAULT} : *context->gpu_mailbox;
+}

@@ -1,0 +1,7 @@
+/* The graph programs for CUDA. */
+#include "cuda/primitives.cuh"
+#include "cuda/program.cuh"
+
+#include "common/graph/kernels.h"
+
+const graph_kernels shoal_cuda_graphs = GRAPH_KERNEL_TABLE;
