@@ -7,7 +7,7 @@ typedef struct bench {
     shoal_context *context;
     shoal_device device;
     int repeats;
-    shoal_buffer *buffers[16];
+    shoal_buffer *buffers[32];
     int buffer_count;
 } bench;
 

@@ -8,12 +8,14 @@ import argparse
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import cell_suite
 import dbscan_suite
 import graph_suite
 import scan_suite
 from harness import Bench
 
 SUITES = {
+    "cells": cell_suite.run,
     "dbscan": dbscan_suite.run,
     "dbscan-shapes": dbscan_suite.run_shapes,
     "graphs": graph_suite.run,

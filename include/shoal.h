@@ -207,11 +207,14 @@ SHOAL_API shoal_status shoal_copy(shoal_context *context, const shoal_array *sou
 
 typedef enum shoal_fault {
     SHOAL_FAULT_NONE = 0,
-    SHOAL_FAULT_LENGTH = 1,  /* a length on the device is negative, or above the capacity */
-    SHOAL_FAULT_ROOM = 2,    /* an output is too short; `index` is the length that it needs */
-    SHOAL_FAULT_NODE = 3,    /* edge `index` has a node id outside the graph */
-    SHOAL_FAULT_VALUE = 4,   /* item `index` has a value that is not allowed, such as NaN */
-    SHOAL_FAULT_UNSORTED = 5 /* item `index` belongs before the one that it follows */
+    SHOAL_FAULT_LENGTH = 1,   /* a length on the device is negative, or above the capacity */
+    SHOAL_FAULT_ROOM = 2,     /* an output is too short; `index` is the length that it needs */
+    SHOAL_FAULT_NODE = 3,     /* edge `index` has a node id outside the graph */
+    SHOAL_FAULT_VALUE = 4,    /* the activation of cell `index` is negative or not finite */
+    SHOAL_FAULT_UNSORTED = 5, /* cell `index` is out of order, or its module came up before */
+    SHOAL_FAULT_MODULE = 6,   /* the module of cell `index` is not in the detector */
+    SHOAL_FAULT_CHANNEL = 7,  /* a channel of cell `index` is out of range */
+    SHOAL_FAULT_TIME = 8      /* the time of cell `index` is not finite */
 } shoal_fault;
 
 /* Lies on the computing device, and never grows. */
@@ -373,6 +376,126 @@ SHOAL_API shoal_status shoal_remove_unused_nodes_async(
     shoal_context *context, const shoal_array *edges, int64_t max_nodes,
     const shoal_array *new_edges, const shoal_array *kept, const shoal_features *features,
     const int64_t *n_edges, const int64_t *n_nodes, shoal_outcome *outcome);
+
+/* ---- Detector cells -------------------------------------------------------------------------- */
+
+/* Where the channels of one axis lie. Channel c spans edges[c] to edges[c + 1], which ascend.
+ * Without edges, the channels divide `low` to `high` evenly. */
+typedef struct shoal_axis {
+    int64_t channels;
+    double low, high;
+    const double *edges; /* NULL, or channels + 1 on the host */
+} shoal_axis;
+
+typedef struct shoal_design {
+    shoal_axis axes[2]; /* of channel0 and channel1 */
+} shoal_design;
+
+typedef struct shoal_detector_description {
+    size_t size; /* set this to sizeof(shoal_detector_description), and unused fields to zero */
+    int64_t n_designs;
+    const shoal_design *designs;
+    /* Distinct integer ids, of shape (m). The other arrays are optional, with a row for each. */
+    const shoal_array *modules;
+    const shoal_array *design;      /* integers: an index into `designs`. Default 0. */
+    const shoal_array *shift;       /* real, (m, 2): added to positions. Default 0. */
+    const shoal_array *geometry_id; /* integers: the surface. Default: the cells' module id. */
+    const shoal_array *dimensions;  /* 1 or 2. Default: 1 if an axis has one channel, else 2. */
+    const shoal_array *subspace;    /* (m, 2): 0, 1 (default) or 1, 0 */
+    /* Integers: a row stands for every module whose id, under this mask, is the row's. Of several
+     * such rows the one with the greatest mask counts. At most 16 masks differ. Default: all ones.
+     */
+    const shoal_array *mask;
+} shoal_detector_description;
+
+/* Never changes, and may serve several contexts at once or outlive them. A GPU gets its own copy
+ * when it first needs one, and keeps it. */
+typedef struct shoal_detector shoal_detector;
+
+SHOAL_API shoal_status shoal_detector_create(shoal_context *context,
+                                             const shoal_detector_description *description,
+                                             shoal_detector **detector);
+SHOAL_API void shoal_detector_destroy(shoal_detector *detector);
+
+/* Vectors of one length n, below 2^31. Only channel0 is required. */
+typedef struct shoal_cells {
+    size_t size;                   /* set this to sizeof(shoal_cells) */
+    const shoal_array *module;     /* integers. Default 0. */
+    const shoal_array *channel0;   /* integers, between -2^31 and 2^31 - 1 and neither of those */
+    const shoal_array *channel1;   /* the same. Default 0, as for strips. */
+    const shoal_array *activation; /* real, at least 0 and finite as float32. Default 1. */
+    const shoal_array *time;       /* real and finite */
+} shoal_cells;
+
+/* The outputs that are wanted, and NULL for the others. Each needs a row for every cluster, so n
+ * are enough; later rows may be overwritten. docs/cells.md has the formulas. */
+typedef struct shoal_measurements {
+    size_t size;                    /* set this to sizeof(shoal_measurements) */
+    const shoal_array *geometry_id; /* SHOAL_UINT64 or SHOAL_INT64 */
+    const shoal_array *local0, *local1, *var_local0, *var_local1, *diameter; /* SHOAL_FLOAT32 */
+    const shoal_array *dimensions;                                           /* SHOAL_UINT8 */
+    const shoal_array *subspace; /* SHOAL_UINT8, two columns */
+    const shoal_array *charge;   /* SHOAL_FLOAT32 */
+    const shoal_array *n_cells;  /* SHOAL_INT32 */
+    const shoal_array *time;     /* the earliest, of the cells' time's dtype */
+    const shoal_array *min_channel0, *min_channel1, *max_channel0, *max_channel1; /* SHOAL_INT32 */
+} shoal_measurements;
+
+/* From a cluster's widths along the two axes. */
+typedef enum shoal_diameter {
+    SHOAL_DIAMETER_CHANNEL0 = 0,
+    SHOAL_DIAMETER_CHANNEL1 = 1,
+    SHOAL_DIAMETER_MAXIMUM = 2,
+    SHOAL_DIAMETER_DIAGONAL = 3
+} shoal_diameter;
+
+typedef struct shoal_cell_options {
+    size_t size;
+    int32_t connectivity;    /* 8 (default), or 4 to join no corners */
+    shoal_diameter diameter; /* default SHOAL_DIAMETER_CHANNEL1 */
+    /* Cells whose activation is at most this get the label -1. For float32 activations it is
+     * rounded to float32. Default -INFINITY. */
+    double threshold;
+    /* Cells join only if their times differ by less than this. Default INFINITY, which needs none.
+     */
+    double time_window;
+    const shoal_detector *detector; /* without one, channel c spans c to c + 1 */
+    /* Optional outputs, both or neither: cluster k is members[offsets[k]] up to
+     * members[offsets[k + 1]], ascending. `offsets` is SHOAL_INT64, of which n + 1 are enough, and
+     * `members` SHOAL_INT32 of shape (n), which ends with the dropped cells. */
+    const shoal_array *offsets, *members;
+} shoal_cell_options;
+
+SHOAL_API void shoal_cell_options_init(shoal_cell_options *options, size_t size);
+
+typedef struct shoal_cell_info {
+    size_t size;                             /* set this to sizeof(shoal_cell_info) */
+    int64_t n_clusters, n_cells_in_clusters; /* the latter only with `members`, or else -1 */
+    shoal_device device;                     /* where the work was done */
+} shoal_cell_info;
+
+/* Joins the cells of a module that touch or are the same, and measures each cluster.
+ *
+ * `labels`, SHOAL_INT32 of shape (n), receives the clusters, numbered from 0 by their first cell.
+ * Cells may come in any order. They are sorted, which is fastest, if each module's lie together and
+ * ascend by channel1 and then by channel0. A bad cell is SHOAL_ERROR_VALUE, and the message names
+ * the first. `measurements` and `info` may be NULL. */
+SHOAL_API shoal_status shoal_cluster_cells(shoal_context *context, const shoal_cells *cells,
+                                           const shoal_cell_options *options,
+                                           const shoal_array *labels,
+                                           const shoal_measurements *measurements,
+                                           shoal_cell_info *info);
+
+/* For the call below, on up to `max_cells` cells. `detector`, unless NULL, is put on the device. */
+SHOAL_API shoal_status shoal_reserve_cells(shoal_context *context, int64_t max_cells,
+                                           const shoal_detector *detector);
+
+/* For sorted cells, without a time window or members. The outcome counts the clusters. */
+SHOAL_API shoal_status shoal_cluster_cells_async(shoal_context *context, const shoal_cells *cells,
+                                                 const shoal_cell_options *options,
+                                                 const shoal_array *labels,
+                                                 const shoal_measurements *measurements,
+                                                 const int64_t *n_cells, shoal_outcome *outcome);
 
 /* ---- Scans ----------------------------------------------------------------------------------- */
 

@@ -86,6 +86,7 @@ NB_MODULE(_native, module) {
         .def("set_memory_limits", set_memory_limits)
         .def("allocate", allocate);
     bind_points(context);
+    bind_cells(module, context);
     bind_graphs(context);
     bind_scans(context);
 }

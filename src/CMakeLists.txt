@@ -48,8 +48,9 @@ endmacro()
 
 shoal_objects(shoal_host SOURCES
   core/array.c core/buffer.c core/call.c core/context.c core/device.c core/event_loop.c
-  core/scratch.c core/sized.c core/staging.c
+  core/scratch.c core/sized.c core/staging.c core/values.c
   cpu/memory.c cpu/key_table.c cpu/pool.c cpu/scan_pieces.c cpu/sort.c
+  ops/cell_arrays.c ops/cell_sorts.c ops/cells.c ops/detector.c
   ops/compaction.c ops/components.c ops/edges.c ops/features.c ops/tracks.c
   ops/copy.c ops/dbscan.c ops/dbscan_all_pairs.c ops/dbscan_grid.c
   ops/grid_layout.c ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c)
@@ -73,7 +74,8 @@ endforeach()
 
 if(SHOAL_HAS_CUDA)
   shoal_objects(shoal_cuda SOURCES
-    cuda/backend.cu cuda/cooperative.cu cuda/graph.cu cuda/key_table.cu cuda/memory.cu
+    cuda/backend.cu cuda/cell_tiles.cu cuda/cells.cu
+    cuda/cooperative.cu cuda/graph.cu cuda/key_table.cu cuda/memory.cu
     cuda/runtime.cu cuda/scan_plan.cu cuda/sort.cu)
   shoal_scan_objects(cuda cuda/scan.cu)
   shoal_grid_objects(cuda cuda/grid.cu)

@@ -1,21 +1,27 @@
 """Exact DBSCAN and friends-of-friends, with the same labels on every CPU and GPU."""
 
 from shoal import _native
+from shoal._cells import CellClusters, cluster_cells
 from shoal._context import release_memory, set_memory_limit
 from shoal._dbscan import Clustering, dbscan, fof
+from shoal._detector import Detector, UniformAxis
 from shoal._graphs import Components, connected_components
 from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
 from shoal._tracks import Tracks, build_tracks
 from shoal._scan import Reduction, reduce_by_key, scan
 
 __all__ = [
+    "CellClusters",
     "Clustering",
     "Components",
     "CutEdges",
+    "Detector",
     "Reduction",
     "Tracks",
+    "UniformAxis",
     "UsedNodes",
     "build_tracks",
+    "cluster_cells",
     "connected_components",
     "cut_edges",
     "dbscan",

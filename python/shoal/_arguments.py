@@ -15,7 +15,7 @@ def integer(name: str, value: Any) -> int:
     return max(-_INT64_MAX, min(whole, _INT64_MAX))
 
 
-def choice(name: str, value: Any, names: Sequence[str]) -> int:
+def choice(name: str, value: Any, names: Sequence[object]) -> int:
     """The number of an enumerator, where `names` has them in order."""
     if value not in names:
         raise ValueError(f"{name} is {value!r}; it must be one of {', '.join(map(repr, names))}")

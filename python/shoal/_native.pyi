@@ -9,6 +9,8 @@ def scan_dtype(name: str, /) -> str: ...
 class Buffer:
     def capsule(self) -> object: ...
 
+class Detector: ...
+
 class Context:
     def configure(self, device: str, threads: int, stream: int, /) -> None: ...
     def set_memory_limits(self, host: int, gpu: int, /) -> None: ...
@@ -75,6 +77,24 @@ class Context:
         min_size: int,
         walk_min: float,
         walk_add: float,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[int, int, str]: ...
+    def create_detector(
+        self,
+        axes: Sequence[tuple[int, float, float, Sequence[float]]],
+        arrays: Sequence[object | None],
+        /,
+    ) -> Detector: ...
+    def cluster_cells(
+        self,
+        inputs: Sequence[object | None],
+        outputs: Sequence[object | None],
+        detector: Detector | None,
+        connectivity: int,
+        diameter: int,
+        threshold: float,
+        time_window: float,
         progress: Callable[[float], object] | None,
         /,
     ) -> tuple[int, int, str]: ...

@@ -44,3 +44,19 @@ SHOAL_FN uint64_t column_key(const column *values, int64_t i) {
         return ordered_bits(column_real(values, i) + 0.0);
     return (uint64_t)column_integer(values, i) ^ (uint64_t)(values->dtype != SHOAL_UINT64) << 63;
 }
+
+/* Stores the value that has this key in a packed vector. */
+SHOAL_FN void put_key(void *values, shoal_dtype dtype, int64_t i, uint64_t key) {
+    if (dtype == SHOAL_FLOAT32)
+        ((float *)values)[i] = (float)from_ordered_bits(key);
+    else if (dtype == SHOAL_FLOAT64)
+        ((double *)values)[i] = from_ordered_bits(key);
+    else if (dtype >= SHOAL_INT64)
+        ((uint64_t *)values)[i] = key ^ (uint64_t)(dtype != SHOAL_UINT64) << 63;
+    else if (dtype >= SHOAL_INT32)
+        ((uint32_t *)values)[i] = (uint32_t)key;
+    else if (dtype >= SHOAL_INT16)
+        ((uint16_t *)values)[i] = (uint16_t)key;
+    else
+        ((uint8_t *)values)[i] = (uint8_t)key;
+}

@@ -10,6 +10,7 @@
 
 /* No machine has more, and sums of a few such sizes cannot overflow. */
 #define MAX_ARRAY_BYTES ((int64_t)1 << 56)
+#define ADDRESS_SPACE ((int64_t)1 << 61)
 
 static const struct {
     const char *name;
@@ -255,9 +256,8 @@ static bool apart_modulo(const shoal_array *a, const shoal_array *b, int64_t per
 /* Arrays are apart if they lie in different places, or in different fields of the same records. */
 bool shoal_check_apart(shoal_context *context, const char *output_name, const shoal_array *output,
                        const char *other_name, const shoal_array *other) {
-    const int64_t address_space = (int64_t)1 << 61;
     if (shoal_element_count(output) == 0 || shoal_element_count(other) == 0 ||
-        apart_modulo(output, other, address_space))
+        apart_modulo(output, other, ADDRESS_SPACE))
         return true;
     for (int axis = 0; axis < output->rank; axis++) {
         const int64_t record = llabs(step_along(output, axis));
@@ -270,9 +270,14 @@ bool shoal_check_apart(shoal_context *context, const char *output_name, const sh
 
 bool shoal_check_all_apart(shoal_context *context, const named_array *arrays, int count,
                            int outputs) {
+    byte_span spans[MAX_NAMED_ARRAYS]; /* which settle nearly every pair at once */
+    for (int k = 0; k < count; k++)
+        spans[k] = arrays[k].array ? span_within(arrays[k].array, ADDRESS_SPACE) : (byte_span){0};
     for (int output = 0; output < outputs; output++)
         for (int other = output + 1; other < count && arrays[output].array; other++)
             if (arrays[other].array &&
+                spans[other].start < spans[output].start + spans[output].bytes &&
+                spans[output].start < spans[other].start + spans[other].bytes &&
                 !shoal_check_apart(context, arrays[output].name, arrays[output].array,
                                    arrays[other].name, arrays[other].array))
                 return false;

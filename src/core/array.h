@@ -32,6 +32,8 @@ bool shoal_check_column(shoal_context *context, const char *name, const shoal_ar
 bool shoal_check_room(shoal_context *context, const char *name, const shoal_array *array,
                       shoal_dtype dtype);
 
+enum { MAX_NAMED_ARRAYS = 32 };
+
 typedef struct named_array {
     const char *name;
     const shoal_array *array; /* NULL if it was not given */

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "common/all_pairs.h"
+#include "common/cells/state.h"
 #include "common/graph/state.h"
 #include "common/grid/state.h"
 #include "common/labels.h"
@@ -54,6 +55,10 @@ typedef struct shoal_backend {
     const all_pairs_kernels *all_pairs;
     const label_kernels *labels;
     const graph_kernels *graphs;
+    const cell_kernels *cells;
+    /* A program for sorted cells in small groups, and the scratch that it needs. */
+    shoal_kernel *cluster_in_tiles;
+    size_t (*cell_tile_bytes)(const shoal_context *, int32_t cells);
     const run_kernels *runs;
     scan_kernel *scans[SCAN_TYPES][SCAN_RULES];
 } shoal_backend;

@@ -61,6 +61,13 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
     return !failed(context);
 }
 
+bool shoal_call_on_cpu(shoal_context *context) {
+    if (context->gpu >= 0)
+        context->previous_gpu = shoal_gpu->enter(context, context->gpu);
+    context->backend = shoal_cpu_backend();
+    return !failed(context);
+}
+
 static void report(shoal_context *context, double fraction) {
     phase_clock *phase = &context->phase;
     phase->reported = SHOAL_MAX(phase->reported, SHOAL_MIN(fraction, 1.0));

@@ -10,6 +10,9 @@ bool shoal_call_begin(shoal_context *context);
  * work on one thread that a GPU would save, net of moving the arrays. */
 bool shoal_call_choose_device(shoal_context *context, double cpu_seconds);
 
+/* The same for work that only the CPU does, whatever the context's device. */
+bool shoal_call_on_cpu(shoal_context *context);
+
 /* Begins a phase that takes about `share` of the call. The shares of a call add up to at most 1. */
 void shoal_call_phase(shoal_context *context, const char *name, double share);
 

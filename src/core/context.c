@@ -1,7 +1,6 @@
 /* A context's life and settings. */
 #include "core/context.h"
 
-#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,11 +17,6 @@ bool shoal_fail(shoal_context *context, shoal_status status, const char *format,
         va_end(arguments);
     }
     return false;
-}
-
-bool shoal_check_at_least_one(shoal_context *context, const char *name, int64_t value) {
-    return value >= 1 || shoal_fail(context, SHOAL_ERROR_VALUE,
-                                    "%s is %" PRId64 "; it must be at least 1", name, value);
 }
 
 bool shoal_clear_status(shoal_context *context) {

@@ -50,8 +50,6 @@ SHOAL_BEGIN_C
 bool shoal_fail(shoal_context *context, shoal_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
-bool shoal_check_at_least_one(shoal_context *context, const char *name, int64_t value);
-
 /* Forgets the last call's failure. Returns false if there is no context. */
 bool shoal_clear_status(shoal_context *context);
 

@@ -5,7 +5,7 @@
 #include "common/portable.h"
 #include "shoal.h"
 
-enum { MAX_BLOCKS = 16, SCRATCH_ALIGNMENT = 256 };
+enum { MAX_BLOCKS = 48, SCRATCH_ALIGNMENT = 256 };
 
 typedef struct scratch_block {
     void *memory;

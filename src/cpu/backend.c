@@ -4,14 +4,17 @@
 #include "cpu/program.h"
 
 #include "common/all_pairs_kernels.h"
+#include "common/cells/kernels.h"
 #include "common/graph/kernels.h"
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
+#include "cpu/cell_tiles.h"
 
 DECLARE_GRID_TABLES(SHOAL_BUILD);
 DECLARE_SCANS(SHOAL_SCAN_BUILD)
 
 static const graph_kernels graph_kernel_table = GRAPH_KERNEL_TABLE;
+static const cell_kernels cell_kernel_table = CELL_KERNEL_TABLE;
 
 const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .items_at_once = 1,
@@ -30,6 +33,9 @@ const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
     .graphs = &graph_kernel_table,
+    .cells = &cell_kernel_table,
+    .cluster_in_tiles = cluster_in_tiles,
+    .cell_tile_bytes = cell_tile_bytes,
     .runs = &run_kernel_table,
     .scans = SCAN_TABLE(SHOAL_SCAN_BUILD),
 };

@@ -6,7 +6,11 @@
 #include "cpu/launch.h"
 #include "ops/scan_lines.h"
 
-enum { BATCH = 1, BATCH_STRIDE = 1 };
+enum {
+    BATCH = 1,
+    BATCH_STRIDE = 1,
+    FREE_HOPS = 2, /* up a tree without a test: they cost less than the branches that they save */
+};
 
 typedef struct runner {
     shoal_context *context;
@@ -70,3 +74,4 @@ static inline uint64_t settled(runner *run, const uint64_t *word) {
 /* A thread has no lane before it. */
 #define start_of_chain(lanes, source, target) ((void)(lanes), (source))
 #define repeats_lane_before(lanes, a, b) ((void)(lanes), false)
+#define draw_ticket(counters, index, wanted) ((void)(wanted), atomic_add(&(counters)[index], 1))

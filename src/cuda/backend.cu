@@ -28,6 +28,9 @@ const shoal_backend shoal_backend_cuda = {
     .all_pairs = &all_pairs_kernel_table,
     .labels = &label_kernel_table,
     .graphs = &shoal_cuda_graphs,
+    .cells = &shoal_cuda_cells,
+    .cluster_in_tiles = shoal_cuda_cluster_in_tiles,
+    .cell_tile_bytes = shoal_cuda_cell_tile_bytes,
     .runs = &run_kernel_table,
     .scans = SCAN_TABLE(cuda),
 };

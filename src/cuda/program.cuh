@@ -11,6 +11,7 @@ enum {
     PROGRAM_WARPS = PROGRAM_THREADS / WARP_SIZE,
     BATCH = 4, /* the loads that a thread has in flight */
     BATCH_STRIDE = PROGRAM_THREADS,
+    FREE_HOPS = 0,
     /* A block takes this many items in a row, so that it finds in its L1 what it wrote before. */
     LONGEST_STRETCH = 16 * PROGRAM_THREADS,
     MAX_PROGRAM_BLOCKS = PROGRAM_THREADS, /* one thread reads one block's total */
@@ -156,7 +157,7 @@ SHOAL_FN int32_t mark_and_rank(runner *run, int64_t items, bitmap_word *bitmap, 
 #define RUN_MARKS(run, test, state, items, bitmap)                                                 \
     mark_and_rank(run, items, bitmap, [&](int64_t item_) { return test(state, item_); })
 
-/* Turing's multiprocessors, and later consumer cards', hold only one such block. */
+/* Only the data-centre cards' multiprocessors hold 2,048 threads. */
 #if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
 #define BLOCKS_THAT_FIT(wanted) (wanted)
 #else
@@ -192,4 +193,15 @@ SHOAL_FN int32_t start_of_chain(uint32_t lanes, int32_t source, int32_t target) 
 SHOAL_FN bool repeats_lane_before(uint32_t lanes, int32_t a, int32_t b) {
     return (__shfl_up_sync(lanes, a, 1) == a) & (__shfl_up_sync(lanes, b, 1) == b) &
            (lanes << 1 >> threadIdx.x % WARP_SIZE & 1);
+}
+
+/* Adds 1 to a counter and returns what it held. The lanes that want the same one share an atomic,
+ * or a giant set would queue them all. Every lane must call this. */
+SHOAL_FN int32_t draw_ticket(int32_t *counters, int32_t index, bool wanted) {
+    const int lane = threadIdx.x % WARP_SIZE;
+    const uint32_t peers = __match_any_sync(ALL_LANES, wanted ? index : -1);
+    int32_t first = 0;
+    if (wanted && lane == lowest_bit(peers))
+        first = atomicAdd(&counters[index], count_bits(peers));
+    return __shfl_sync(ALL_LANES, first, lowest_bit(peers)) + count_bits(peers & low_bits(lane));
 }

@@ -47,7 +47,7 @@ typedef struct node_removal {
 static bool check_removal(shoal_context *context, const node_removal *given, followers *all,
                           int64_t *room) {
     if (!shoal_check_edges(context, given->edges) ||
-        !shoal_check_node_count(context, "n_nodes", given->nodes) ||
+        !shoal_check_count(context, "n_nodes", given->nodes) ||
         !shoal_check_output(context, "new_edges", given->new_edges, given->edges) ||
         (given->kept && !shoal_check_room(context, "kept", given->kept, given->edges->dtype)))
         return false;

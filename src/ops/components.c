@@ -65,7 +65,7 @@ shoal_status shoal_connected_components_async(shoal_context *context, const shoa
 shoal_status shoal_reserve_graphs(shoal_context *context, int64_t max_nodes) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    if (shoal_check_node_count(context, "max_nodes", max_nodes) && shoal_begin_reserving(context)) {
+    if (shoal_check_count(context, "max_nodes", max_nodes) && shoal_begin_reserving(context)) {
         /* Node removal needs only the frame and a bitmap, which this plan has too. */
         components_state largest = {.graph.nodes = (int32_t)max_nodes};
         shoal_set_aside(context, GRAPH_LOOP, shoal_measure_plan(plan_components, &largest));

@@ -4,6 +4,7 @@
 #include "core/array.h"
 #include "core/sized.h"
 #include "core/staging.h"
+#include "core/values.h"
 #include "ops/dbscan_method.h"
 
 #define MIN_EPS 1e-150

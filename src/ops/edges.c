@@ -17,15 +17,9 @@ bool shoal_check_edges(shoal_context *context, const shoal_array *edges) {
                       shoal_describe_shape(edges).text);
 }
 
-bool shoal_check_node_count(shoal_context *context, const char *name, int64_t nodes) {
-    return (nodes >= 0 && nodes <= INT32_MAX) ||
-           shoal_fail(context, SHOAL_ERROR_VALUE, "%s is %" PRId64 "; it must be from 0 to %d",
-                      name, nodes, INT32_MAX);
-}
-
 bool shoal_check_node_labels(shoal_context *context, const shoal_array *labels) {
     return shoal_check_description(context, "labels", labels) &&
-           shoal_check_node_count(context, "the length of labels", labels->shape[0]) &&
+           shoal_check_count(context, "the length of labels", labels->shape[0]) &&
            shoal_check_room(context, "labels", labels, SHOAL_INT32);
 }
 
@@ -47,15 +41,6 @@ edge_list shoal_edge_list(const shoal_array *staged) {
                        .end_stride = staged->strides[0],
                        .count = staged->shape[1],
                        .wide = staged->dtype == SHOAL_INT64};
-}
-
-double shoal_threshold_for(const shoal_array *scores, double threshold) {
-    return scores && scores->dtype == SHOAL_FLOAT32 ? (float)threshold : threshold;
-}
-
-bool shoal_check_threshold(shoal_context *context, const char *name, double threshold) {
-    return !isnan(threshold) ||
-           shoal_fail(context, SHOAL_ERROR_VALUE, "%s is NaN; it must be a number", name);
 }
 
 bool shoal_check_node_ids(shoal_context *context, uint64_t fault, int64_t first_edge,

@@ -3,9 +3,9 @@
 
 #include "core/array.h"
 #include "core/event_loop.h"
+#include "core/values.h"
 
 bool shoal_check_edges(shoal_context *context, const shoal_array *edges);
-bool shoal_check_node_count(shoal_context *context, const char *name, int64_t nodes);
 
 /* SHOAL_INT32, with one element for each node. */
 bool shoal_check_node_labels(shoal_context *context, const shoal_array *labels);
@@ -18,10 +18,6 @@ bool shoal_begin_async_graph(shoal_context *context, graph_input *graph, const i
 bool shoal_choose_graph_device(shoal_context *context);
 
 edge_list shoal_edge_list(const shoal_array *staged);
-
-/* A threshold as the scores' dtype holds it, so that a score of 0.1f is not above 0.1. */
-double shoal_threshold_for(const shoal_array *scores, double threshold);
-bool shoal_check_threshold(shoal_context *context, const char *name, double threshold);
 
 /* Fails the call if the fault is a bad edge. Returns whether to go on. */
 bool shoal_check_node_ids(shoal_context *context, uint64_t fault, int64_t first_edge,

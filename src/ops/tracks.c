@@ -59,8 +59,8 @@ static void plan_tracks(scratch_plan *plan, void *opaque) {
     const int64_t nodes = SHOAL_MAX(state->graph.nodes, 1);
     shoal_plan_frame(plan, &state->graph.frame);
     state->tally = PLAN_ARRAY(plan, track_tally, 1);
-    state->parent = PLAN_ARRAY(plan, int32_t, nodes);
-    state->sizes = PLAN_ARRAY(plan, int32_t, nodes);
+    state->sets.parent = PLAN_ARRAY(plan, int32_t, nodes);
+    state->sets.sizes = PLAN_ARRAY(plan, int32_t, nodes);
     const size_t lasting = plan->used;
 
     if (state->method != SHOAL_TRACKS_COMPONENTS)
@@ -74,9 +74,9 @@ static void plan_tracks(scratch_plan *plan, void *opaque) {
     }
 
     plan->used = lasting;
-    state->places = PLAN_ARRAY(plan, int32_t, nodes);
-    state->roots = PLAN_ARRAY(plan, bitmap_word, bitmap_words(nodes));
-    state->extents = PLAN_ARRAY(plan, bitmap_word, nodes / state->min_size);
+    state->sets.places = PLAN_ARRAY(plan, int32_t, nodes);
+    state->sets.roots = PLAN_ARRAY(plan, bitmap_word, bitmap_words(nodes));
+    state->sets.extents = PLAN_ARRAY(plan, bitmap_word, nodes / state->sets.min_size);
     state->members = PLAN_ARRAY(plan, int32_t, nodes);
     state->member_keys = PLAN_ARRAY(plan, uint64_t, nodes);
 }
@@ -138,7 +138,7 @@ static tracks_state stage_inputs(shoal_context *context, const track_problem *gi
         .cut = shoal_threshold_for(given->scores, options->cut),
         .walk_min = shoal_threshold_for(given->scores, options->walk_min),
         .walk_add = shoal_threshold_for(given->scores, options->walk_add),
-        .min_size = (int32_t)SHOAL_MIN(options->min_size, INT32_MAX),
+        .sets.min_size = (int32_t)SHOAL_MIN(options->min_size, INT32_MAX),
     };
     state.scores = shoal_stage_column(context, given->scores);
     state.order = shoal_stage_column(context, options->order);
@@ -154,7 +154,7 @@ static program_report build_tracks(shoal_context *context, const track_problem *
         offsets = shoal_stage_output(context, options->offsets);
         nodes = shoal_stage_output(context, options->nodes);
     }
-    state.labels = labels.data;
+    state.sets.labels = labels.data;
     state.offsets = offsets.data;
     state.nodes = nodes.data;
     state.track_room = offsets.shape[0] - 1;

@@ -1,8 +1,8 @@
 # One suite for every back end: each program takes the device as its argument.
-add_library(test_support STATIC support.c dbscan_support.c graph_support.c scan_twin.c)
+add_library(test_support STATIC support.c cell_support.c dbscan_support.c graph_support.c scan_twin.c)
 target_link_libraries(test_support PUBLIC shoal m)
 
-foreach(suite arrays compaction components context dbscan dbscan_hard event_loop scan tracks)
+foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop scan tracks)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
@@ -18,7 +18,7 @@ endif()
 
 # The runs above take the best instruction set there is.
 foreach(isa baseline avx2)
-  foreach(suite dbscan scan)
+  foreach(suite cells dbscan scan)
     add_test(NAME ${suite}_${isa} COMMAND test_${suite} cpu)
     set_tests_properties(${suite}_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
   endforeach()

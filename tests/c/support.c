@@ -2,7 +2,7 @@
 
 #include <stdarg.h>
 
-enum { MAX_TEMPORARIES = 256 };
+enum { MAX_TEMPORARIES = 1024 };
 
 shoal_context *context;
 shoal_device device;

@@ -1,4 +1,7 @@
 /* The asynchronous calls: one recording serves events of every size. */
+#include <math.h>
+
+#include "cell_support.h"
 #include "graph_support.h"
 #include "replay.h"
 
@@ -113,6 +116,86 @@ static void graphs_of_every_size(void) {
     check_outcome(event.outcomes, 0, 0, 0, SHOAL_FAULT_LENGTH);
 }
 
+enum { MAX_CELLS = 80000 };
+
+typedef struct cell_event {
+    shoal_cells cells;
+    shoal_cell_options options;
+    shoal_measurements found;
+    const shoal_array *labels, *lengths, *outcome;
+} cell_event;
+
+static void queue_cell_call(const void *opaque) {
+    const cell_event *event = opaque;
+    CHECK_OK(shoal_cluster_cells_async(context, &event->cells, &event->options, event->labels,
+                                       &event->found, event->lengths->data, event->outcome->data));
+}
+
+static void overwrite(const shoal_array *from, const shoal_array *to) {
+    shoal_array first_rows = *to;
+    first_rows.shape[0] = from->shape[0];
+    CHECK_OK(shoal_copy(context, from, &first_rows));
+}
+
+static void run_cell_event(const cell_event *event, const recording *recorded, cell_list list) {
+    overwrite(CELL_COLUMN(list, module, SHOAL_INT32), event->cells.module);
+    overwrite(CELL_COLUMN(list, channels[0], SHOAL_INT32), event->cells.channel0);
+    overwrite(CELL_COLUMN(list, channels[1], SHOAL_INT32), event->cells.channel1);
+    overwrite(CELL_COLUMN(list, activation, SHOAL_FLOAT32), event->cells.activation);
+    overwrite(CELL_COLUMN(list, time, SHOAL_FLOAT32), event->cells.time);
+    set_lengths(event->lengths, list.count, 0);
+    replay(recorded);
+}
+
+static void cells_of_every_size(void) {
+    /* Cells and modules: light ones, none, and one that no tile holds. */
+    static const int64_t sizes[][2] = {{9000, TEST_MODULES}, {0, 1}, {MAX_CELLS, 1}, {2000, 200}};
+    const test_detector detector = make_detector(1, false);
+    const shoal_array whole = shoal_vector(NULL, SHOAL_INT32, MAX_CELLS),
+                      real = shoal_vector(NULL, SHOAL_FLOAT32, MAX_CELLS);
+    cell_event event = {.cells = {sizeof event.cells, poisoned(whole), poisoned(whole),
+                                  poisoned(whole), poisoned(real), poisoned(real)},
+                        .found = all_measurements(MAX_CELLS),
+                        .labels = poisoned(whole),
+                        .lengths = poisoned(shoal_vector(NULL, SHOAL_INT64, 2)),
+                        .outcome = new_outcomes(1)};
+    shoal_cell_options_init(&event.options, sizeof event.options);
+    event.options.detector = detector.made;
+    CHECK_OK(shoal_reserve_cells(context, MAX_CELLS, detector.made));
+    const recording recorded = record(queue_cell_call, &event);
+
+    int32_t *labels = temporary(MAX_CELLS, sizeof *labels);
+    for (int k = 0; k < COUNT_OF(sizes); k++) {
+        const cell_list list = random_cells(sizes[k][0], sizes[k][1], TEST_CHANNELS, 1);
+        sort_cells(list);
+        for (int64_t i = 0; k == COUNT_OF(sizes) - 1 && i < list.count; i++)
+            list.cells[i].module = TEST_MODULES - 1 - list.cells[i].module; /* they may descend */
+        run_cell_event(&event, &recorded, list);
+        const int32_t clusters = label_by_twin(list, &event.options, labels);
+        check_outcome(event.outcome, 0, clusters, -1, SHOAL_FAULT_NONE);
+        CHECK(memcmp(download(event.labels)->data, labels, sizeof *labels * (size_t)list.count) ==
+              0);
+        check_measurements(list, labels, clusters, &detector, event.options.diameter, &event.found);
+    }
+
+    static const struct {
+        cell third;
+        shoal_fault fault;
+    } faults[] = {
+        {{1, {9, 9}, 1, 0}, SHOAL_FAULT_UNSORTED},   {{2, {4, 5}, 1, 0}, SHOAL_FAULT_UNSORTED},
+        {{3, {0, 0}, -1, 0}, SHOAL_FAULT_VALUE},     {{-3, {0, 0}, 1, 0}, SHOAL_FAULT_MODULE},
+        {{3, {0, 9999}, 1, 0}, SHOAL_FAULT_CHANNEL}, {{3, {0, 0}, 1, NAN}, SHOAL_FAULT_TIME}};
+    for (int k = 0; k < COUNT_OF(faults); k++) {
+        cell cells[] = {{1, {5, 5}, 1, 0}, {2, {5, 5}, 1, 0}, faults[k].third};
+        run_cell_event(&event, &recorded, (cell_list){cells, COUNT_OF(cells)});
+        check_outcome(event.outcome, 0, 0, 2, faults[k].fault);
+    }
+    set_lengths(event.lengths, MAX_CELLS + 1, 0);
+    replay(&recorded);
+    check_outcome(event.outcome, 0, 0, 0, SHOAL_FAULT_LENGTH);
+    shoal_detector_destroy(detector.made);
+}
+
 static void what_would_need_memory_is_refused(void) {
     const graph given = random_graph(10, 100000);
     const shoal_array *edges = upload_edges(&given, SHOAL_INT32);
@@ -139,7 +222,7 @@ static void what_would_need_memory_is_refused(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(graphs_of_every_size),
+    static const test tests[] = {TEST(graphs_of_every_size), TEST(cells_of_every_size),
                                  TEST(what_would_need_memory_is_refused)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

@@ -1,12 +1,8 @@
-/* Reading the caller's edges, and joining their ends. Include a back end's program header first. */
+/* Reading the caller's edges. Include a back end's program header first. */
 #pragma once
 
 #include "common/graph/state.h"
-#include "common/union_find.h"
-
-typedef struct edge_ends {
-    int32_t source, target;
-} edge_ends;
+#include "common/set_steps.h"
 
 SHOAL_FN char *address_of_end(const edge_list *edges, int64_t edge, int end) {
     return edges->sources + edge * edges->edge_stride + end * edges->end_stride;
@@ -47,36 +43,6 @@ SHOAL_FN bool open_graph(runner *run, graph_input *graph) {
             send_report(&graph->frame, 0, 0, *graph->frame.fault);
     }
     return fine;
-}
-
-SHOAL_FN void link_ends(int32_t *parent, uint32_t lanes, edge_ends ends) {
-    const int32_t a = racy_load(&parent[start_of_chain(lanes, ends.source, ends.target)]);
-    const int32_t b = racy_load(&parent[ends.target]);
-    if (!repeats_lane_before(lanes, a, b) && a != b)
-        unite(parent, a, b);
-}
-
-/* The roots of a batch of nodes, once no more sets are joined. Each node is pointed at every
- * ancestor that it reaches, so that on a long path the threads leap over each other's work. */
-SHOAL_FN void jump_to_roots(int32_t *parent, int64_t first, int64_t end, int32_t roots[BATCH]) {
-    SHOAL_UNROLL
-    for (int k = 0; k < BATCH; k++)
-        roots[k] =
-            first + k * BATCH_STRIDE < end ? racy_load(&parent[first + k * BATCH_STRIDE]) : 0;
-    for (bool moved = true; moved;) {
-        int32_t above[BATCH];
-        SHOAL_UNROLL
-        for (int k = 0; k < BATCH; k++)
-            above[k] = racy_load(&parent[roots[k]]);
-        moved = false;
-        SHOAL_UNROLL
-        for (int k = 0; k < BATCH; k++)
-            if (above[k] != roots[k]) { /* never for node 0, which stands in beyond the end */
-                racy_store(&parent[first + k * BATCH_STRIDE], above[k]);
-                roots[k] = above[k];
-                moved = true;
-            }
-    }
 }
 
 SHOAL_FN void find_last_node(const node_search *search, int32_t batch, int lane) {

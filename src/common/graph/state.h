@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/column.h"
-#include "common/program.h"
 #include "common/rows.h"
+#include "common/sets.h"
 
 typedef struct edge_list {
     char *sources;
@@ -105,9 +105,8 @@ typedef struct tracks_state {
     column scores, order;
     shoal_track_method method;
     double cut, walk_min, walk_add;
-    int32_t min_size;
     track_tally *tally;
-    int32_t *parent;
+    set_lists sets;
     junction *junctions;
 
     arc *arcs;
@@ -115,12 +114,9 @@ typedef struct tracks_state {
     int32_t *last_queue, *queue;
     uint64_t *level_ends;
 
-    int32_t *sizes, *places; /* of the set under a root, and of a node in its set */
-    bitmap_word *roots;      /* of tracks */
-    bitmap_word *extents;    /* each track's size, and the sum of the sizes before it */
     int32_t *members;
     uint64_t *member_keys;
-    int32_t *labels, *nodes;
+    int32_t *nodes;
     int64_t *offsets;
     int64_t track_room, node_room;
 } tracks_state;

@@ -44,8 +44,8 @@ SHOAL_FN bool is_best_at(const tracks_state *state, const scored_edge *edge, int
 SHOAL_FN void clear_track_node(const tracks_state *state, int64_t node) {
     const junction no_edges = {{UINT64_MAX, UINT64_MAX}, {UINT64_MAX, UINT64_MAX}};
     const walk_node closed = {NO_ARC, 0, 0, 0, 0, false, false};
-    state->parent[node] = (int32_t)node;
-    state->sizes[node] = 0;
+    state->sets.parent[node] = (int32_t)node;
+    state->sets.sizes[node] = 0;
     if (state->method != SHOAL_TRACKS_COMPONENTS)
         state->junctions[node] = no_edges;
     if (state->method == SHOAL_TRACKS_WALK)
@@ -78,7 +78,7 @@ SHOAL_FN void link_track_edge(const tracks_state *state, int64_t edge) {
         read.passes &= junction_at(state, &read, end)->edge[end] == (uint64_t)edge;
     if (!read.passes)
         read.ends.target = read.ends.source;
-    link_ends(state->parent, lanes, read.ends);
+    link_ends(state->sets.parent, lanes, read.ends);
 }
 
 /* ---- Preparing the walk: unbranched components stay joined, and the others are opened ---- */
@@ -87,11 +87,12 @@ SHOAL_FN void find_branch(const tracks_state *state, int64_t edge) {
     const scored_edge read = read_scored_edge(state, edge);
     for (int end = 0; end < 2 && read.passes; end++)
         if (atomic_exchange64(&junction_at(state, &read, end)->edge[end], 0) == 0)
-            racy_store(&state->walk[find_root(state->parent, read.ends.source)].branches, true);
+            racy_store(&state->walk[find_root(state->sets.parent, read.ends.source)].branches,
+                       true);
 }
 
 SHOAL_FN void open_if_branched(const tracks_state *state, int64_t node) {
-    state->walk[node].open = state->walk[find_root(state->parent, (int32_t)node)].branches;
+    state->walk[node].open = state->walk[find_root(state->sets.parent, (int32_t)node)].branches;
 }
 
 SHOAL_FN void enqueue(const tracks_state *state, int32_t *queue, int32_t node) {
@@ -101,7 +102,7 @@ SHOAL_FN void enqueue(const tracks_state *state, int32_t *queue, int32_t node) {
 SHOAL_FN void detach_if_open(const tracks_state *state, int64_t node) {
     if (!state->walk[node].open)
         return;
-    state->parent[node] = (int32_t)node;
+    state->sets.parent[node] = (int32_t)node;
     enqueue(state, state->last_queue, (int32_t)node);
 }
 

@@ -76,7 +76,7 @@ SHOAL_FN void take_if_unrivalled(const tracks_state *state, int64_t item) {
     }
     for (int32_t node = start; node != NO_NODE; node = (int32_t)state->walk[node].next) {
         state->walk[node].open = false;
-        state->parent[node] = lowest;
+        state->sets.parent[node] = lowest;
     }
 }
 

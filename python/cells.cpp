@@ -1,0 +1,77 @@
+// shoal._native: detectors and the clustering of their cells.
+#include "binding.h"
+
+#include <nanobind/stl/tuple.h>
+
+namespace {
+
+using optional_arrays = std::vector<optional_array>;
+using axis_tuple = std::tuple<int64_t, double, double, std::vector<double>>; // as shoal_axis
+
+struct Detector {
+    std::shared_ptr<shoal_detector> tables;
+};
+
+// Points the fields at the arrays, in order. The result must outlive their use.
+std::vector<View> assign(const optional_arrays &arrays,
+                         std::initializer_list<const shoal_array **> fields) {
+    std::vector<View> views(arrays.begin(), arrays.end());
+    size_t next = 0;
+    for (const shoal_array **field : fields)
+        *field = views.at(next++);
+    return views;
+}
+
+// Two axes make a design.
+Detector create_detector(Context &self, const std::vector<axis_tuple> &axes,
+                         const optional_arrays &arrays) {
+    std::vector<shoal_design> designs(axes.size() / 2);
+    for (size_t k = 0; k < 2 * designs.size(); k++) {
+        const auto &[channels, low, high, edges] = axes[k];
+        designs[k / 2].axes[k % 2] = {channels, low, high, edges.empty() ? nullptr : edges.data()};
+    }
+    auto given = sized<shoal_detector_description>();
+    given.n_designs = static_cast<int64_t>(designs.size());
+    given.designs = designs.data();
+    const auto views =
+        assign(arrays, {&given.modules, &given.design, &given.shift, &given.geometry_id,
+                        &given.dimensions, &given.subspace, &given.mask});
+    shoal_detector *made = nullptr;
+    self.run({}, [&] { return shoal_detector_create(self.get(), &given, &made); });
+    return {{made, shoal_detector_destroy}};
+}
+
+nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
+                        const optional_arrays &outputs, const std::optional<Detector> &detector,
+                        int connectivity, int diameter, double threshold, double time_window,
+                        const callback &progress) {
+    auto cells = sized<shoal_cells>();
+    auto out = sized<shoal_measurements>();
+    const shoal_array *labels = nullptr;
+    shoal_cell_options options;
+    shoal_cell_options_init(&options, sizeof options);
+    options.connectivity = connectivity;
+    options.diameter = static_cast<shoal_diameter>(diameter);
+    options.threshold = threshold;
+    options.time_window = time_window;
+    options.detector = detector ? detector->tables.get() : nullptr;
+    const auto input_views = assign(
+        inputs, {&cells.module, &cells.channel0, &cells.channel1, &cells.activation, &cells.time});
+    const auto output_views = assign(
+        outputs, {&labels, &options.offsets, &options.members, &out.geometry_id, &out.local0,
+                  &out.local1, &out.var_local0, &out.var_local1, &out.diameter, &out.dimensions,
+                  &out.subspace, &out.charge, &out.n_cells, &out.time, &out.min_channel0,
+                  &out.min_channel1, &out.max_channel0, &out.max_channel1});
+    auto info = sized<shoal_cell_info>();
+    self.run(progress, [&] {
+        return shoal_cluster_cells(self.get(), &cells, &options, labels, &out, &info);
+    });
+    return nb::make_tuple(info.n_clusters, info.n_cells_in_clusters, name_of(info.device));
+}
+
+} // namespace
+
+void bind_cells(nb::module_ &module, nb::class_<Context> &context) {
+    const nb::class_<Detector> opaque(module, "Detector");
+    context.def("create_detector", create_detector).def("cluster_cells", cluster_cells);
+}

@@ -1,0 +1,141 @@
+"""From a detector's hit cells to clusters and measurements."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from math import inf
+
+from shoal._arguments import choice, real
+from shoal._arrays import Array, Operand
+from shoal._context import borrowed
+from shoal._detector import Detector, as_ids
+
+_DIAMETERS = ("channel0", "channel1", "maximum", "diagonal")
+# In the order of shoal_measurements. Two take their dtype from the input.
+_COLUMNS = {
+    "geometry_id": "",
+    **dict.fromkeys(["local0", "local1", "var_local0", "var_local1", "diameter"], "float32"),
+    "dimensions": "uint8",
+    "subspace": "uint8",
+    "charge": "float32",
+    "size": "int32",
+    "time": "",
+    **dict.fromkeys(["min_channel0", "min_channel1", "max_channel0", "max_channel1"], "int32"),
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class CellClusters:
+    """Clusters of cells. The arrays are of channel0's kind, on its device."""
+
+    labels: Array
+    """int32: each cell's cluster, numbered from 0 by first cell, or -1 if it was dropped."""
+    n_clusters: int
+    measurements: dict[str, Array]
+    """The columns that were asked for, with a row for each cluster."""
+    offsets: Array | None
+    """int64, with `members`: cluster k is members[offsets[k] : offsets[k + 1]]."""
+    members: Array | None
+    """int32, on request: each cluster's cells, ascending."""
+    device: str
+    """Where the work was done: "cpu" or "cuda:N"."""
+
+
+def _wanted(columns: Iterable[str] | None, has_time: bool) -> list[str]:
+    if columns is None:
+        return [name for name in _COLUMNS if has_time or name != "time"]
+    names = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
+    for name in names:
+        choice("a column", name, list(_COLUMNS))
+    return names
+
+
+def cluster_cells(
+    module: Array | None,
+    channel0: Array,
+    channel1: Array | None,
+    activation: Array | None = None,
+    *,
+    time: Array | None = None,
+    time_window: float | None = None,
+    connectivity: int = 8,
+    threshold: float | None = None,
+    detector: Detector | None = None,
+    diameter: str = "channel1",
+    columns: Iterable[str] | None = None,
+    members: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> CellClusters:
+    """Join the cells of a module that touch or are the same, and measure each cluster.
+
+    Cells may come in any order. It is fastest if each module's lie together, ascending by channel1
+    and then by channel0.
+
+    Args:
+        module: an integer id of up to 64 bits for each cell, or None for a single module.
+        channel0, channel1: integers. For strips, channel1 is 0 or None.
+        activation: each cell's weight, at least 0. By default 1.
+        time: integers or floats. A cluster's time is its earliest.
+        time_window: cells join only if their times differ by less than this.
+        connectivity: 8, or 4 to join no corners.
+        threshold: cells whose activation is at most this get the label -1.
+        detector: where the channels lie. Without one, channel c spans c to c + 1.
+        diameter: the width along "channel0" or "channel1", their "maximum", or the "diagonal".
+        columns: the measurements wanted, by default all: geometry_id, local0, local1, var_local0,
+            var_local1, diameter, dimensions, subspace, charge, size, time, min_channel0,
+            min_channel1, max_channel0, max_channel1.
+        members: also list each cluster's cells.
+        device, threads, progress: as for `dbscan`.
+    """
+    if detector is not None and not isinstance(detector, Detector):
+        raise TypeError(f"detector is {detector!r}; it must be a shoal.Detector")
+    settings = (
+        detector._tables if detector else None,
+        (4, 8)[choice("connectivity", connectivity, (4, 8))],
+        choice("diameter", diameter, _DIAMETERS),
+        -inf if threshold is None else real("threshold", threshold),
+        inf if time_window is None else real("time_window", time_window),
+    )
+    main = Operand("channel0", channel0, if_empty="int64")
+    modules, rows, activations, times = (
+        None if values is None else Operand(name, values, main, "int64", widen_half=True)
+        for name, values in [
+            ("module", as_ids(module)),
+            ("channel1", channel1),
+            ("activation", activation),
+            ("time", time),
+        ]
+    )
+    unsigned = bool(modules and modules.dtype.startswith("u"))
+    dtypes = _COLUMNS | {
+        "geometry_id": (detector and detector._id_dtype) or ("uint64" if unsigned else "int64"),
+        "time": times.dtype if times else "float64",
+    }
+    library, count = main.library, main.shape[0] if main.shape else 0
+    with borrowed(device, threads, library.stream) as context:
+        labels = library.empty(context, (count,), "int32")
+        offsets = library.empty(context, (count + 1,), "int64") if members else None
+        listed = library.empty(context, (count,), "int32") if members else None
+        table = {
+            name: library.empty(
+                context, (count, 2) if name == "subspace" else (count,), dtypes[name]
+            )
+            for name in _wanted(columns, times is not None)
+        }
+        inputs = modules, main, rows, activations, times
+        outputs = labels, offsets, listed, *map(table.get, _COLUMNS)
+        clusters, in_clusters, used = context.cluster_cells(
+            [operand and operand.lend() for operand in inputs],
+            [None if output is None else library.lend(output) for output in outputs],
+            *settings,
+            progress,
+        )
+    return CellClusters(
+        labels=library.deliver(labels),
+        n_clusters=clusters,
+        measurements={name: library.deliver(column, clusters) for name, column in table.items()},
+        offsets=library.deliver(offsets, clusters + 1) if members else None,
+        members=library.deliver(listed, in_clusters) if members else None,
+        device=used,
+    )

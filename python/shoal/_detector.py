@@ -1,0 +1,126 @@
+"""Where a detector's channels lie."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, NamedTuple
+
+from shoal._arguments import integer, real
+from shoal._arrays import Array, Operand
+from shoal._context import borrowed
+
+
+class UniformAxis(NamedTuple):
+    """Channels of one pitch, from `low` to `high`."""
+
+    channels: int
+    low: float
+    high: float
+
+
+def as_ids(values: Any) -> Any:
+    """NumPy would make floats of a list that has integers on both sides of 2^63."""
+    if isinstance(values, list | tuple) and all(isinstance(value, int) for value in values):
+        import numpy as np
+
+        try:
+            return np.array(values, np.uint64 if max(values, default=0) >= 2**63 else np.int64)
+        except OverflowError:
+            raise ValueError("the ids must all fit int64, or all fit uint64") from None
+    return values
+
+
+def _axis(axis: Any) -> tuple[int, float, float, list[float]]:
+    if isinstance(axis, UniformAxis):
+        return (
+            integer("channels", axis.channels),
+            real("low", axis.low),
+            real("high", axis.high),
+            [],
+        )
+    if not hasattr(axis, "__len__"):
+        raise TypeError(f"an axis is {axis!r}; it must be a UniformAxis or an array of edges")
+    edges = [real("an edge", edge) for edge in axis]
+    return len(edges) - 1, 0.0, 0.0, edges
+
+
+class Detector:
+    """The modules of a detector and their designs. It is built once, and a GPU keeps its copy.
+
+    Args:
+        modules: distinct integer ids. The other arrays have a row for each.
+        designs: pairs of axes, for channel0 and channel1. An axis is a `UniformAxis`, or the
+            ascending edges of its channels, one more than there are channels.
+        design: each module's index in `designs`. By default 0.
+        shift: shape (m, 2), added to positions, as for the Lorentz drift.
+        geometry_id: the surface that measurements name. By default the cells' module id.
+        dimensions: 1 or 2. By default 1 if an axis has a single channel.
+        subspace: shape (m, 2): (0, 1), the default, or (1, 0).
+        mask: a row stands for every module whose id, under its mask, is the row's. Of several such
+            rows, the one with the greatest mask counts.
+    """
+
+    def __init__(
+        self,
+        modules: Array,
+        designs: Sequence[tuple[Any, Any]],
+        design: Array | None = None,
+        *,
+        shift: Array | None = None,
+        geometry_id: Array | None = None,
+        dimensions: Array | None = None,
+        subspace: Array | None = None,
+        mask: Array | None = None,
+    ) -> None:
+        if any(isinstance(pair, UniformAxis) or len(pair) != 2 for pair in designs):
+            raise ValueError("designs must be a list of pairs of axes")
+        main = Operand("modules", as_ids(modules), if_empty="int64")
+        columns = {
+            "design": design,
+            "shift": shift,
+            "geometry_id": as_ids(geometry_id),
+            "dimensions": dimensions,
+            "subspace": subspace,
+            "mask": as_ids(mask),
+        }
+        given = {
+            name: None if values is None else Operand(name, values, main, "int64", widen_half=True)
+            for name, values in columns.items()
+        }
+        surfaces = given["geometry_id"]
+        self._id_dtype = surfaces and ("uint64" if surfaces.dtype.startswith("u") else "int64")
+        with borrowed("cpu", None, main.library.stream) as context:
+            self._tables = context.create_detector(
+                [_axis(axis) for pair in designs for axis in pair],
+                [operand and operand.lend() for operand in (main, *given.values())],
+            )
+
+    @staticmethod
+    def from_acts_json(
+        digitization: str | PathLike[str], conditions: str | PathLike[str] | None = None
+    ) -> Detector:
+        """From ACTS's digitization file, and shifts from a conditions file of the same layout.
+
+        Module ids are ACTS's geometry ids, and each takes the most specific entry that matches it.
+        """
+        from shoal._detector_files import read_acts
+
+        return read_acts(digitization, conditions)
+
+    @staticmethod
+    def from_trackml(detectors: str | PathLike[str], *, lorentz_shift: bool = True) -> Detector:
+        """From TrackML's detectors.csv, which may be gzipped. Module ids are from `trackml_id`.
+
+        The file lacks the barrels' Lorentz shifts. With them, positions are those of the hits file.
+        """
+        from shoal._detector_files import read_trackml
+
+        return read_trackml(detectors, lorentz_shift)
+
+    @staticmethod
+    def trackml_id(volume_id: Array, layer_id: Array, module_id: Array) -> Array:
+        """TrackML's three numbers as one id, packed as in ACTS: a NumPy array of uint64."""
+        from shoal._detector_files import pack_levels
+
+        return pack_levels(volume_id, layer_id, module_id)
