@@ -12,12 +12,19 @@ typedef struct cell_job {
     shoal_cell_options options;
     shoal_measurements measurements;
     const shoal_array *labels;
+    shoal_outcome *outcome;
 } cell_job;
 
 static shoal_status cluster(shoal_context *context, const void *opaque) {
     const cell_job *job = opaque;
     return shoal_cluster_cells(context, &job->cells, &job->options, job->labels, &job->measurements,
                                NULL);
+}
+
+static shoal_status queue(shoal_context *context, const void *opaque) {
+    const cell_job *job = opaque;
+    return shoal_cluster_cells_async(context, &job->cells, &job->options, job->labels,
+                                     &job->measurements, NULL, job->outcome);
 }
 
 static shoal_detector *make_detector(const bench *run, int32_t modules) {
@@ -43,9 +50,11 @@ int main(int argc, char **argv) {
         bench_load(&run, argv[CELLS], shoal_matrix(NULL, SHOAL_INT32, CELL_COLUMNS, count));
     shoal_array columns[CELL_COLUMNS];
     for (int k = 0; k < CELL_COLUMNS; k++) {
-        columns[k] = shoal_vector((char *)table->data + k * table->strides[0],
-                                  k == 3 ? SHOAL_FLOAT32 : SHOAL_INT32, count);
-        columns[k].device = table->device;
+        shoal_array row = shoal_vector((char *)table->data + k * table->strides[0],
+                                       k == 3 ? SHOAL_FLOAT32 : SHOAL_INT32, count);
+        row.device = table->device;
+        columns[k] = *bench_array(&run, row);
+        bench_require(&run, shoal_copy(run.context, &row, &columns[k]));
     }
     const shoal_array *out[MEASUREMENTS];
     for (int k = 0; k < MEASUREMENTS; k++)
@@ -54,6 +63,7 @@ int main(int argc, char **argv) {
         .cells = {sizeof job.cells, &columns[0], &columns[1], &columns[2], &columns[3], NULL},
         .measurements = {sizeof job.measurements, .local0 = out[0], .local1 = out[1],
                          .var_local0 = out[2], .var_local1 = out[3], .diameter = out[4]},
+        .outcome = bench_outcome(&run),
         .labels = bench_array(&run, shoal_vector(NULL, SHOAL_INT32, count))};
     shoal_cell_options_init(&job.options, sizeof job.options);
     shoal_detector *detector = make_detector(&run, (int32_t)strtol(argv[MODULES], NULL, 10));
@@ -61,6 +71,10 @@ int main(int argc, char **argv) {
     if (strtod(argv[WINDOW], NULL) > 0) {
         job.options.time_window = strtod(argv[WINDOW], NULL);
         job.cells.time = &columns[4];
+    }
+    if (!job.cells.time) {
+        bench_require(&run, shoal_reserve_cells(run.context, count, detector));
+        bench_measure_queued(&run, queue, &job, job.outcome);
     }
     bench_measure(&run, cluster, &job);
     bench_save(&run, argv[LABELS], job.labels);

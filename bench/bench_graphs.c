@@ -11,11 +11,18 @@ typedef struct graph_job {
     const shoal_array *edges, *scores, *features, *result;
     const shoal_array *new_edges, *kept;
     shoal_track_options options;
+    shoal_outcome *outcome;
 } graph_job;
 
 static shoal_status label(shoal_context *context, const void *opaque) {
     const graph_job *job = opaque;
     return shoal_connected_components(context, job->edges, job->result, NULL);
+}
+
+static shoal_status queue_labels(shoal_context *context, const void *opaque) {
+    const graph_job *job = opaque;
+    return shoal_connected_components_async(context, job->edges, job->result, NULL, NULL,
+                                            job->outcome);
 }
 
 static shoal_status remove_nodes(shoal_context *context, const void *opaque) {
@@ -41,6 +48,9 @@ int main(int argc, char **argv) {
                          bench_load(&run, argv[EDGES], shoal_matrix(NULL, SHOAL_INT64, 2, count))};
     if (strcmp(argv[JOB], "components") == 0) {
         job.result = bench_array(&run, labels);
+        job.outcome = bench_outcome(&run);
+        bench_require(&run, shoal_reserve_graphs(run.context, nodes));
+        bench_measure_queued(&run, queue_labels, &job, job.outcome);
         bench_measure(&run, label, &job);
     } else if (strcmp(argv[JOB], "remove") == 0) {
         job.features =

@@ -9,7 +9,7 @@ from scipy.spatial import cKDTree
 
 import shoal
 import workloads
-from harness import beside, ms, print_header, print_row, require_equal, timed
+from harness import beside, ms, print_header, print_row, queued, require_equal, timed
 
 WINDOW = 200
 
@@ -30,7 +30,7 @@ def _inputs(bench):
 
 
 def run(bench):
-    print_header("Workload", "Cells", "shoal, ms", "Billion cells a second", "SciPy")
+    print_header("Workload", "Cells", "shoal, ms", "Queued", "Billion cells a second", "SciPy")
     for name, cells in _inputs(bench):
         count, is_timed = len(cells), cells.shape[1] == 5
         table = np.zeros((5, count), np.int32)
@@ -46,4 +46,11 @@ def run(bench):
             seconds, expected = None, found.labels
         require_equal(labels, expected, name)
         own = figures["seconds"]
-        print_row(name, f"{count:,}", ms(own), f"{count / own / 1e9:.3g}", beside(seconds, own))
+        print_row(
+            name,
+            f"{count:,}",
+            ms(own),
+            queued(figures),
+            f"{count / own / 1e9:.3g}",
+            beside(seconds, own),
+        )

@@ -7,7 +7,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 import shoal
-from harness import beside, ms, print_header, print_row, require_equal, timed
+from harness import beside, ms, print_header, print_row, queued, require_equal, timed
 
 
 def _scipy(edges, nodes):
@@ -45,7 +45,7 @@ def _run_tracking(bench):
 
 
 def run(bench):
-    print_header("Workload", "Nodes", "Edges", "shoal, ms", "SciPy")
+    print_header("Workload", "Nodes", "Edges", "shoal, ms", "Queued", "SciPy")
     for name in ("track_edges", "skewed_edges", "road_edges"):
         edges, settings = bench.workload(name)
         nodes, count = settings["nodes"], edges.shape[1]
@@ -58,6 +58,6 @@ def run(bench):
             seconds, expected = None, shoal.connected_components(edges, nodes, device="cpu").labels
         require_equal(labels, expected, name)
         own = figures["seconds"]
-        print_row(name, f"{nodes:,}", f"{count:,}", ms(own), beside(seconds, own))
+        print_row(name, f"{nodes:,}", f"{count:,}", ms(own), queued(figures), beside(seconds, own))
     print()
     _run_tracking(bench)

@@ -89,6 +89,28 @@ static double median(double *values, int count) {
     return values[count / 2];
 }
 
+shoal_outcome *bench_outcome(bench *run) {
+    return bench_array(run, shoal_vector(NULL, SHOAL_UINT8, sizeof(shoal_outcome)))->data;
+}
+
+void bench_measure_queued(bench *run, shoal_status (*call)(shoal_context *, const void *),
+                          const void *job, const shoal_outcome *outcome) {
+    shoal_outcome found = {0};
+    const shoal_array host = shoal_vector(&found, SHOAL_UINT8, sizeof found);
+    shoal_array there = shoal_vector(outcome, SHOAL_UINT8, sizeof found);
+    there.device = run->device;
+    double seconds[3];
+    for (int round = 0; round < 3; round++) {
+        const double began = now();
+        for (int k = 0; k < run->repeats; k++)
+            bench_require(run, call(run->context, job));
+        bench_require(run, shoal_copy(run->context, &there, &host));
+        seconds[round] = (now() - began) / run->repeats;
+    }
+    run->queued_seconds = found.status == SHOAL_OK ? median(seconds, 3) : 0;
+    shoal_context_release_memory(run->context);
+}
+
 void bench_measure(const bench *run, shoal_status (*call)(shoal_context *, const void *),
                    const void *job) {
     static double seconds[MAX_REPEATS], phase_seconds[MAX_PHASES][MAX_REPEATS];
@@ -111,8 +133,9 @@ void bench_measure(const bench *run, shoal_status (*call)(shoal_context *, const
     }
     shoal_context_set_timing(run->context, false);
 
-    printf("{\"seconds\": %.4g, \"scratch_bytes\": %zu, \"phases\": {",
-           median(seconds, run->repeats), shoal_context_scratch_bytes(run->context));
+    printf("{\"seconds\": %.4g, \"queued_seconds\": %.4g, \"scratch_bytes\": %zu, \"phases\": {",
+           median(seconds, run->repeats), run->queued_seconds,
+           shoal_context_scratch_bytes(run->context));
     for (int phase = 0; phase < phase_count; phase++)
         printf("%s\"%s\": %.3g", phase ? ", " : "", phases[phase].name,
                median(phase_seconds[phase], run->repeats));

@@ -59,6 +59,10 @@ def ms(seconds):
     return f"{float(f'{seconds * 1e3:.3g}'):,g}"
 
 
+def queued(figures):
+    return ms(figures["queued_seconds"]) if figures["queued_seconds"] else ""
+
+
 def beside(peer_seconds, own_seconds):
     return "" if peer_seconds is None else f"{ms(peer_seconds)} ({peer_seconds / own_seconds:.1f}x)"
 

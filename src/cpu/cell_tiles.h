@@ -6,7 +6,7 @@
 
 #include <sched.h>
 
-#include "common/cells/check.h"
+#include "common/cells/measure.h"
 #include "common/union_find.h"
 #include "cpu/pool.h"
 #include "cpu/vector.h"
@@ -376,7 +376,7 @@ SHOAL_FN bool write_clusters(const cells_state *state, const tile_space *space, 
             !has_cell(&on, sums->lowest) || !has_cell(&on, sums->highest))
             return false;
         if (before + k < state->room)
-            write_measurement(state, before + k, &on, sums);
+            write_measurement(state, before + k, &on, sums, true);
     }
     return true;
 }

@@ -9,263 +9,259 @@
 
 #include "common/cells/measure.h"
 #include "common/union_find.h"
-
-#ifndef V_THREADS
-#define V_THREADS 384
-#define V_CELLS 3
-#define V_TILE 1024
-#define V_BLOCKS 3
-#endif
+#include "cuda/cell_loads.cuh"
 
 enum {
-    TILE_THREADS = V_THREADS, /* about one for each cluster of a tracker's tile */
+    TILE_THREADS = 256,
+    TILE_BLOCKS = 4, /* on a multiprocessor */
+    TILE_WARPS = TILE_THREADS / WARP_SIZE,
     SUMMING_THREADS = TILE_THREADS - WARP_SIZE,
-    CELLS_PER_THREAD = V_CELLS,
-    TILE_CELLS = V_TILE,
-    WINDOW_CELLS = TILE_THREADS * CELLS_PER_THREAD,
+    WINDOW_CELLS = TILE_THREADS * QUAD,
+    TILE_CELLS = SUMMING_THREADS * QUAD, /* a cut must come among the last warp's cells */
     WINDOW_WORDS = WINDOW_CELLS / WORD_BITS,
-    TILE_WORDS = TILE_CELLS / WORD_BITS,
-    SPARE_WORDS = WINDOW_WORDS - TILE_WORDS, /* in which a cut must come */
-    TILE_BLOCKS = V_BLOCKS,
-    MAX_STRIDE = 1 << 16, /* so that offsets in a window are 32-bit */
+    /* A key is a row number and a column. The number grows by 2 at a cut, so keys ascend in a tile.
+     */
+    ONE_ROW = 1 << COLUMN_BITS,
+    NEAR_KEYS = 16, /* the row above mostly begins within this many */
 };
 
 /* What a tile tells the others, if not its number of clusters. */
 enum { COUNT_PENDING = -1, COUNT_GAVE_UP = -2 };
 
-/* Between cuts, a search meets only two rows. So two bits of the row, the column and two flags make
- * a key whose differences tell the neighbours. */
-enum : uint32_t {
-    AFTER_CUT = 1,
-    DROPPED = 2,
-    KEY_FLAGS = 3,
-    ONE_COLUMN = 4,
-    ONE_ROW = 1U << 30,
-    COLUMN_LIMIT = 1U << 25, /* in size */
-};
+/* One scan finds each cell's place among the kept ones, in the low half, and its row's number. */
+enum { ROW_SHIFT = 16, PLACE_MASK = (1 << ROW_SHIFT) - 1, NO_CUT = -1 };
 
+/* The arrays hold the cells that the threshold keeps. */
 typedef struct tile_memory {
-    cell_record cells[WINDOW_CELLS]; /* a tag is the root, above the key's flags */
+    cell_record cells[WINDOW_CELLS]; /* a tag is the row's number, above the root */
     uint64_t modules[WINDOW_CELLS];
-    uint32_t keys[WINDOW_CELLS];
-    int32_t parent[WINDOW_CELLS];
+    int32_t padded_keys[NEAR_KEYS + WINDOW_CELLS];
+    int32_t parent[WINDOW_CELLS]; /* and then each cell's cluster */
     uint16_t roots[WINDOW_CELLS]; /* of each cluster */
-    uint32_t cut_bits[WINDOW_WORDS];
-    __align__(8) uint32_t root_bits[WINDOW_WORDS];
+    uint32_t root_bits[WINDOW_WORDS];
+    int32_t warp_sums[TILE_WARPS];
+    int32_t cuts[2], kept_before_cuts[2]; /* where the block's own cells begin and end */
     int32_t clusters_before;
 } tile_memory;
 
-static_assert(WINDOW_WORDS <= 2 * WARP_SIZE && WINDOW_WORDS % 2 == 0 &&
-                  SPARE_WORDS - WARP_SIZE <= 0,
-              "a warp scans the words");
-
-SHOAL_FN int cell_of_thread(int k) {
-    return k * TILE_THREADS + (int)threadIdx.x;
+SHOAL_FN int32_t *keys_of(tile_memory *tile) {
+    return tile->padded_keys + NEAR_KEYS;
 }
 
-/* ---- Loading ---- */
+/* ---- Filling the tile ---- */
 
-/* The bytes of a value. Nothing is computed from them yet, so that all loads are in flight at once.
- */
-SHOAL_FN uint2 load_bytes(const column *from, int64_t first, int cell) {
-    const char *at = from->data + first * from->stride + cell * (int32_t)from->stride;
-    if (from->dtype == SHOAL_INT32 || from->dtype == SHOAL_UINT32 || from->dtype == SHOAL_FLOAT32)
-        return make_uint2(__ldg((const uint32_t *)at), 0);
-    if (from->dtype >= SHOAL_INT64)
-        return __ldg((const uint2 *)at);
-    return make_uint2(
-        from->dtype >= SHOAL_INT16 ? __ldg((const uint16_t *)at) : __ldg((const uint8_t *)at), 0);
+/* A thread loads four cells in a row. These are their scan's results before each, and after all. */
+typedef struct quad_places {
+    int32_t before[QUAD + 1];
+} quad_places;
+
+SHOAL_FN bool is_cut(const quad_places *places, int k) {
+    return places->before[k + 1] - places->before[k] >= 2 << ROW_SHIFT;
 }
 
-SHOAL_FN int64_t integer_of_bytes(uint2 bytes, shoal_dtype dtype) {
-    if (dtype == SHOAL_INT32)
-        return (int32_t)bytes.x;
-    if (dtype == SHOAL_INT16 || dtype == SHOAL_INT8)
-        return dtype == SHOAL_INT16 ? (int16_t)bytes.x : (int8_t)bytes.x;
-    return (int64_t)((uint64_t)bytes.y << 32 | bytes.x);
+SHOAL_FN bool stays(const quad_places *places, int k) {
+    return (places->before[k + 1] ^ places->before[k]) & 1;
 }
 
-/* Negative if the cell is dropped, and NaN if it is refused. */
-SHOAL_FN float weight_of_bytes(uint2 bytes, shoal_dtype dtype, double threshold) {
-    if (dtype == SHOAL_FLOAT32) {
-        const float value = __uint_as_float(bytes.x);
-        return !(value >= 0 && value <= FLT_MAX) ? NAN : value > (float)threshold ? value : -1;
-    }
-    const int64_t whole = integer_of_bytes(bytes, dtype);
-    const double value = dtype == SHOAL_FLOAT64  ? __longlong_as_double(whole)
-                         : dtype == SHOAL_UINT64 ? (double)(uint64_t)whole
-                                                 : (double)whole;
-    return !is_activation(value) ? NAN : value > threshold ? (float)value : -1;
+SHOAL_FN loaded_cell cell_of_lane_before(const loaded_cell *cell) {
+    return {__shfl_up_sync(ALL_LANES, cell->module, 1),
+            {__shfl_up_sync(ALL_LANES, cell->channels[0], 1),
+             __shfl_up_sync(ALL_LANES, cell->channels[1], 1)},
+            0};
 }
 
-/* With USUAL, the channels are known to be int32 and the activations float32. */
-template <bool USUAL> SHOAL_FN column typed_column(const cells_state *state, int which) {
-    column typed = state->in[which];
-    if (USUAL && which != CELL_MODULE)
-        typed.dtype = which == CELL_ACTIVATION ? SHOAL_FLOAT32 : SHOAL_INT32;
-    return typed;
-}
-
-/* Beyond the input's end, its last cell stands in. Returns whether the values are fit for a tile.
- */
-template <bool USUAL>
-SHOAL_FN bool load_cells(const cells_state *state, tile_memory *tile, int64_t first, int last) {
-    uint2 bytes[CELL_COLUMNS][CELLS_PER_THREAD];
-    SHOAL_UNROLL
-    for (int which = CELL_CHANNEL0; which < CELL_COLUMNS; which++) {
-        const column from = typed_column<USUAL>(state, which);
-        SHOAL_UNROLL
-        for (int k = 0; k < CELLS_PER_THREAD; k++)
-            bytes[which][k] = (USUAL && which != CELL_MODULE) || from.data
-                                  ? load_bytes(&from, first, min(cell_of_thread(k), last))
-                                  : make_uint2(which == CELL_ACTIVATION, 0);
-    }
-    bool fit = true;
-    SHOAL_UNROLL
-    for (int k = 0; k < CELLS_PER_THREAD; k++) {
-        cell_record cell;
-        SHOAL_UNROLL
-        for (int axis = 0; axis < 2; axis++) {
-            const shoal_dtype dtype = typed_column<USUAL>(state, CELL_CHANNEL0 + axis).dtype;
-            const int64_t channel = integer_of_bytes(bytes[CELL_CHANNEL0 + axis][k], dtype);
-            cell.channels[axis] = (int32_t)channel;
-            fit &= is_channel(channel, dtype);
-        }
-        cell.weight =
-            weight_of_bytes(bytes[CELL_ACTIVATION][k],
-                            typed_column<USUAL>(state, CELL_ACTIVATION).dtype, state->threshold);
-        cell.tag = 0;
-        fit &= !isnan(cell.weight) & ((uint32_t)cell.channels[0] + COLUMN_LIMIT < 2 * COLUMN_LIMIT);
-        tile->cells[cell_of_thread(k)] = cell;
-        tile->modules[cell_of_thread(k)] =
-            (uint64_t)integer_of_bytes(bytes[CELL_MODULE][k], state->in[CELL_MODULE].dtype);
-    }
-    return fit;
-}
-
-/* The block's next tile arrives in L2 while it works on this one. */
-SHOAL_FN void prefetch_tile(const cells_state *state, int64_t first, int64_t count) {
-    enum { CELLS_PER_LINE = 16 };
-    const int64_t cell = first + threadIdx.x * CELLS_PER_LINE;
-    if (threadIdx.x >= TILE_CELLS / CELLS_PER_LINE || cell >= count)
-        return;
-    SHOAL_UNROLL
-    for (int which = CELL_CHANNEL0; which < CELL_COLUMNS; which++)
-        if (const column *from = &state->in[which]; from->data)
-            asm volatile("prefetch.global.L2 [%0];" ::"l"(from->data + cell * from->stride));
-}
-
-/* Makes the keys and marks the cuts. Returns whether the cells are in order. */
-SHOAL_FN bool compare_neighbors(const cells_state *state, tile_memory *tile, int last) {
+/* Sums the places within the thread. Returns whether its cells are in order. */
+SHOAL_FN bool compare_neighbors(const cells_state *state, const loaded_cell cells[QUAD],
+                                loaded_cell before, int present, quad_places *places) {
     bool sorted = true, descends = false;
+    places->before[0] = 0;
     SHOAL_UNROLL
-    for (int k = 0; k < CELLS_PER_THREAD; k++) {
-        const int i = cell_of_thread(k);
-        const cell_record cell = tile->cells[i];
-        const int2 before = *(const int2 *)tile->cells[max(i - 1, 0)].channels;
-        const uint64_t module = tile->modules[i], module_before = tile->modules[max(i - 1, 0)];
-        const uint32_t step = (uint32_t)cell.channels[1] - (uint32_t)before.y;
-        const bool cut = module != module_before || step > 1 || i > last || i == 0;
-        descends |= module < module_before;
-        sorted &= module != module_before || cell.channels[1] > before.y ||
-                  (step == 0 && cell.channels[0] >= before.x);
-        tile->keys[i] = (uint32_t)cell.channels[1] * ONE_ROW +
-                        (uint32_t)cell.channels[0] * ONE_COLUMN + (cell.weight < 0 ? DROPPED : 0) +
-                        (cut ? AFTER_CUT : 0);
-        const uint32_t cuts = __ballot_sync(ALL_LANES, cut);
-        if (i % WARP_SIZE == 0)
-            tile->cut_bits[i / WORD_BITS] = cuts;
+    for (int k = 0; k < QUAD; before = cells[k++]) {
+        const loaded_cell *cell = &cells[k];
+        const bool same = cell->module == before.module;
+        const uint32_t step = (uint32_t)cell->channels[1] - (uint32_t)before.channels[1];
+        descends |= cell->module < before.module;
+        sorted &= !same | (cell->channels[1] > before.channels[1]) |
+                  ((step == 0) & (cell->channels[0] >= before.channels[0]));
+        places->before[k + 1] = places->before[k] + (cell->weight >= 0 && k < present) +
+                                ((same && k < present ? min(step, 2U) : 2) << ROW_SHIFT);
     }
     if (descends && !state->tally->has_descent)
         state->tally->has_descent = 1;
     return sorted;
 }
 
-/* The first cut after this word's first cell, within SPARE_WORDS words, or -1. */
-SHOAL_FN int first_cut(const tile_memory *tile, int word) {
-    const int lane = threadIdx.x % WARP_SIZE;
-    const uint32_t bits =
-        lane < SPARE_WORDS ? tile->cut_bits[word + lane] & ~(uint32_t)(lane == 0) : 0;
-    const uint32_t having = __ballot_sync(ALL_LANES, bits != 0);
-    const int place = (word + lane) * WORD_BITS + lowest_bit(bits);
-    return having ? __shfl_sync(ALL_LANES, place, lowest_bit(having)) : -1;
+/* For the first warp and the last: notes the first cut after the warp's first cell. */
+SHOAL_FN void note_cut(tile_memory *tile, int side, const quad_places *places) {
+    const int lane = own_thread() % WARP_SIZE;
+    int cut = NO_CUT, kept = 0;
+    SHOAL_UNROLL
+    for (int k = QUAD - 1; k >= 0; k--)
+        if (is_cut(places, k) && (k > 0 || lane > 0)) {
+            cut = own_thread() * QUAD + k;
+            kept = places->before[k] & PLACE_MASK;
+        }
+    const uint32_t having = __ballot_sync(ALL_LANES, cut != NO_CUT);
+    if (lane == (having ? lowest_bit(having) : 0)) {
+        tile->cuts[side] = cut;
+        tile->kept_before_cuts[side] = kept;
+    }
 }
 
-/* ---- Linking ---- */
+SHOAL_FN bool has_dropped_cells(const detector_tables *detector, const loaded_cell cells[QUAD]) {
+    bool known = true;
+    SHOAL_UNROLL
+    for (int k = 0; k < QUAD; k++)
+        if (sensor on; cells[k].weight < 0)
+            known &=
+                find_sensor(detector, cells[k].module, &on) && has_cell(&on, cells[k].channels);
+    return known;
+}
 
-/* Makes the lowest cell that touches cell `i` its parent. The others that do also touch each other
- * in turn, but for one break. Returns the cell before that break, which is left to unite, or -1. */
-SHOAL_FN int link_to_lowest(tile_memory *tile, int i, uint32_t corner) {
-    const uint32_t own = tile->keys[i];
-    int lowest = i, apart = -1;
-    uint32_t last_gap = 0;
-    uint32_t key = own & DROPPED ? AFTER_CUT : own;
-    for (int other = i - 1; !(key & AFTER_CUT); other--) {
-        key = tile->keys[other];
-        const uint32_t gap = (own | KEY_FLAGS) - (key | KEY_FLAGS);
-        if (gap > ONE_ROW + corner)
-            break;
-        if ((gap <= ONE_COLUMN || gap >= ONE_ROW - corner) && !(key & DROPPED)) {
-            const uint32_t jump = gap - last_gap; /* left to above, or across a missing above */
-            if (jump == ONE_ROW - corner - ONE_COLUMN || jump == 2 * ONE_COLUMN)
-                apart = lowest;
-            lowest = other;
-            last_gap = gap;
+/* Returns whether the tile is fit, on all threads. */
+template <column_layout LAYOUT>
+SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t first, uint32_t count,
+                        quad_places *places) {
+    const int lane = own_thread() % WARP_SIZE, warp = own_thread() / WARP_SIZE;
+    const uint32_t own_first = first + own_thread() * QUAD;
+    loaded_cell cells[QUAD], before_warp;
+    load_place<LAYOUT>(state, min(max(first + warp * (WARP_SIZE * QUAD), 1U), count) - 1,
+                       &before_warp);
+    bool fit = load_cells<LAYOUT>(state, own_first, count, cells);
+    const loaded_cell before = cell_of_lane_before(&cells[QUAD - 1]);
+    fit &= compare_neighbors(state, cells, lane ? before : before_warp, (int)(count - own_first),
+                             places);
+    if (state->threshold >= 0)
+        fit &= has_dropped_cells(&state->detector, cells);
+    __syncwarp();
+
+    const int32_t through_lane = sum_through_lane(places->before[QUAD]);
+    if (lane == WARP_SIZE - 1)
+        tile->warp_sums[warp] = through_lane;
+    fit = __syncthreads_and(fit);
+    int32_t start = through_lane - places->before[QUAD];
+    SHOAL_UNROLL
+    for (int other = 0; other < TILE_WARPS - 1; other++)
+        start += other < warp ? tile->warp_sums[other] : 0;
+    SHOAL_UNROLL
+    for (int k = 0; k <= QUAD; k++)
+        places->before[k] += start;
+
+    SHOAL_UNROLL
+    for (int k = 0; k < QUAD; k++) {
+        const int place = places->before[k] & PLACE_MASK, row = places->before[k + 1] >> ROW_SHIFT;
+        const loaded_cell *cell = &cells[k];
+        if (!stays(places, k))
+            continue;
+        tile->cells[place] = {{cell->channels[0], cell->channels[1]}, cell->weight, 0};
+        tile->modules[place] = cell->module;
+        keys_of(tile)[place] = row * ONE_ROW + ONE_ROW / 2 + cell->channels[0];
+    }
+    if (warp == 0 || warp == TILE_WARPS - 1)
+        note_cut(tile, warp != 0, places);
+    __syncthreads();
+    return fit;
+}
+
+/* ---- Linking. From here on, a thread has every TILE_THREADS-th of the kept cells. ---- */
+
+SHOAL_FN int cell_of_thread(int k) {
+    return k * TILE_THREADS + own_thread();
+}
+
+/* The first cell, up to `cell`, whose key is at least `least`. */
+SHOAL_FN int first_key_from(const int32_t *keys, int cell, int32_t least) {
+    while (keys[cell - NEAR_KEYS] >= least)
+        cell -= NEAR_KEYS;
+    SHOAL_UNROLL
+    for (int step = NEAR_KEYS / 2; step > 0; step /= 2)
+        cell -= keys[cell - step] >= least ? step : 0;
+    return cell;
+}
+
+/* Makes the lowest cell that touches this one from before its parent. The others that do are of
+ * that cluster already, unless nothing lies between the left or above left, and the above right.
+ * Returns those two in one word, or -1. */
+SHOAL_FN int link_to_lowest(tile_memory *tile, int cell, int corner) {
+    const int32_t *keys = keys_of(tile), own = keys[cell], above = own - ONE_ROW;
+    const bool has_left = own - keys[cell - 1] <= 1;
+    const int lowest = first_key_from(keys, cell, above - corner);
+    int32_t key = keys[lowest];
+    tile->parent[cell] = key <= above + corner ? lowest : cell - has_left;
+
+    int beyond_left = lowest;
+    while (key < above)
+        key = keys[++beyond_left];
+    return key == above + corner && (has_left || beyond_left > lowest)
+               ? (has_left ? cell - 1 : lowest) << ROW_SHIFT | beyond_left
+               : -1;
+}
+
+/* Gives the thread's cells their roots, and marks the roots. Cells of other blocks are their own.
+ */
+SHOAL_FN void find_roots(tile_memory *tile, int begin, int end, bool joins_corners,
+                         int roots[QUAD]) {
+    int breaks[QUAD];
+    SHOAL_UNROLL
+    for (int k = 0; k < QUAD; k++) {
+        const int cell = cell_of_thread(k);
+        breaks[k] = -1;
+        if (cell >= begin && cell < end)
+            breaks[k] = link_to_lowest(tile, cell, joins_corners);
+        else
+            tile->parent[cell] = cell;
+        __syncwarp();
+    }
+    __syncthreads();
+    for (int pair; (pair = max(max(breaks[0], breaks[1]), max(breaks[2], breaks[3]))) >= 0;) {
+        SHOAL_UNROLL
+        for (int k = 0; k < QUAD; k++)
+            breaks[k] = breaks[k] == pair ? -1 : breaks[k];
+        unite(tile->parent, pair >> ROW_SHIFT, pair & PLACE_MASK);
+    }
+    __syncthreads();
+
+    SHOAL_UNROLL
+    for (int k = 0; k < QUAD; k++)
+        roots[k] = tile->parent[cell_of_thread(k)];
+    for (int moved = 1; moved;) {
+        moved = 0;
+        SHOAL_UNROLL
+        for (int k = 0; k < QUAD; k++) {
+            const int above = tile->parent[roots[k]];
+            roots[k] = tile->parent[above];
+            moved |= roots[k] ^ above;
         }
     }
-    tile->parent[i] = lowest;
-    return apart;
-}
-
-/* Gives each of the thread's cells its root, or -1 if it has none here, and marks the roots. */
-SHOAL_FN void find_roots(tile_memory *tile, int begin, int end, bool joins_corners,
-                         int roots[CELLS_PER_THREAD]) {
-    int apart[CELLS_PER_THREAD];
     SHOAL_UNROLL
-    for (int k = 0; k < CELLS_PER_THREAD; k++) {
-        const int i = cell_of_thread(k);
-        apart[k] = i >= begin && i < end ? link_to_lowest(tile, i, joins_corners * ONE_COLUMN) : -1;
-        __syncwarp();
-    }
-    __syncthreads();
-    SHOAL_UNROLL
-    for (int k = 0; k < CELLS_PER_THREAD; k++) {
-        if (apart[k] >= 0)
-            unite_unseen(tile->parent, apart[k], tile->parent[cell_of_thread(k)]);
-        __syncwarp();
-    }
-    __syncthreads();
-    SHOAL_UNROLL
-    for (int k = 0; k < CELLS_PER_THREAD; k++) {
-        const int i = cell_of_thread(k);
-        const uint32_t flags = tile->keys[i] & KEY_FLAGS;
-        int root = -1;
-        if (i >= begin && i < end && !(flags & DROPPED))
-            for (int above = tile->parent[i]; above != root; above = tile->parent[root])
-                root = above;
-        roots[k] = root;
-        tile->cells[i].tag = root * (KEY_FLAGS + 1) + flags;
-        const uint32_t bits = __ballot_sync(ALL_LANES, root == i);
-        if (i % WARP_SIZE == 0)
-            tile->root_bits[i / WORD_BITS] = bits;
+    for (int k = 0; k < QUAD; k++) {
+        const int cell = cell_of_thread(k);
+        /* Past the end, the row's number stops the sums. */
+        tile->cells[cell].tag =
+            cell < end ? keys_of(tile)[cell] >> COLUMN_BITS << ROW_SHIFT | roots[k] : INT32_MAX;
+        const uint32_t bits =
+            __ballot_sync(ALL_LANES, roots[k] == cell && cell >= begin && cell < end);
+        if (cell % WARP_SIZE == 0)
+            tile->root_bits[cell / WORD_BITS] = bits;
     }
     __syncthreads();
 }
 
 /* Replaces the parents by the tile's own cluster numbers, and lists the roots. Returns their count.
  */
-SHOAL_FN int number_roots(tile_memory *tile, const int roots[CELLS_PER_THREAD]) {
-    const int lane = threadIdx.x % WARP_SIZE;
-    const uint64_t *pairs = (const uint64_t *)tile->root_bits;
-    const int own = 2 * lane < WINDOW_WORDS ? __popcll(pairs[lane]) : 0,
-              through = sum_through_lane(own);
+SHOAL_FN int number_roots(tile_memory *tile, int begin, int end, const int roots[QUAD]) {
+    static_assert(WINDOW_WORDS - WARP_SIZE <= 0, "a lane counts each word");
+    const int lane = own_thread() % WARP_SIZE;
+    const uint32_t own = lane < WINDOW_WORDS ? tile->root_bits[lane] : 0;
+    const int through = sum_through_lane(count_bits(own));
     SHOAL_UNROLL
-    for (int k = 0; k < CELLS_PER_THREAD; k++) {
-        const int root = roots[k], pair = max(root, 0) / 64;
-        const int cluster =
-            __shfl_sync(ALL_LANES, through, pair) - __popcll(pairs[pair] >> (root & 63));
-        tile->parent[cell_of_thread(k)] = root < 0 ? NO_SET : cluster;
-        if (root == cell_of_thread(k))
+    for (int k = 0; k < QUAD; k++) {
+        const uint32_t root = roots[k], word = root / WORD_BITS;
+        const int cell = cell_of_thread(k);
+        const int cluster = __shfl_sync(ALL_LANES, through, word) -
+                            count_bits(__shfl_sync(ALL_LANES, own, word) >> root % WORD_BITS);
+        tile->parent[cell] = cluster;
+        if (roots[k] == cell && cell >= begin && cell < end)
             tile->roots[cluster] = (uint16_t)root;
     }
     return __shfl_sync(ALL_LANES, through, WARP_SIZE - 1);
@@ -274,19 +270,17 @@ SHOAL_FN int number_roots(tile_memory *tile, const int roots[CELLS_PER_THREAD]) 
 /* ---- Counting the clusters before a tile ---- */
 
 /* Those of the tiles since this block's last, of which each other block has one. For one warp. */
-SHOAL_FN int32_t clusters_since_last(const int32_t *counts, int32_t tile) {
+SHOAL_FN int32_t clusters_since_last(const volatile int32_t *counts, int32_t tile) {
     enum { AT_ONCE = 8 };
     int32_t sum = 0;
     bool gave_up = false;
-    for (int32_t first = max(tile - (int32_t)gridDim.x + 1, 0) + threadIdx.x % WARP_SIZE;
+    for (int32_t first = max(tile - (int32_t)gridDim.x + 1, 0) + own_thread() % WARP_SIZE;
          first < tile; first += AT_ONCE * WARP_SIZE) {
         int32_t seen[AT_ONCE];
         for (bool pending = true; pending;) {
             SHOAL_UNROLL
             for (int k = 0; k < AT_ONCE; k++)
-                seen[k] = first + k * WARP_SIZE < tile
-                              ? *(const volatile int32_t *)&counts[first + k * WARP_SIZE]
-                              : 0;
+                seen[k] = first + k * WARP_SIZE < tile ? counts[first + k * WARP_SIZE] : 0;
             pending = false;
             SHOAL_UNROLL
             for (int k = 0; k < AT_ONCE; k++)
@@ -307,153 +301,139 @@ SHOAL_FN int32_t clusters_since_last(const int32_t *counts, int32_t tile) {
 
 /* Returns whether the sensor has the cells. */
 template <bool HAS_EDGES>
-SHOAL_FN bool sum_cluster(const cells_state *state, const tile_memory *tile, int root, sensor *on,
-                          cluster_sums *sums) {
-    cell_record cell = tile->cells[root];
+SHOAL_FN bool sum_cluster(const detector_tables *detector, const tile_memory *tile, int root,
+                          sensor *on, cluster_sums *sums) {
+    const cell_record *next = &tile->cells[root];
+    cell_record cell = *next;
     *sums = sums_about(cell.channels);
     const double *edges[2] = {NULL, NULL};
-    if (!find_sensor(&state->detector, tile->modules[root], on))
+    if (!find_sensor(detector, tile->modules[root], on))
         return false;
     SHOAL_UNROLL
     for (int axis = 0; axis < 2 && HAS_EDGES; axis++)
-        edges[axis] = edges_of(&state->detector, on, axis);
-    int i = root;
-    do {
-        if (cell.tag >> 2 == root) {
-            if (HAS_EDGES && !has_cell(on, cell.channels))
-                return false;
-            add_cell(sums, edges, cell.channels, cell.weight);
-        }
-        cell = tile->cells[++i];
-    } while (!(cell.tag & AFTER_CUT) && cell.channels[1] - 1 <= sums->highest[1]);
+        edges[axis] = edges_of(detector, on, axis);
+    /* The cluster ends where a row has none of it. */
+    for (int32_t last_tag = cell.tag; cell.tag <= last_tag; cell = *++next) {
+        if ((cell.tag & PLACE_MASK) != root)
+            continue;
+        if (HAS_EDGES && !has_cell(on, cell.channels))
+            return false;
+        add_cell(sums, edges, cell.channels, cell.weight);
+        last_tag = (cell.tag | PLACE_MASK) + (1 << ROW_SHIFT);
+    }
     return has_cell(on, sums->lowest) && has_cell(on, sums->highest);
 }
 
 /* Unlike __syncthreads, warps may reach this by different paths. */
 SHOAL_FN void meet_counting_warp() {
     __syncwarp();
-    asm volatile("barrier.sync 1, %0;" ::"n"(TILE_THREADS) : "memory");
+    asm volatile("barrier.sync 1, %0;" ::"n"((int)TILE_THREADS) : "memory");
 }
 
 /* The first sums are made while the last warp finds out where they go. */
-template <bool USUAL>
+template <bool HAS_EDGES>
 SHOAL_FN bool measure_clusters(const cells_state *state, const tile_memory *tile, int clusters) {
     bool fit = true;
     for (int round = 0; round == 0 || round < clusters; round += SUMMING_THREADS) {
-        const int cluster = round + threadIdx.x;
+        const int cluster = round + own_thread();
         sensor on;
         cluster_sums sums;
-#ifdef V_EARLY
-        if (round == 0)
-            meet_counting_warp();
-#endif
         if (cluster < clusters)
-            fit &= !USUAL && state->detector.has_edges
-                       ? sum_cluster<true>(state, tile, tile->roots[cluster], &on, &sums)
-                       : sum_cluster<false>(state, tile, tile->roots[cluster], &on, &sums);
-#ifndef V_EARLY
+            fit &= sum_cluster<HAS_EDGES>(&state->detector, tile, tile->roots[cluster], &on, &sums);
         if (round == 0)
             meet_counting_warp();
-#endif
         const int32_t before = tile->clusters_before;
         if (cluster < clusters && fit && before != COUNT_GAVE_UP && before + cluster < state->room)
-            write_measurement(state, before + cluster, &on, &sums);
+            write_measurement(state, before + cluster, &on, &sums, HAS_EDGES);
     }
     return fit;
 }
 
-SHOAL_FN bool has_dropped_cells(const cells_state *state, const tile_memory *tile) {
-    bool fit = true;
-    for (int i = threadIdx.x; i < TILE_CELLS; i += TILE_THREADS) {
-        sensor on;
-        if (tile->keys[i] & DROPPED)
-            fit &= find_sensor(&state->detector, tile->modules[i], &on) &&
-                   has_cell(&on, tile->cells[i].channels);
+/* For the cells that the thread loaded, as far as they are from `begin` to `end`. */
+SHOAL_FN void write_labels(const tile_memory *tile, const quad_places *places, int begin, int end,
+                           int32_t before, int32_t *labels) {
+    const int first = own_thread() * QUAD;
+    int32_t found[QUAD];
+    SHOAL_UNROLL
+    for (int k = 0; k < QUAD; k++)
+        found[k] =
+            stays(places, k) ? before + tile->parent[places->before[k] & PLACE_MASK] : NO_SET;
+    if (first >= begin && first + QUAD <= end && (uintptr_t)labels % sizeof(int4) == 0) {
+        *(int4 *)(labels + first) = make_int4(found[0], found[1], found[2], found[3]);
+        return;
     }
-    return fit;
-}
-
-SHOAL_FN void give_up(const cells_state *state) {
-    state->tally->verdict = TILES_GAVE_UP;
+    SHOAL_UNROLL
+    for (int k = 0; k < QUAD; k++)
+        if (first + k >= begin && first + k < end)
+            labels[first + k] = found[k];
 }
 
 /* Takes the clusters up to the end of the block's last tile, and returns those up to this one's
  * end. It returns COUNT_GAVE_UP if this tile or an earlier one is unfit, and then none waits for
  * more. */
-template <bool USUAL>
+template <column_layout LAYOUT, bool HAS_EDGES>
 SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32_t number,
                               int32_t count, int32_t before) {
-    int32_t *counts = (int32_t *)state->tile_scratch;
-    const int64_t first = (int64_t)number * TILE_CELLS;
-    const int last = (int)min(count - 1 - first, (int64_t)WINDOW_CELLS);
-    bool fit = load_cells<USUAL>(state, tile, first, last);
-    prefetch_tile(state, first + (int64_t)gridDim.x * TILE_CELLS, count);
-    __syncthreads();
-    fit &= compare_neighbors(state, tile, last);
-    fit = __syncthreads_and(fit);
-    int begin = number == 0 ? 0 : first_cut(tile, 0), end = first_cut(tile, TILE_WORDS);
-    if (!fit || begin < 0 || end < 0) {
-        if (threadIdx.x == 0) {
-            *(volatile int32_t *)&counts[number] = COUNT_GAVE_UP;
-            give_up(state);
+    volatile int32_t *counts = (int32_t *)state->tile_scratch;
+    const uint32_t first = (uint32_t)number * TILE_CELLS, next = first + gridDim.x * TILE_CELLS;
+    quad_places places;
+    prefetch_cells(state, next, min(next + TILE_CELLS, (uint32_t)count));
+    if (!fill_tile<LAYOUT>(state, tile, first, count, &places) ||
+        (number > 0 && tile->cuts[0] == NO_CUT) || tile->cuts[1] == NO_CUT) {
+        if (own_thread() == 0) {
+            counts[number] = COUNT_GAVE_UP;
+            state->tally->verdict = TILES_GAVE_UP;
         }
         return COUNT_GAVE_UP;
     }
 
-    int roots[CELLS_PER_THREAD];
-    end = min(end, last + 1);
+    int roots[QUAD];
+    const int begin = number > 0 ? tile->kept_before_cuts[0] : 0, end = tile->kept_before_cuts[1];
     find_roots(tile, begin, end, state->joins_corners, roots);
-    const int clusters = number_roots(tile, roots);
-    if (threadIdx.x == 0)
-        *(volatile int32_t *)&counts[number] = clusters;
+    const int clusters = number_roots(tile, begin, end, roots);
+    if (own_thread() == 0)
+        counts[number] = clusters;
     __syncthreads();
 
-    if (threadIdx.x < SUMMING_THREADS) {
-        fit = measure_clusters<USUAL>(state, tile, clusters);
-    } else {
+    if (own_thread() >= SUMMING_THREADS) {
         const int32_t since = clusters_since_last(counts, number);
-        if (threadIdx.x == SUMMING_THREADS)
+        if (own_thread() == SUMMING_THREADS)
             tile->clusters_before = since == COUNT_GAVE_UP ? since : before + since;
         meet_counting_warp();
+    } else if (!measure_clusters<HAS_EDGES>(state, tile, clusters)) {
+        state->tally->verdict = TILES_GAVE_UP;
     }
     before = tile->clusters_before;
     if (before == COUNT_GAVE_UP)
         return COUNT_GAVE_UP;
-    SHOAL_UNROLL
-    for (int k = 0; k < CELLS_PER_THREAD; k++)
-        if (const int i = cell_of_thread(k); i >= begin && i < end)
-            state->sets.labels[first + i] =
-                tile->parent[i] + (tile->parent[i] == NO_SET ? 0 : before);
-    if (!fit || (state->threshold >= 0 && !has_dropped_cells(state, tile)))
-        give_up(state);
-    __syncthreads();
+    write_labels(tile, &places, number > 0 ? tile->cuts[0] : 0,
+                 min(tile->cuts[1], (int)(count - first)), before, state->sets.labels + first);
     return before + clusters;
 }
 
-template <bool USUAL>
-static __global__ void __launch_bounds__(TILE_THREADS, BLOCKS_THAT_FIT(TILE_BLOCKS))
+template <column_layout LAYOUT, bool HAS_EDGES>
+static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     tiles_kernel(const __grid_constant__ cells_state state) {
-    extern __shared__ __align__(16) char shared[];
-    if (USUAL)
-        __builtin_assume(!state.detector.has_edges);
-    int32_t count = (int32_t)length_within(state.n_cells, state.count);
-    SHOAL_UNROLL
-    for (int which = CELL_CHANNEL0; which < CELL_COLUMNS; which++)
-        count = llabs(state.in[which].stride) <= MAX_STRIDE ? count : -1;
+    __shared__ tile_memory tile;
+    const int32_t count = (int32_t)length_within(state.n_cells, state.count);
     const int32_t tiles = (int32_t)divide_up(max(count, 0), TILE_CELLS);
-    prefetch_tile(&state, (int64_t)blockIdx.x * TILE_CELLS, count);
-    for (int64_t tile = thread_number(); tile < tiles; tile += gridDim.x * TILE_THREADS)
-        ((int32_t *)state.tile_scratch)[tile] = COUNT_PENDING;
+    prefetch_cells(&state, blockIdx.x * TILE_CELLS,
+                   min((int32_t)(blockIdx.x + 1) * TILE_CELLS, max(count, 0)));
+    for (int64_t number = thread_number(); number < tiles; number += gridDim.x * TILE_THREADS)
+        ((int32_t *)state.tile_scratch)[number] = COUNT_PENDING;
     if (thread_number() == 0) {
         state.tally->clusters = state.tally->has_descent = 0;
         state.tally->verdict = count < 0 ? TILES_GAVE_UP : TILES_DONE;
     }
+    if (own_thread() < NEAR_KEYS)
+        tile.padded_keys[own_thread()] = -2 * ONE_ROW;
     meet();
 
     int32_t clusters = 0;
-    for (int32_t tile = blockIdx.x; tile < tiles && clusters != COUNT_GAVE_UP; tile += gridDim.x) {
-        clusters = cluster_tile<USUAL>(&state, (tile_memory *)shared, tile, count, clusters);
-        if (tile == tiles - 1 && threadIdx.x == 0)
+    for (int32_t number = blockIdx.x; number < tiles && clusters != COUNT_GAVE_UP;
+         number += gridDim.x) {
+        clusters = cluster_tile<LAYOUT, HAS_EDGES>(&state, &tile, number, count, clusters);
+        if (number == tiles - 1 && own_thread() == 0)
             state.tally->clusters = (uint64_t)max(clusters, 0);
     }
     meet();
@@ -470,21 +450,23 @@ size_t shoal_cuda_cell_tile_bytes(const shoal_context *, int32_t cells) {
     return sizeof(int32_t) * (size_t)divide_up(cells, TILE_CELLS);
 }
 
+#define TILE_KERNELS(layout)                                                                       \
+    {                                                                                              \
+        {(const void *)tiles_kernel<layout, false>, TILE_THREADS}, {                               \
+            (const void *)tiles_kernel<layout, true>, TILE_THREADS                                 \
+        }                                                                                          \
+    }
+
 void shoal_cuda_cluster_in_tiles(shoal_context *context, const void *opaque, int64_t cells) {
-    static resident_kernel kernels[] = {
-        {(const void *)tiles_kernel<false>, TILE_THREADS, sizeof(tile_memory)},
-        {(const void *)tiles_kernel<true>, TILE_THREADS, sizeof(tile_memory)}};
-    if (!opaque) {
-        for (resident_kernel &kernel : kernels)
-            shoal_cuda_residency(context, &kernel);
+    static resident_kernel kernels[][2] = {TILE_KERNELS(ANY_COLUMNS), TILE_KERNELS(NARROW_QUADS),
+                                           TILE_KERNELS(QUADS)};
+    const cells_state *state = (const cells_state *)opaque;
+    if (!state) {
+        for (int k = 0; k < 2 * COUNT_OF(kernels); k++)
+            shoal_cuda_residency(context, &kernels[k / 2][k % 2]);
         return;
     }
-    const cells_state &state = *(const cells_state *)opaque;
-    const column *in = state.in;
-    resident_kernel *kernel =
-        &kernels[in[CELL_CHANNEL0].dtype == SHOAL_INT32 && in[CELL_CHANNEL1].dtype == SHOAL_INT32 &&
-                 in[CELL_ACTIVATION].dtype == SHOAL_FLOAT32 && !state.detector.has_edges];
+    resident_kernel *kernel = &kernels[layout_of(state->in)][state->detector.has_edges];
     const int resident = shoal_cuda_residency(context, kernel).blocks;
-    shoal_cuda_launch_together(context, kernel, &state,
-                               SHOAL_MIN(cells / TILE_CELLS + 1, resident));
+    shoal_cuda_launch_together(context, kernel, state, SHOAL_MIN(cells / TILE_CELLS + 1, resident));
 }

@@ -49,13 +49,17 @@ bool shoal_cuda_check(shoal_context *context, cudaError_t error, const char *act
 static int enter(shoal_context *context, int index) {
     int previous = index;
     cudaGetDevice(&previous);
-    if (shoal_cuda_check(context, cudaSetDevice(index), "choosing the GPU"))
+    if ((previous == index && shoal_gpu_is_awake()) ||
+        shoal_cuda_check(context, cudaSetDevice(index), "choosing the GPU"))
         __atomic_store_n(&awake, true, __ATOMIC_RELAXED);
     return previous;
 }
 
 static void leave(int previous) {
-    cudaSetDevice(previous);
+    int current = previous;
+    cudaGetDevice(&current);
+    if (current != previous)
+        cudaSetDevice(previous);
 }
 
 static address_kind locate(int index, const void *address) {

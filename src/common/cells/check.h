@@ -3,16 +3,6 @@
 
 #include "common/cells/measure.h"
 
-SHOAL_FN int64_t channel_of(const cells_state *state, int64_t cell, int axis) {
-    const column *channels = &state->in[CELL_CHANNEL0 + axis];
-    return channels->data ? column_integer(channels, cell) : 0;
-}
-
-SHOAL_FN double activation_of(const cells_state *state, int64_t cell) {
-    const column *activations = &state->in[CELL_ACTIVATION];
-    return activations->data ? column_real(activations, cell) : 1;
-}
-
 /* The cell at a place of the sorted order. */
 SHOAL_FN int32_t cell_at(const cells_state *state, int64_t place) {
     return state->order ? state->order[place] : (int32_t)place;

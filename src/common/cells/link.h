@@ -90,6 +90,13 @@ SHOAL_FN int32_t cell_if_joined(const cells_state *state, int32_t record, const 
                : NO_CELL;
 }
 
+SHOAL_FN void take_if_first(int32_t *taken, int32_t *waiting) {
+    if (*taken == NO_CELL) {
+        *taken = *waiting;
+        *waiting = NO_CELL;
+    }
+}
+
 /* A pixel's cells within a window of each other are joined among themselves. So it is enough to
  * join the last one up to this cell's time, and the first one after it. */
 SHOAL_FN void link_cell(const cells_state *state, int64_t item) {
@@ -120,12 +127,18 @@ SHOAL_FN void link_cell(const cells_state *state, int64_t item) {
         if (before[LEFT] != NO_CELL || before[ABOVE] != NO_CELL)
             before[ABOVE_LEFT] = NO_CELL;
     }
-    SHOAL_UNROLL
-    for (int k = 0; k < 2 * PIXELS_BEHIND; k++) {
-        const int32_t other = k < PIXELS_BEHIND ? before[k] : after[k - PIXELS_BEHIND];
+    /* A cell has few links, and the lanes make theirs together, whichever they are. */
+    for (;;) {
+        int32_t other = NO_CELL;
+        SHOAL_UNROLL
+        for (int k = 0; k < PIXELS_BEHIND; k++) {
+            take_if_first(&other, &before[k]);
+            take_if_first(&other, &after[k]);
+        }
+        if (!any_lane(lanes, other != NO_CELL))
+            return;
         const edge_ends ends = {other == NO_CELL ? cell : other, cell};
-        if (any_lane(lanes, other != NO_CELL))
-            link_ends(state->sets.parent, lanes, ends);
+        link_ends(state->sets.parent, lanes, ends);
     }
 }
 

@@ -1,26 +1,7 @@
 /* From a cluster's cells to its measurement: the formulas of docs/cells.md. */
 #pragma once
 
-#include <float.h>
-
-#include "common/cells/state.h"
-
-SHOAL_FN uint64_t module_of(const cells_state *state, int64_t cell) {
-    const column *modules = &state->in[CELL_MODULE];
-    return modules->data ? (uint64_t)column_integer(modules, cell) : 0;
-}
-
-/* Beside the ends of int32, a neighbour's channel would overflow. */
-#define GREATEST_CHANNEL (INT32_MAX - 1)
-#define LEAST_CHANNEL (INT32_MIN + 1)
-
-SHOAL_FN bool is_channel(int64_t value, shoal_dtype dtype) {
-    return (value >= (dtype == SHOAL_UINT64 ? 0 : LEAST_CHANNEL)) & (value <= GREATEST_CHANNEL);
-}
-
-SHOAL_FN bool is_activation(double value) {
-    return (value >= 0) & (value <= FLT_MAX);
-}
+#include "common/cells/read.h"
 
 /* Too small to show beside any float32, but it makes the mean of weightless cells the plain one. */
 SHOAL_FN double weight_of(float activation) {
@@ -93,11 +74,10 @@ typedef struct axis_measure {
     double local, variance, width;
 } axis_measure;
 
-SHOAL_FN axis_measure measure_axis(const detector_tables *detector, const sensor *on,
-                                   const cluster_sums *sums, int axis, double per_weight) {
+SHOAL_FN axis_measure measure_axis(const double *edges, const sensor *on, const cluster_sums *sums,
+                                   int axis, double per_weight) {
     const int32_t origin = sums->origin[axis];
     const double channels = (double)(sums->highest[axis] - sums->lowest[axis] + 1);
-    const double *edges = edges_of(detector, on, axis);
     double centre, pitch, unit = 1; /* the length that the sums count in */
     axis_measure found;
     if (edges) {
@@ -133,13 +113,14 @@ SHOAL_FN double diameter_of(shoal_diameter rule, double width0, double width1) {
 
 /* Everything but the time. */
 SHOAL_FN void write_measurement(const cells_state *state, int64_t cluster, const sensor *on,
-                                const cluster_sums *sums) {
+                                const cluster_sums *sums, bool may_have_edges) {
     const detector_tables *detector = &state->detector;
     const double per_weight = 1 / sums->weight;
     double widths[2];
     SHOAL_UNROLL
     for (int axis = 0; axis < 2; axis++) {
-        const axis_measure found = measure_axis(detector, on, sums, axis, per_weight);
+        const axis_measure found = measure_axis(
+            may_have_edges ? edges_of(detector, on, axis) : NULL, on, sums, axis, per_weight);
         widths[axis] = found.width;
         PUT(state, OUT_LOCAL + axis, float, cluster, found.local);
         PUT(state, OUT_VARIANCE + axis, float, cluster, found.variance);

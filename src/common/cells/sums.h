@@ -112,7 +112,7 @@ SHOAL_FN void write_from_limbs(const cells_state *state, int64_t cluster, cluste
         scale->sums.first[axis] = moments[1 + axis] * scale->span[axis];
         scale->sums.second[axis] = moments[3 + axis] * scale->span[axis] * scale->span[axis];
     }
-    write_measurement(state, cluster, &scale->on, &scale->sums);
+    write_measurement(state, cluster, &scale->on, &scale->sums, true);
 }
 
 /* ---- Large clusters: a thread takes a piece of the list, which at most two of them reach ---- */
