@@ -12,14 +12,17 @@ import cell_suite
 import dbscan_suite
 import graph_suite
 import scan_suite
+import search_suite
 from harness import Bench
 
 SUITES = {
     "cells": cell_suite.run,
     "dbscan": dbscan_suite.run,
     "dbscan-shapes": dbscan_suite.run_shapes,
+    "dimensions": search_suite.run_sweep,
     "graphs": graph_suite.run,
     "scan": scan_suite.run,
+    "search": search_suite.run,
 }
 
 

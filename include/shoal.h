@@ -1,5 +1,5 @@
-/* shoal: the connected groups in points and graphs, and the scans beneath them, on CPU threads and
- * CUDA.
+/* shoal: the connected groups in points, detector cells and graphs, and the scans beneath them, on
+ * CPU threads and CUDA.
  *
  * This header is the whole C API and needs no CUDA header. docs/contract.md defines the results.
  *
@@ -257,10 +257,67 @@ typedef struct shoal_dbscan_info {
  * numbered from 0 by their lowest core point, and a border point takes the lowest number in reach.
  * `info` may be NULL.
  *
- * Memory is O(n d) whatever eps is. Time is close to linear in n for d <= 3, and O(n^2 d) above. */
+ * Memory is O(n d) whatever eps is. docs/contract.md has the times. */
 SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                                     const shoal_dbscan_options *options, const shoal_array *labels,
                                     shoal_dbscan_info *info);
+
+/* The same for a graph in compressed rows: point i has the neighbours from neighbors[offsets[i]] up to
+ * neighbors[offsets[i + 1]], in any order. Both are vectors of any integers, and `eps` is not used.
+ *
+ * A point counts itself once, stored or not, and every other entry of its own row. A link that is
+ * stored either way joins two core points, or a border point to a core point. */
+SHOAL_API shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offsets,
+                                          const shoal_array *neighbors,
+                                          const shoal_dbscan_options *options,
+                                          const shoal_array *labels, shoal_dbscan_info *info);
+
+/* ---- Radius graphs --------------------------------------------------------------------------- */
+
+typedef struct shoal_radius_options {
+    size_t size;
+    double radius; /* as eps is for DBSCAN. It has no default. */
+    /* Optional: the rows are for these points, of as many columns, and not for the points themselves. */
+    const shoal_array *queries;
+    /* A longer row keeps its nearest, and of equally near ones the lowest. Default INT64_MAX. */
+    int64_t max_neighbors;
+    /* Whether a point is in its own row, as one of its max_neighbors. Not used with queries. */
+    bool include_self;
+} shoal_radius_options;
+
+SHOAL_API void shoal_radius_options_init(shoal_radius_options *options, size_t size);
+
+typedef struct shoal_radius_info {
+    size_t size; /* set this to sizeof(shoal_radius_info) */
+    int64_t n_edges;
+    shoal_device device; /* where the work was done */
+} shoal_radius_info;
+
+/* The points within the radius of each of m points or queries, which are as for shoal_dbscan.
+ *
+ * `offsets` is SHOAL_INT64 of shape (m + 1). `neighbors` receives a new buffer of SHOAL_INT32 on the
+ * device of `offsets`, in which row i is offsets[i] up to offsets[i + 1], ascending. `distances`,
+ * unless NULL, receives one of SHOAL_FLOAT64 beside it. The caller destroys them; after a failure they
+ * are NULL. If they would pass the memory or its limit, the message names the number of edges. `info`
+ * may be NULL. */
+SHOAL_API shoal_status shoal_radius_graph(shoal_context *context, const shoal_array *points,
+                                          const shoal_radius_options *options,
+                                          const shoal_array *offsets, shoal_buffer **neighbors,
+                                          shoal_buffer **distances, shoal_radius_info *info);
+
+/* Only the lengths of those rows: SHOAL_INT32 of shape (m). */
+SHOAL_API shoal_status shoal_radius_degrees(shoal_context *context, const shoal_array *points,
+                                            const shoal_radius_options *options,
+                                            const shoal_array *degrees, shoal_radius_info *info);
+
+/* Compressed rows as an edge list: a new buffer of SHOAL_INT64 and shape (2, E), on the device of
+ * `neighbors`, with (row, neighbour) for each entry.
+ *
+ * With `each_pair_once` it has (lower, higher) for every two points of which either stores the other,
+ * sorted. For that the rows must ascend, and be those of the points themselves. */
+SHOAL_API shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
+                                         const shoal_array *neighbors, bool each_pair_once,
+                                         shoal_buffer **edges);
 
 /* ---- Graphs ---------------------------------------------------------------------------------- */
 

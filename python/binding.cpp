@@ -3,29 +3,6 @@
 
 namespace {
 
-class Buffer {
-  public:
-    explicit Buffer(shoal_buffer *buffer) : buffer_(buffer, shoal_buffer_destroy) {}
-
-    // A DLPack capsule that keeps the buffer alive.
-    nb::ndarray<> capsule() {
-        const shoal_array &array = *shoal_buffer_array(buffer_.get());
-        const std::vector<size_t> shape(array.shape, array.shape + array.rank);
-        const bool on_gpu = array.device.type == SHOAL_DEVICE_CUDA;
-        return {array.data,
-                shape.size(),
-                shape.data(),
-                nb::find(this),
-                nullptr,
-                find_dtype([&](auto &entry) { return entry.dtype == array.dtype; }).dlpack(),
-                on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
-                array.device.index};
-    }
-
-  private:
-    std::unique_ptr<shoal_buffer, void (*)(shoal_buffer *)> buffer_;
-};
-
 void configure(Context &self, const std::string &device, int threads, uintptr_t stream) {
     self.check(shoal_context_set_device(self.get(), parse_device(device)));
     self.check(shoal_context_set_threads(self.get(), threads));
@@ -79,7 +56,7 @@ NB_MODULE(_native, module) {
     module.def("default_threads", shoal_default_threads);
     module.def("find_gpus", find_gpus);
     module.def("scan_dtype", scan_dtype);
-    nb::class_<Buffer>(module, "Buffer").def("capsule", &Buffer::capsule, nb::rv_policy::reference);
+    nb::class_<Buffer>(module, "Buffer").def("capsule", &Buffer::view<>, nb::rv_policy::reference).def("numpy", &Buffer::view<nb::numpy>, nb::rv_policy::reference);
     nb::class_<Context> context(module, "Context");
     context.def(nb::init<>())
         .def("configure", configure)

@@ -125,6 +125,29 @@ inline PyObject *exception_for(shoal_status status) {
     }
 }
 
+class Buffer {
+  public:
+    explicit Buffer(shoal_buffer *buffer) : buffer_(buffer, shoal_buffer_destroy) {}
+
+    // A DLPack capsule, or an array of a framework, that keeps the buffer alive.
+    template <typename... Framework> nb::ndarray<Framework...> view() {
+        const shoal_array &array = *shoal_buffer_array(buffer_.get());
+        const std::vector<size_t> shape(array.shape, array.shape + array.rank);
+        const bool on_gpu = array.device.type == SHOAL_DEVICE_CUDA;
+        return {array.data,
+                shape.size(),
+                shape.data(),
+                nb::find(this),
+                nullptr,
+                find_dtype([&](auto &entry) { return entry.dtype == array.dtype; }).dlpack(),
+                on_gpu ? nb::device::cuda::value : nb::device::cpu::value,
+                array.device.index};
+    }
+
+  private:
+    std::unique_ptr<shoal_buffer, void (*)(shoal_buffer *)> buffer_;
+};
+
 class Context {
   public:
     Context() {

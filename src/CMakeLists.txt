@@ -52,7 +52,8 @@ shoal_objects(shoal_host SOURCES
   cpu/memory.c cpu/key_table.c cpu/pool.c cpu/scan_pieces.c cpu/sort.c
   ops/cell_arrays.c ops/cell_sorts.c ops/cells.c ops/detector.c
   ops/compaction.c ops/components.c ops/edges.c ops/features.c ops/tracks.c
-  ops/copy.c ops/dbscan.c ops/dbscan_all_pairs.c ops/dbscan_grid.c
+  ops/copy.c ops/dbscan.c ops/dbscan_grid.c ops/dbscan_search.c
+  ops/csr.c ops/points.c ops/radius_graph.c ops/search.c ops/search_sample.c ops/search_tree.c
   ops/grid_layout.c ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c)
 
 set(cpu_builds baseline)
@@ -76,7 +77,7 @@ if(SHOAL_HAS_CUDA)
   shoal_objects(shoal_cuda SOURCES
     cuda/backend.cu cuda/cell_tiles.cu cuda/cells.cu
     cuda/cooperative.cu cuda/graph.cu cuda/key_table.cu cuda/memory.cu
-    cuda/runtime.cu cuda/scan_plan.cu cuda/sort.cu)
+    cuda/runtime.cu cuda/scan_plan.cu cuda/search.cu cuda/sort.cu)
   shoal_scan_objects(cuda cuda/scan.cu)
   shoal_grid_objects(cuda cuda/grid.cu)
   list(APPEND system_libraries CUDA::cudart_static stdc++)

@@ -1,13 +1,14 @@
-"""Exact DBSCAN and friends-of-friends, with the same labels on every CPU and GPU."""
+"""The connected groups in points, detector cells and graphs: the same on every CPU and GPU."""
 
 from shoal import _native
 from shoal._cells import CellClusters, cluster_cells
 from shoal._context import release_memory, set_memory_limit
-from shoal._dbscan import Clustering, dbscan, fof
+from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof
 from shoal._detector import Detector, UniformAxis
 from shoal._graphs import Components, connected_components
 from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
 from shoal._tracks import Tracks, build_tracks
+from shoal._radius_graph import RadiusGraph, radius_graph
 from shoal._scan import Reduction, reduce_by_key, scan
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Components",
     "CutEdges",
     "Detector",
+    "RadiusGraph",
     "Reduction",
     "Tracks",
     "UniformAxis",
@@ -25,7 +27,9 @@ __all__ = [
     "connected_components",
     "cut_edges",
     "dbscan",
+    "dbscan_graph",
     "fof",
+    "radius_graph",
     "reduce_by_key",
     "release_memory",
     "remove_unused_nodes",

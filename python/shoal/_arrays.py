@@ -74,6 +74,16 @@ class Library:
         """The output, or its first rows."""
         return output if rows is None else output[:rows]
 
+    def take_over(self, buffer: _native.Buffer) -> Array:
+        """A result that the library allocated, on this library's device."""
+        return buffer.numpy()
+
+    def on_host(self, array: Array) -> Array:
+        """As a NumPy array."""
+        import numpy as np
+
+        return np.asarray(array)
+
     def reinterpret(self, array: Array, dtype: Any) -> Array:
         """The same bytes as another dtype of the same size, or the name of one."""
         return array.view(dtype)
@@ -108,6 +118,12 @@ class _Torch(Library):
     def reinterpret(self, array: Array, dtype: Any) -> Array:
         return array.view(getattr(self._torch, dtype) if isinstance(dtype, str) else dtype)
 
+    def take_over(self, buffer: _native.Buffer) -> Array:
+        return self._torch.utils.dlpack.from_dlpack(buffer.capsule())
+
+    def on_host(self, array: Array) -> Array:
+        return array.cpu().numpy()
+
     def lend(self, array: Array) -> object:
         return self._torch.utils.dlpack.to_dlpack(array)  # the call runs on the tensor's stream
 
@@ -140,6 +156,13 @@ class _CuPy(Library):
     def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
         with self._device:
             return self._cupy.empty(shape, dtype)
+
+    def take_over(self, buffer: _native.Buffer) -> Array:
+        with self._device:
+            return self._cupy.from_dlpack(_Owned(buffer, (_DLPACK_CUDA, self._device.id)))
+
+    def on_host(self, array: Array) -> Array:
+        return array.get()
 
 
 class _Owned:
@@ -195,6 +218,9 @@ class _Jax(Library):
         with self._enable_x64(True):  # or 64-bit results would quietly be cut
             return super().deliver(self._jax.numpy.from_dlpack(output), rows)
 
+    def take_over(self, buffer: _native.Buffer) -> Array:
+        return self.deliver(_Owned(buffer, self._device))
+
 
 _LIBRARIES = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("jax", "Array", _Jax))
 
@@ -237,12 +263,15 @@ def lend_column(name: str, values: Any, main: Operand) -> object | None:
     return None if values is None else Operand(name, values, main, widen_half=True).lend()
 
 
-def as_coordinates(library: Library, name: str, values: Any) -> Array:
-    """A float32 or float64 array, converted only if it is neither."""
+def as_points(name: str, values: Any, main: Operand | None = None) -> Operand:
+    """A float32 or float64 array with a row for each point, converted only if it is neither."""
+    library = library_of(values)
     array = library.adopt(name, values)
     dtype = library.dtype_of(array)
     if dtype.startswith("complex"):
         raise TypeError(f"{name} has dtype {dtype}; give the real and imaginary parts as columns")
-    if dtype in ("float32", "float64"):
-        return array
-    return library.convert(array, "float32" if dtype.endswith("float16") else "float64")
+    if array.ndim not in (1, 2):
+        raise ValueError(f"{name} has shape {tuple(array.shape)}; it must have shape (n, d)")
+    if dtype not in ("float32", "float64"):
+        array = library.convert(array, "float32" if dtype.endswith("float16") else "float64")
+    return Operand(name, array, main)

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from math import nan
 
 from shoal._arguments import integer, real
-from shoal._arrays import Array, as_coordinates, library_of
+from shoal._arrays import Array, Operand, as_points
 from shoal._context import borrowed
 
 
@@ -22,6 +23,36 @@ class Clustering:
     min_cluster_size: int
     device: str
     """Where the work was done: "cpu" or "cuda:N"."""
+
+
+def _cluster(
+    given: Operand,
+    neighbors: Operand | None,
+    eps: float,
+    min_samples: int,
+    min_cluster_size: int,
+    device: str,
+    threads: int | None,
+    progress: Callable[[float], object] | None,
+) -> Clustering:
+    """`given` is the points, or with `neighbors` a graph's offsets."""
+    min_samples = integer("min_samples", min_samples)
+    min_cluster_size = integer("min_cluster_size", min_cluster_size)
+    library, count = given.library, max(sum(given.shape[:1]) - bool(neighbors), 0)
+    with borrowed(device, threads, library.stream) as context:
+        labels = library.empty(context, (count,), "int32")
+        core = library.empty(context, (count,), "bool")
+        lent = given.lend(), neighbors and neighbors.lend(), library.lend(labels), library.lend(core)
+        n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress)
+    return Clustering(
+        labels=library.deliver(labels),
+        core=library.deliver(core),
+        n_clusters=n_clusters,
+        eps=eps,
+        min_samples=min_samples,
+        min_cluster_size=min_cluster_size,
+        device=used,
+    )
 
 
 def dbscan(
@@ -49,26 +80,28 @@ def dbscan(
             stops with that exception.
     """
     eps = real("eps", eps)
-    min_samples = integer("min_samples", min_samples)
-    min_cluster_size = integer("min_cluster_size", min_cluster_size)
-    library = library_of(points)
-    points = as_coordinates(library, "points", points)
-    if points.ndim not in (1, 2):
-        raise ValueError(f"points has shape {tuple(points.shape)}; it must have shape (n, d)")
-    with borrowed(device, threads, library.stream) as context:
-        labels = library.empty(context, (len(points),), "int32")
-        core = library.empty(context, (len(points),), "bool")
-        lent = library.lend(points), library.lend(labels), library.lend(core)
-        n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress)
-    return Clustering(
-        labels=library.deliver(labels),
-        core=library.deliver(core),
-        n_clusters=n_clusters,
-        eps=eps,
-        min_samples=min_samples,
-        min_cluster_size=min_cluster_size,
-        device=used,
-    )
+    settings = eps, min_samples, min_cluster_size
+    return _cluster(as_points("points", points), None, *settings, device, threads, progress)
+
+
+def dbscan_graph(
+    offsets: Array,
+    neighbors: Array,
+    min_samples: int = 5,
+    *,
+    min_cluster_size: int = 1,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> Clustering:
+    """DBSCAN of a ready graph, in which point i has neighbors[offsets[i] : offsets[i + 1]].
+
+    A point counts itself once, stored or not, and every other entry of its own row. A link that is
+    stored either way joins. The result's `eps` is NaN, and the other arguments are as for `dbscan`.
+    """
+    rows = Operand("offsets", offsets, if_empty="int64")
+    entries = Operand("neighbors", neighbors, rows, if_empty="int64")
+    return _cluster(rows, entries, nan, min_samples, min_cluster_size, device, threads, progress)
 
 
 def fof(

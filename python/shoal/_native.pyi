@@ -8,6 +8,7 @@ def scan_dtype(name: str, /) -> str: ...
 
 class Buffer:
     def capsule(self) -> object: ...
+    def numpy(self) -> object: ...
 
 class Detector: ...
 
@@ -17,7 +18,8 @@ class Context:
     def allocate(self, shape: Sequence[int], dtype: str, device: str, /) -> Buffer: ...
     def dbscan(
         self,
-        points: object,
+        points_or_offsets: object,
+        neighbors: object | None,
         labels: object,
         core: object,
         eps: float,
@@ -26,6 +28,19 @@ class Context:
         progress: Callable[[float], object] | None,
         /,
     ) -> tuple[int, str]: ...
+    def radius_graph(
+        self,
+        points: object,
+        queries: object | None,
+        offsets: object,
+        radius: float,
+        max_neighbors: int,
+        include_self: bool,
+        distances: bool,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[Buffer, Buffer | None, str]: ...
+    def graph_edges(self, offsets: object, neighbors: object, each_pair_once: bool, /) -> Buffer: ...
     def scan(
         self,
         values: object,

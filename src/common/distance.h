@@ -2,12 +2,20 @@
  * The library is built without contraction, so no multiply and add here is ever fused. */
 #pragma once
 
-#include "common/portable.h"
+#include "common/input.h"
 
 /* One axis of the squared distance. Axes are added in order, from a sum of zero. */
 SHOAL_FN double add_squared_difference(double sum, double a, double b) {
     const double difference = a - b;
     return sum + difference * difference;
+}
+
+SHOAL_FN double squared_distance(const input_points *a, int32_t a_row, const input_points *b,
+                                 int32_t b_row) {
+    double sum = 0;
+    for (int32_t axis = 0; axis < a->dimensions; axis++)
+        sum = add_squared_difference(sum, input_value(a, a_row, axis), input_value(b, b_row, axis));
+    return sum;
 }
 
 typedef struct reach {

@@ -14,4 +14,9 @@ SHOAL_FN const char *input_address(const input_points *input, int32_t row, int32
     return input->data + row * input->row_stride + axis * input->axis_stride;
 }
 
+SHOAL_FN double input_value(const input_points *input, int32_t row, int32_t axis) {
+    const char *address = input_address(input, row, axis);
+    return input->is_float64 ? *(const double *)address : *(const float *)address;
+}
+
 #define NO_BAD_ROW UINT64_MAX

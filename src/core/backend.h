@@ -4,8 +4,8 @@
  * driver checks the status only before it acts on something that it fetched. */
 #pragma once
 
-#include "common/all_pairs.h"
 #include "common/cells/state.h"
+#include "common/csr.h"
 #include "common/graph/state.h"
 #include "common/grid/state.h"
 #include "common/labels.h"
@@ -52,7 +52,8 @@ typedef struct shoal_backend {
     void (*fill_key_table)(shoal_context *, const key_table *);
 
     const grid_kernels *grid[2][2]; /* [float64][three axes] */
-    const all_pairs_kernels *all_pairs;
+    const search_kernels *search;
+    const csr_kernels *csr;
     const label_kernels *labels;
     const graph_kernels *graphs;
     const cell_kernels *cells;

@@ -93,6 +93,11 @@ static void record_time(shoal_context *context) {
     phase->began = ended;
 }
 
+void shoal_call_part(shoal_context *context, double begin, double end) {
+    context->phase.part_begin = begin;
+    context->phase.part_end = end;
+}
+
 void shoal_call_phase(shoal_context *context, const char *name, double share) {
     if (failed(context) || context->asynchronous)
         return;
@@ -102,6 +107,7 @@ void shoal_call_phase(shoal_context *context, const char *name, double share) {
     phase->name = name;
     phase->fraction += phase->share;
     phase->share = share;
+    shoal_call_part(context, 0, 1);
     if (context->report)
         report(context, phase->fraction);
 }
@@ -110,7 +116,7 @@ bool shoal_call_poll(shoal_context *context, double done) {
     const phase_clock *phase = &context->phase;
     if (context->report && phase->name && !failed(context) &&
         now() - phase->last_report >= REPORT_SECONDS)
-        report(context, phase->fraction + done * phase->share);
+        report(context, phase->fraction + phase->share * (phase->part_begin + done * (phase->part_end - phase->part_begin)));
     return !failed(context);
 }
 

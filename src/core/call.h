@@ -16,7 +16,10 @@ bool shoal_call_on_cpu(shoal_context *context);
 /* Begins a phase that takes about `share` of the call. The shares of a call add up to at most 1. */
 void shoal_call_phase(shoal_context *context, const char *name, double share);
 
-/* Reports progress if a report is due; `done` is the part of the current phase that is complete.
+/* Says that the next loops cover only this part of the phase, from 0 to 1. */
+void shoal_call_part(shoal_context *context, double begin, double end);
+
+/* Reports progress if a report is due; `done` is how much of the current part is complete.
  * Returns whether to go on. Only for the caller's thread. */
 bool shoal_call_poll(shoal_context *context, double done);
 

@@ -11,10 +11,13 @@ typedef struct phase_clock {
     const char *name;
     double began, last_report; /* seconds */
     double fraction, share;    /* of the whole call: done before this phase, and this phase's */
+    double part_begin, part_end; /* of the phase: what the running loop covers */
     double reported;
     shoal_phase timed[MAX_PHASES];
     int timed_count;
 } phase_clock;
+
+typedef enum search_method { SEARCH_AS_FITS, SEARCH_BY_TREE, SEARCH_BY_PRODUCTS } search_method;
 
 struct shoal_context {
     /* Settings */
@@ -25,6 +28,7 @@ struct shoal_context {
     shoal_progress_fn report;
     void *report_user;
     bool timing;
+    search_method forced_method; /* only the tests set this, to try each on every input */
 
     /* Kept between calls */
     struct thread_pool *pool;

@@ -1,13 +1,16 @@
 /* The CPU back end's table, built once for each instruction set: SHOAL_BUILD names it, and
  * SHOAL_SCAN_BUILD the one whose scans it uses. */
+#include "cpu/leaves.h"
 #include "cpu/primitives.h"
+#include "cpu/products.h"
 #include "cpu/program.h"
 
-#include "common/all_pairs_kernels.h"
 #include "common/cells/kernels.h"
+#include "common/csr_kernels.h"
 #include "common/graph/kernels.h"
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
+#include "common/search/kernels.h"
 #include "cpu/cell_tiles.h"
 
 DECLARE_GRID_TABLES(SHOAL_BUILD);
@@ -15,6 +18,7 @@ DECLARE_SCANS(SHOAL_SCAN_BUILD)
 
 static const graph_kernels graph_kernel_table = GRAPH_KERNEL_TABLE;
 static const cell_kernels cell_kernel_table = CELL_KERNEL_TABLE;
+static const search_kernels search_kernel_table = SEARCH_KERNEL_TABLE;
 
 const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .items_at_once = 1,
@@ -30,7 +34,8 @@ const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .plan_scan = shoal_cpu_plan_scan,
     .fill_key_table = shoal_cpu_fill_key_table,
     .grid = GRID_TABLES(SHOAL_BUILD),
-    .all_pairs = &all_pairs_kernel_table,
+    .search = &search_kernel_table,
+    .csr = &csr_kernel_table,
     .labels = &label_kernel_table,
     .graphs = &graph_kernel_table,
     .cells = &cell_kernel_table,

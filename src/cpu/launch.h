@@ -7,6 +7,8 @@
 
 enum {
     TEAM_SIZE = 1,
+    LANES = 1,
+    WARP_GRAIN = 64,
     KERNEL_GRAIN = 1024, /* a multiple of WORD_BITS; fewer items are not worth a second thread */
 };
 
@@ -17,6 +19,18 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 /* A CPU thread has no other lanes to keep in step with. */
 #define lanes_in_step() 1U
 #define any_lane(lanes, condition) ((void)(lanes), (condition))
+
+#define own_lane() 0
+#define least_of_lanes(value) (value)
+#define sum_of_lanes(value) (value)
+#define gather_lanes() ((void)0)
+#define FOR_LANES(k, mask)                                                                         \
+    for (uint32_t left_ = (mask), k; left_ && ((k) = (uint32_t)lowest_bit(left_), true); left_ &= left_ - 1)
+#define KEEP_LANES(mask, k, condition)                                                             \
+    do {                                                                                           \
+        FOR_LANES(k, mask)                                                                         \
+            (mask) ^= (uint32_t)!(condition) << (k);                                               \
+    } while (0)
 
 typedef struct mark_job {
     const void *state;
@@ -34,6 +48,7 @@ typedef struct mark_job {
     }
 
 #define SHOAL_EACH(name, type) SHOAL_LOOP(name, type, KERNEL_GRAIN, name(&state, (int32_t)item))
+#define SHOAL_WARP(name, type) SHOAL_LOOP(name, type, WARP_GRAIN, name(&state, (int32_t)item))
 #define SHOAL_TEAM(name, type) SHOAL_LOOP(name, type, 1, name(&state, (int32_t)item, 0))
 
 #define SHOAL_MARK(name, type)                                                                     \

@@ -2,7 +2,7 @@
 #include "cuda/launch.cuh"
 #include "cuda/primitives.cuh"
 
-#include "common/all_pairs_kernels.h"
+#include "common/csr_kernels.h"
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
 
@@ -25,7 +25,8 @@ const shoal_backend shoal_backend_cuda = {
     .plan_scan = shoal_cuda_plan_scan,
     .fill_key_table = shoal_cuda_fill_key_table,
     .grid = GRID_TABLES(cuda),
-    .all_pairs = &all_pairs_kernel_table,
+    .search = &shoal_cuda_search,
+    .csr = &csr_kernel_table,
     .labels = &label_kernel_table,
     .graphs = &shoal_cuda_graphs,
     .cells = &shoal_cuda_cells,

@@ -294,7 +294,7 @@ SHOAL_FN int32_t clusters_since_last(const volatile int32_t *counts, int32_t til
     }
     return __any_sync(ALL_LANES, gave_up)
                ? COUNT_GAVE_UP
-               : __shfl_sync(ALL_LANES, sum_through_lane(sum), WARP_SIZE - 1);
+               : sum_of_lanes(sum);
 }
 
 /* ---- Measuring ---- */

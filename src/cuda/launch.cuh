@@ -6,7 +6,7 @@
 #include "common/kernel.h"
 #include "core/context.h"
 
-enum { WARP_SIZE = 32, BLOCK_SIZE = 256, TEAM_SIZE = 128 };
+enum { WARP_SIZE = 32, BLOCK_SIZE = 256, TEAM_SIZE = 128, LANES = WARP_SIZE };
 
 #define ALL_LANES 0xffffffffU
 
@@ -70,10 +70,34 @@ SHOAL_FN int32_t sum_through_lane(int32_t value) {
     return value;
 }
 
-/* Every lane of the team must call this. */
-SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
+#define own_lane() ((int)(threadIdx.x % WARP_SIZE))
+#define gather_lanes() __syncwarp()
+#define FOR_LANES(k, mask) if (const int k = own_lane(); (mask) >> (k) & 1)
+#define KEEP_LANES(mask, k, condition)                                                             \
+    do {                                                                                           \
+        const int k = own_lane();                                                                  \
+        (mask) = __ballot_sync(ALL_LANES, (mask) >> (k) & 1 && (condition));                       \
+    } while (0)
+
+template <typename Word> SHOAL_FN Word least_of_lanes(Word value) {
     for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
         value = min(value, __shfl_xor_sync(ALL_LANES, value, distance));
+    return value;
+}
+
+#if __CUDA_ARCH__ >= 800
+[[maybe_unused]] SHOAL_FN uint32_t least_of_lanes(uint32_t value) {
+    return __reduce_min_sync(ALL_LANES, value);
+}
+#endif
+
+SHOAL_FN int32_t sum_of_lanes(int32_t value) {
+    return __shfl_sync(ALL_LANES, sum_through_lane(value), WARP_SIZE - 1);
+}
+
+/* Every lane of the team must call this. */
+SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
+    value = least_of_lanes(value);
     if (threadIdx.x % WARP_SIZE == 0 && value < __ldcg(word))
         atomic_min64(word, value);
 }
@@ -87,6 +111,18 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
         launch(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,                   \
+               *(const type *)state, (uint32_t)items);                                             \
+    }
+
+#define SHOAL_WARP(name, type)                                                                     \
+    static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
+        name##_kernel(const __grid_constant__ type state, uint32_t items) {                        \
+        const uint32_t item = blockIdx.x * (BLOCK_SIZE / WARP_SIZE) + threadIdx.x / WARP_SIZE;     \
+        if (item < items)                                                                          \
+            name(&state, (int32_t)item);                                                           \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
+        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE / WARP_SIZE), BLOCK_SIZE,       \
                *(const type *)state, (uint32_t)items);                                             \
     }
 

@@ -1,17 +1,12 @@
-/* shoal_dbscan: check the arguments, choose the device and the method, deliver the labels. */
-#include <inttypes.h>
-
-#include "core/array.h"
+/* shoal_dbscan and shoal_dbscan_graph: check the arguments, choose the device and the method, deliver
+ * the labels. */
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
+#include "ops/csr.h"
 #include "ops/dbscan_method.h"
 
-#define MIN_EPS 1e-150
-#define MAX_EPS 1e150
-/* One thread's time, roughly: for a point on the grid, and for a coordinate of a pair. */
-#define GRID_POINT_SECONDS 1e-7
-#define PAIR_AXIS_SECONDS 2e-10
+#define GRID_POINT_SECONDS 1e-7 /* one thread's time, roughly */
 
 static const shoal_dbscan_options default_options = {.min_samples = 5, .min_cluster_size = 1};
 
@@ -19,66 +14,34 @@ void shoal_dbscan_options_init(shoal_dbscan_options *options, size_t size) {
     shoal_write_sized(options, size, &default_options, sizeof default_options);
 }
 
-bool shoal_check_finite(shoal_context *context, uint64_t first_bad_row) {
-    if (first_bad_row != NO_BAD_ROW)
-        shoal_fail(context, SHOAL_ERROR_VALUE,
-                   "points has NaN or infinity in row %" PRIu64
-                   "; remove such rows or fill them in",
-                   first_bad_row);
-    return !failed(context);
+typedef struct dbscan_call {
+    shoal_dbscan_options options;
+    const shoal_array *labels;
+    shoal_dbscan_info *info;
+} dbscan_call;
+
+static bool read_options(shoal_context *context, dbscan_call *call, const shoal_dbscan_options *options) {
+    return shoal_read_sized(context, "options", &call->options, sizeof call->options, options,
+                            SIZE_THROUGH(shoal_dbscan_options, core)) &&
+           shoal_check_sized(context, "info", call->info, SIZE_THROUGH(shoal_dbscan_info, device)) &&
+           shoal_check_at_least_one(context, "min_samples", call->options.min_samples) &&
+           shoal_check_at_least_one(context, "min_cluster_size", call->options.min_cluster_size);
 }
 
-static bool check_options(shoal_context *context, const shoal_dbscan_options *options) {
-    if (!(options->eps >= MIN_EPS && options->eps <= MAX_EPS))
-        return shoal_fail(context, SHOAL_ERROR_VALUE, "eps is %g; it must be from %g to %g",
-                          options->eps, MIN_EPS, MAX_EPS);
-    return shoal_check_at_least_one(context, "min_samples", options->min_samples) &&
-           shoal_check_at_least_one(context, "min_cluster_size", options->min_cluster_size);
-}
-
-static int64_t dimensions_of(const shoal_array *points) {
-    return points->rank == 2 ? points->shape[1] : 1;
-}
-
-static bool check_points(shoal_context *context, const shoal_array *points) {
-    if (!shoal_check_input(context, "points", points))
-        return false;
-    if (points->dtype != SHOAL_FLOAT32 && points->dtype != SHOAL_FLOAT64)
-        return shoal_fail(context, SHOAL_ERROR_TYPE,
-                          "points has dtype %s; convert it to float32 or float64",
-                          shoal_dtype_name(points->dtype));
-    if (points->rank > 2)
-        return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "points has %d axes; it must have shape (n, d), a row for each point",
-                          points->rank);
-    if (points->shape[0] > INT32_MAX)
-        return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "points has %" PRId64 " rows; one call takes at most %d",
-                          points->shape[0], INT32_MAX);
-    const int64_t dimensions = dimensions_of(points);
-    if (points->shape[0] > 0 && (dimensions < 1 || dimensions > INT32_MAX))
-        return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "points has %" PRId64 " columns; it must have 1 to %d", dimensions,
-                          INT32_MAX);
-    return true;
-}
-
-static bool check_outputs(shoal_context *context, const shoal_array *points,
-                          const shoal_array *labels, const shoal_array *core) {
-    const shoal_array like_labels = shoal_vector(NULL, SHOAL_INT32, points->shape[0]);
-    const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, points->shape[0]);
-    if (!shoal_check_output(context, "labels", labels, &like_labels) ||
-        !shoal_check_apart(context, "labels", labels, "points", points))
-        return false;
-    return !core || (shoal_check_output(context, "core", core, &like_core) &&
-                     shoal_check_apart(context, "core", core, "points", points) &&
-                     shoal_check_apart(context, "core", core, "labels", labels));
+static bool check_outputs(shoal_context *context, const dbscan_call *call, int64_t count,
+                          named_array input, named_array other_input) {
+    const shoal_array like_labels = shoal_vector(NULL, SHOAL_INT32, count);
+    const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, count), *core = call->options.core;
+    const named_array arrays[] = {{"core", core}, {"labels", call->labels}, input, other_input};
+    return shoal_check_output(context, "labels", call->labels, &like_labels) &&
+           (!core || shoal_check_output(context, "core", core, &like_core)) &&
+           shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 2);
 }
 
 static double estimate_cpu_seconds(const shoal_array *points) {
-    const double count = (double)points->shape[0], dimensions = (double)dimensions_of(points);
-    return dimensions <= GRID_MAX_AXES ? count * GRID_POINT_SECONDS
-                                       : count * count * dimensions * PAIR_AXIS_SECONDS;
+    const int64_t count = points->shape[0], dimensions = dimensions_of(points);
+    return dimensions <= GRID_MAX_AXES ? (double)count * GRID_POINT_SECONDS
+                                       : shoal_estimate_search_seconds(count, count, dimensions);
 }
 
 typedef struct size_filter {
@@ -116,28 +79,25 @@ static int32_t narrow_threshold(int64_t threshold) {
     return (int32_t)SHOAL_MIN(threshold, INT32_MAX);
 }
 
-static int32_t cluster(shoal_context *context, const shoal_array *points,
-                       const shoal_dbscan_options *options, const shoal_array *labels) {
-    const shoal_array input = shoal_stage_input(context, points);
+static int32_t cluster(shoal_context *context, const dbscan_call *call, dbscan_problem problem) {
+    const shoal_dbscan_options *options = &call->options;
+    const shoal_array *labels = call->labels;
     const shoal_array staged_labels = shoal_stage_output(context, labels);
     const shoal_array staged_core =
         options->core ? shoal_stage_output(context, options->core) : (shoal_array){0};
     if (failed(context))
         return 0;
 
-    /* Friends-of-friends without its singletons is DBSCAN at min_samples 2, but for the flags. */
-    const bool drops_singletons = options->min_samples == 1 && options->min_cluster_size > 1;
-    const dbscan_problem problem = {
-        .input = {input.data, input.strides[0], input.rank == 2 ? input.strides[1] : 0,
-                  (int32_t)input.shape[0], (int32_t)dimensions_of(&input),
-                  input.dtype == SHOAL_FLOAT64},
-        .eps = options->eps,
-        .min_samples = drops_singletons ? 2 : narrow_threshold(options->min_samples),
-        .verdicts = staged_labels.data,
-    };
-    int32_t clusters = problem.input.dimensions <= GRID_MAX_AXES
-                           ? shoal_dbscan_grid(context, &problem)
-                           : shoal_dbscan_all_pairs(context, &problem);
+    /* Friends-of-friends without its singletons is DBSCAN at min_samples 2, but for the flags. That
+     * and the shortcut below need neighbours to be mutual, which a graph's may not be. */
+    const bool drops_singletons =
+        !problem.graph && options->min_samples == 1 && options->min_cluster_size > 1;
+    problem.eps = options->eps;
+    problem.min_samples = drops_singletons ? 2 : narrow_threshold(options->min_samples);
+    problem.verdicts = staged_labels.data;
+    int32_t clusters = problem.graph                               ? shoal_dbscan_rows(context, &problem)
+                       : problem.input.dimensions <= GRID_MAX_AXES ? shoal_dbscan_grid(context, &problem)
+                                                                   : shoal_dbscan_search(context, &problem);
 
     shoal_call_phase(context, "output", 0.02);
     label_state state = {.labels = problem.verdicts,
@@ -145,7 +105,7 @@ static int32_t cluster(shoal_context *context, const shoal_array *points,
                          .all_core = drops_singletons,
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
     /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
-    const int32_t surely_has = problem.min_samples == 2 ? 2 : 1;
+    const int32_t surely_has = !problem.graph && problem.min_samples == 2 ? 2 : 1;
     if (clusters > 0 && state.min_cluster_size > surely_has)
         clusters = mark_large_clusters(context, &state, problem.input.count, clusters);
     context->backend->labels->write_label(context, &state, problem.input.count);
@@ -155,22 +115,42 @@ static int32_t cluster(shoal_context *context, const shoal_array *points,
     return clusters;
 }
 
+static shoal_status end_with_info(shoal_context *context, const dbscan_call *call, int32_t clusters) {
+    const shoal_dbscan_info found = {.n_clusters = clusters, .device = context->computes_on};
+    if (shoal_call_end(context) == SHOAL_OK && call->info)
+        shoal_write_sized(call->info, call->info->size, &found, sizeof found);
+    return context->status;
+}
+
 shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                           const shoal_dbscan_options *options, const shoal_array *labels,
                           shoal_dbscan_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    shoal_dbscan_options settings = default_options;
-    shoal_dbscan_info found = {0};
-    if (shoal_read_sized(context, "options", &settings, sizeof settings, options,
-                         SIZE_THROUGH(shoal_dbscan_options, core)) &&
-        shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_dbscan_info, device)) &&
-        check_options(context, &settings) && check_points(context, points) &&
-        check_outputs(context, points, labels, settings.core) &&
+    dbscan_call call = {default_options, labels, info};
+    int32_t clusters = 0;
+    if (read_options(context, &call, options) && shoal_check_radius(context, "eps", call.options.eps) &&
+        shoal_check_points(context, "points", points) &&
+        check_outputs(context, &call, points->shape[0], (named_array){"points", points}, (named_array){0}) &&
         shoal_call_choose_device(context, estimate_cpu_seconds(points)) && points->shape[0] > 0)
-        found.n_clusters = cluster(context, points, &settings, labels);
-    found.device = context->computes_on;
-    if (shoal_call_end(context) == SHOAL_OK && info)
-        shoal_write_sized(info, info->size, &found, sizeof found);
-    return context->status;
+        clusters = cluster(context, &call, (dbscan_problem){.input = shoal_stage_points(context, points)});
+    return end_with_info(context, &call, clusters);
+}
+
+shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offsets,
+                                const shoal_array *neighbors, const shoal_dbscan_options *options,
+                                const shoal_array *labels, shoal_dbscan_info *info) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    dbscan_call call = {default_options, labels, info};
+    int32_t clusters = 0;
+    if (read_options(context, &call, options) && shoal_check_csr(context, offsets, neighbors) &&
+        check_outputs(context, &call, offsets->shape[0] - 1, (named_array){"offsets", offsets},
+                      (named_array){"neighbors", neighbors}) &&
+        shoal_call_choose_device(context, 0)) {
+        csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
+        if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)
+            clusters = cluster(context, &call, (dbscan_problem){.input.count = graph.rows, .graph = &graph});
+    }
+    return end_with_info(context, &call, clusters);
 }

@@ -114,7 +114,7 @@ static bool find_extent(grid_job *job, grid_extent *extent) {
     run(job, job->kernels->widen_extent, divide_up(job->count, BOUNDS_BATCH));
     *extent = (grid_extent){.first_bad_row = NO_BAD_ROW};
     job->backend->fetch(job->context, extent, job->state.extent, sizeof *extent);
-    return shoal_check_finite(job->context, extent->first_bad_row);
+    return shoal_check_finite(job->context, "points", extent->first_bad_row);
 }
 
 /* The packed arrays are still free, and serve as the sort's spares. Narrow keys use the halves of

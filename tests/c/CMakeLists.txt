@@ -2,7 +2,7 @@
 add_library(test_support STATIC support.c cell_support.c dbscan_support.c graph_support.c scan_twin.c)
 target_link_libraries(test_support PUBLIC shoal m)
 
-foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop scan tracks)
+foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop scan search tracks)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
@@ -11,6 +11,7 @@ foreach(suite arrays cells compaction components context dbscan dbscan_hard even
   set_tests_properties(${suite}_cuda PROPERTIES LABELS cuda)
 endforeach()
 
+target_include_directories(test_search PRIVATE ${PROJECT_SOURCE_DIR}/src)
 if(SHOAL_HAS_CUDA)
   target_compile_definitions(test_event_loop PRIVATE HAS_CUDA)
   target_link_libraries(test_event_loop PRIVATE CUDA::cudart_static)
@@ -18,7 +19,7 @@ endif()
 
 # The runs above take the best instruction set there is.
 foreach(isa baseline avx2)
-  foreach(suite cells dbscan scan)
+  foreach(suite cells dbscan scan search)
     add_test(NAME ${suite}_${isa} COMMAND test_${suite} cpu)
     set_tests_properties(${suite}_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
   endforeach()

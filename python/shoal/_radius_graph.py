@@ -1,0 +1,96 @@
+"""The graph of the points within a radius of each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from shoal._arguments import integer, real
+from shoal._arrays import Array, Operand, as_points, library_of
+from shoal._context import borrowed
+
+_NO_CAP = 2**63 - 1
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class RadiusGraph:
+    """A graph in compressed rows. The arrays are of the points' kind, on their device."""
+
+    offsets: Array
+    """int64: row i is neighbors[offsets[i] : offsets[i + 1]]."""
+    neighbors: Array
+    """int32: indices of points, ascending in each row."""
+    distances: Array | None
+    """float64, on request: one for each neighbour."""
+    shape: tuple[int, int]
+    """The number of rows, and of points."""
+    device: str
+    """Where the work was done: "cpu" or "cuda:N"."""
+    _has_queries: bool = field(repr=False)
+
+    def edges(self, *, each_pair_once: bool = False) -> Array:
+        """An int64 array of shape (2, E), with (row, neighbour) for each entry.
+
+        With `each_pair_once` it has (lower, higher) for every two points of which either has the
+        other in its row, sorted and without self-loops.
+        """
+        if each_pair_once and self._has_queries:
+            raise ValueError("each_pair_once is for a graph without queries")
+        offsets = Operand("offsets", self.offsets)
+        neighbors, library = Operand("neighbors", self.neighbors, offsets), offsets.library
+        with borrowed("auto", None, library.stream) as context:
+            edges = context.graph_edges(offsets.lend(), neighbors.lend(), bool(each_pair_once))
+        return library.take_over(edges)
+
+    def to_scipy(self) -> Any:
+        """A scipy.sparse.csr_array on the host: of the distances, zeros included, or else of ones."""
+        import numpy as np
+        from scipy.sparse import csr_array
+
+        on_host = library_of(self.offsets).on_host
+        neighbors = on_host(self.neighbors)
+        values = np.ones(len(neighbors)) if self.distances is None else on_host(self.distances)
+        return csr_array((values, neighbors, on_host(self.offsets)), self.shape, copy=True)
+
+
+def radius_graph(
+    points: Array,
+    radius: float,
+    *,
+    queries: Array | None = None,
+    max_neighbors: int | None = None,
+    include_self: bool = False,
+    distances: bool = False,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> RadiusGraph:
+    """For each point, all others within `radius`, by the same exact test as `dbscan`.
+
+    A graph that cannot fit the memory raises MemoryError with its number of edges.
+
+    Args:
+        points: as for `dbscan`.
+        queries: the rows are for these points instead, and list the `points` near each.
+        max_neighbors: a longer row keeps its nearest, and of equally near ones the lowest.
+        include_self: a point is in its own row, as one of its `max_neighbors`. Not used with
+            `queries`.
+        distances: also give each neighbour's distance.
+        device, threads, progress: as for `dbscan`.
+    """
+    given = as_points("points", points)
+    asking = given if queries is None else as_points("queries", queries, given)
+    cap = _NO_CAP if max_neighbors is None else integer("max_neighbors", max_neighbors)
+    settings = real("radius", radius), cap, bool(include_self), bool(distances)
+    library = given.library
+    with borrowed(device, threads, library.stream) as context:
+        offsets = library.empty(context, (asking.shape[0] + 1,), "int64")
+        lent = given.lend(), None if queries is None else asking.lend(), library.lend(offsets)
+        neighbors, lengths, used = context.radius_graph(*lent, *settings, progress)
+    return RadiusGraph(
+        offsets=library.deliver(offsets),
+        neighbors=library.take_over(neighbors),
+        distances=lengths and library.take_over(lengths),
+        shape=(asking.shape[0], given.shape[0]),
+        device=used,
+        _has_queries=queries is not None,
+    )

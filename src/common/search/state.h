@@ -1,0 +1,151 @@
+/* The search for neighbours in any dimension: what its drivers and kernels share.
+ *
+ * There are two methods, a tree of boxes and blocked products. Both only filter: what they cannot
+ * settle gets the contract's test. A pass says what to do with the neighbours that are found.
+ * docs/architecture.md tells the methods and derives their error bands. */
+#pragma once
+
+#include "common/input.h"
+#include "common/kernel.h"
+#include "common/key_table.h"
+
+typedef enum search_pass {
+    PASS_COUNT,  /* the neighbours of each query, as far as a limit */
+    PASS_LINK,   /* core points */
+    PASS_ATTACH, /* each other point to the lowest label in reach */
+    PASS_FILL,   /* the rows of a graph */
+    PASS_PROBE,  /* only counts the tree's steps */
+} search_pass;
+
+enum {
+    FAN_BITS = 5, /* a leaf has 32 points and a branch 32 children, so a test gives one mask */
+    FAN = 1 << FAN_BITS,
+    MAX_TREE_LEVELS = 6,
+    SPLIT_KEY_BITS = 16,
+    SAMPLE_POINTS = 128,
+    PRODUCT_BLOCK = 256,      /* the quantised points are padded to a multiple of this */
+    MAX_PRODUCT_AXES = 16384, /* the filter ignores later ones, so its sums fit 32 bits */
+    MAX_QUANTUM = 127,
+};
+
+/* What is known of the core points under a node of the tree, unless it is one of them, and then all
+ * are in its set. */
+enum { NO_CORE = -1, MIXED_SETS = -2 };
+
+typedef struct point_set {
+    input_points input;
+    int32_t *rows;       /* of each place in the tree; NULL if that is the input's order */
+    float *leaves;       /* centred and scaled, in the back end's arrangement */
+    void *quantised;     /* the same */
+    int32_t *half_norms; /* of the quantised points, rounded down */
+} point_set;
+
+typedef struct tree_split {
+    int32_t axis;
+    float pivot;
+} tree_split;
+
+/* Level 0 is the leaves. Each level's nodes are in groups of FAN, which have one parent. */
+typedef struct box_tree {
+    int32_t levels, first_group[MAX_TREE_LEVELS + 1];
+    int32_t axes; /* padded as the back end wants */
+    double scale; /* a power of two that brings eps near 1 */
+    float radius; /* eps, scaled */
+    float *boxes; /* a group's lower corners and then its upper ones, each arranged as a leaf */
+    int32_t *sets;
+    uint32_t *core_masks; /* of each leaf */
+
+    /* While it is built, the points are sorted within spans of 2^span_bits. */
+    int32_t span_bits, key_bytes;
+    tree_split *splits;
+    void *keys;
+} box_tree;
+
+typedef struct point_pair {
+    int32_t query, point;
+} point_pair;
+
+typedef struct product_filter {
+    int32_t axes; /* padded */
+    double scale;
+    int32_t half_bound; /* neighbours have half_norm + half_norm - product <= this */
+    range slab;         /* the points of one launch */
+    /* The pairs that counting found. If all fit, later passes need no search. */
+    point_pair *listed;
+    uint64_t list_room;
+} product_filter;
+
+typedef struct search_tally {
+    uint64_t first_bad_point, first_bad_query; /* start as all ones */
+    uint64_t steps, pairs;
+    int32_t clusters;
+} search_tally;
+
+typedef struct search_state {
+    point_set points, queries;
+    bool same_points; /* then no point is found as its own neighbour, */
+    bool each_pair_once; /* and the products may serve both ends of a pair */
+    double eps_squared;
+    double *sample, *centre;
+    box_tree tree;
+    product_filter products;
+    search_tally *tally;
+
+    search_pass pass;
+    range batch;   /* of queries */
+    int32_t level; /* that linking or building is at */
+    int32_t limit, first_count;
+    int32_t *counts; /* when filling, each row's length so far */
+
+    int32_t *parent;
+    bitmap_word *core, *founders;
+    uint32_t *labels; /* NOISE is above every label */
+
+    const int64_t *offsets;
+    int64_t first_offset; /* that of `neighbors` */
+    int32_t *neighbors;
+} search_state;
+
+#define SEARCH_KERNEL_LIST(X)                                                                      \
+    X(EACH, check_point)                                                                           \
+    X(EACH, check_query)                                                                           \
+    X(EACH, take_sample)                                                                           \
+    X(WARP, choose_split)                                                                          \
+    X(EACH, key_by_split)                                                                          \
+    X(EACH, store_point)                                                                           \
+    X(EACH, store_query)                                                                           \
+    X(EACH, bound_node)                                                                            \
+    X(WARP, sum_up_sets)                                                                           \
+    X(WARP, count_in_tree)                                                                         \
+    X(WARP, link_in_tree)                                                                          \
+    X(WARP, attach_in_tree)                                                                        \
+    X(WARP, fill_from_tree)                                                                        \
+    X(WARP, probe_tree)                                                                            \
+    X(EACH, quantise_point)                                                                        \
+    X(EACH, quantise_query)                                                                        \
+    X(PROGRAM, multiply_slab)                                                                      \
+    X(EACH, replay_pair)                                                                           \
+    X(EACH, start_query)                                                                           \
+    X(MARK, has_enough)                                                                            \
+    X(MARK, is_founder)                                                                            \
+    X(EACH, label_core)                                                                            \
+    X(EACH, flag_border)
+
+typedef struct search_kernels {
+    SEARCH_KERNEL_LIST(SHOAL_KERNEL_FIELD)
+    int32_t leaf_axes, product_axes; /* axes are padded to multiples of these */
+    int32_t quantum_bytes;
+    /* The time for one axis of one pair, where the tree takes 1. */
+    double product_cost, exact_cost;
+} search_kernels;
+
+SHOAL_HOST_FN int32_t nodes_at(int32_t points, int level) {
+    return (int32_t)divide_up(points, (int64_t)1 << FAN_BITS * (level + 1));
+}
+
+/* Rounds and clamps, both of which keep the order of values. */
+SHOAL_HOST_FN int32_t quantum_of(double value, double centre, double scale) {
+    const double scaled = (value - centre) * scale, most = (double)MAX_QUANTUM;
+    const double clamped = scaled > most ? most : scaled < -most ? -most : scaled;
+    return (int32_t)(clamped + (most + 1.5)) - (MAX_QUANTUM + 1);
+}

@@ -1,0 +1,58 @@
+/* Testing a query against the 32 points of a leaf or boxes of a group, in vectors, axis by axis. */
+#pragma once
+
+#include "common/search/state.h"
+#include "cpu/launch.h"
+#include "cpu/vector.h"
+
+enum { LEAF_AXES = 1, LEAF_VECTORS = FAN / LANES_32 };
+
+SHOAL_FN vector_f32 add_square(vector_f32 sum, vector_f32 value) {
+#ifdef __FMA__
+    return _mm256_fmadd_ps(value, value, sum);
+#else
+    return sum + value * value;
+#endif
+}
+
+SHOAL_FN vector_f32 greater_of(vector_f32 a, vector_f32 b) {
+#ifdef __AVX2__
+    return _mm256_max_ps(a, b);
+#else
+    return (vector_f32)(((a > b) & (vector_i32)a) | (~(a > b) & (vector_i32)b));
+#endif
+}
+
+SHOAL_FN uint32_t at_most(const vector_f32 sums[LEAF_VECTORS], float bound) {
+    uint32_t mask = 0;
+    SHOAL_UNROLL
+    for (int k = 0; k < LEAF_VECTORS; k++)
+        mask |= signs_32(sums[k] <= bound) << k * LANES_32;
+    return mask;
+}
+
+SHOAL_FN uint32_t points_in_reach(const float *leaf, const float *query, int64_t axes, float sure,
+                                  float reach, uint32_t *sure_mask) {
+    vector_f32 sums[LEAF_VECTORS] = {{0}};
+    for (int64_t at = 0; at < axes * FAN; at += FAN) {
+        SHOAL_UNROLL
+        for (int k = 0; k < LEAF_VECTORS; k++)
+            sums[k] = add_square(sums[k], query[at] - ((const vector_f32 *)(leaf + at))[k]);
+    }
+    *sure_mask = at_most(sums, sure);
+    return at_most(sums, reach);
+}
+
+SHOAL_FN uint32_t boxes_in_reach(const float *lows, const float *query, int64_t axes, float reach) {
+    const float *highs = lows + axes * FAN;
+    vector_f32 sums[LEAF_VECTORS] = {{0}};
+    for (int64_t at = 0; at < axes * FAN; at += FAN) {
+        SHOAL_UNROLL
+        for (int k = 0; k < LEAF_VECTORS; k++) {
+            const vector_f32 gap = greater_of(((const vector_f32 *)(lows + at))[k] - query[at],
+                                              query[at] - ((const vector_f32 *)(highs + at))[k]);
+            sums[k] = add_square(sums[k], greater_of(gap, (vector_f32){0}));
+        }
+    }
+    return at_most(sums, reach);
+}

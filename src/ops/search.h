@@ -1,0 +1,36 @@
+/* The neighbour search, for DBSCAN above three dimensions and for radius graphs. */
+#pragma once
+
+#include "ops/points.h"
+
+typedef struct neighbor_search {
+    search_state state;
+    double eps;
+    bool by_products;
+    int64_t listed; /* the pairs that the products have found, or -1 if they did not all fit */
+} neighbor_search;
+
+/* Checks that the values are finite, and chooses and prepares a method. `queries` may be NULL, but
+ * neither set empty. Returns whether to go on. */
+bool shoal_open_search(shoal_context *context, neighbor_search *search, const input_points *points,
+                       const input_points *queries, double eps);
+
+/* Over the state's batch of queries. Counting must come first, and takes all of them. */
+void shoal_run_pass(shoal_context *context, neighbor_search *search, search_pass pass);
+
+/* ---- Within the search ---- */
+
+void shoal_build_tree(shoal_context *context, search_state *state, double eps);
+
+/* A copy of some points on the host, axis by axis. */
+typedef struct point_sample {
+    double *values, *centre;
+    int32_t count, dimensions;
+} point_sample;
+
+/* Also puts the centre on the device. */
+point_sample shoal_take_sample(shoal_context *context, search_state *state);
+
+/* Sets the filter's scale and bound. Returns the share of the sample's pairs that pass it. */
+double shoal_tune_filter(shoal_context *context, const point_sample *sample, double eps,
+                         product_filter *filter);
