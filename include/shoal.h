@@ -262,8 +262,9 @@ SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *p
                                     const shoal_dbscan_options *options, const shoal_array *labels,
                                     shoal_dbscan_info *info);
 
-/* The same for a graph in compressed rows: point i has the neighbours from neighbors[offsets[i]] up to
- * neighbors[offsets[i + 1]], in any order. Both are vectors of any integers, and `eps` is not used.
+/* The same for a graph in compressed rows: point i has the neighbours from neighbors[offsets[i]] up
+ * to neighbors[offsets[i + 1]], in any order. Both are vectors of any integers, and `eps` is not
+ * used.
  *
  * A point counts itself once, stored or not, and every other entry of its own row. A link that is
  * stored either way joins two core points, or a border point to a core point. */
@@ -277,7 +278,8 @@ SHOAL_API shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_ar
 typedef struct shoal_radius_options {
     size_t size;
     double radius; /* as eps is for DBSCAN. It has no default. */
-    /* Optional: the rows are for these points, of as many columns, and not for the points themselves. */
+    /* Optional: the rows are for these points, of as many columns, and not for the points
+     * themselves. */
     const shoal_array *queries;
     /* A longer row keeps its nearest, and of equally near ones the lowest. Default INT64_MAX. */
     int64_t max_neighbors;
@@ -295,11 +297,11 @@ typedef struct shoal_radius_info {
 
 /* The points within the radius of each of m points or queries, which are as for shoal_dbscan.
  *
- * `offsets` is SHOAL_INT64 of shape (m + 1). `neighbors` receives a new buffer of SHOAL_INT32 on the
- * device of `offsets`, in which row i is offsets[i] up to offsets[i + 1], ascending. `distances`,
- * unless NULL, receives one of SHOAL_FLOAT64 beside it. The caller destroys them; after a failure they
- * are NULL. If they would pass the memory or its limit, the message names the number of edges. `info`
- * may be NULL. */
+ * `offsets` is SHOAL_INT64 of shape (m + 1). `neighbors` receives a new buffer of SHOAL_INT32 on
+ * the device of `offsets`, in which row i is offsets[i] up to offsets[i + 1], ascending.
+ * `distances`, unless NULL, receives one of SHOAL_FLOAT64 beside it. The caller destroys them;
+ * after a failure they are NULL. If they would pass the memory or its limit, the message names the
+ * number of edges. `info` may be NULL. */
 SHOAL_API shoal_status shoal_radius_graph(shoal_context *context, const shoal_array *points,
                                           const shoal_radius_options *options,
                                           const shoal_array *offsets, shoal_buffer **neighbors,
@@ -313,8 +315,8 @@ SHOAL_API shoal_status shoal_radius_degrees(shoal_context *context, const shoal_
 /* Compressed rows as an edge list: a new buffer of SHOAL_INT64 and shape (2, E), on the device of
  * `neighbors`, with (row, neighbour) for each entry.
  *
- * With `each_pair_once` it has (lower, higher) for every two points of which either stores the other,
- * sorted. For that the rows must ascend, and be those of the points themselves. */
+ * With `each_pair_once` it has (lower, higher) for every two points of which either stores the
+ * other, sorted. For that the rows must ascend, and be those of the points themselves. */
 SHOAL_API shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
                                          const shoal_array *neighbors, bool each_pair_once,
                                          shoal_buffer **edges);

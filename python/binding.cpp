@@ -56,7 +56,9 @@ NB_MODULE(_native, module) {
     module.def("default_threads", shoal_default_threads);
     module.def("find_gpus", find_gpus);
     module.def("scan_dtype", scan_dtype);
-    nb::class_<Buffer>(module, "Buffer").def("capsule", &Buffer::view<>, nb::rv_policy::reference).def("numpy", &Buffer::view<nb::numpy>, nb::rv_policy::reference);
+    nb::class_<Buffer>(module, "Buffer")
+        .def("capsule", &Buffer::view<>, nb::rv_policy::reference)
+        .def("numpy", &Buffer::view<nb::numpy>, nb::rv_policy::reference);
     nb::class_<Context> context(module, "Context");
     context.def(nb::init<>())
         .def("configure", configure)

@@ -16,7 +16,8 @@ nb::tuple dbscan(Context &self, const any_array &input, const optional_array &ne
     options.core = core_view;
     auto info = sized<shoal_dbscan_info>();
     self.run(progress, [&] {
-        return neighbors ? shoal_dbscan_graph(self.get(), in, neighbors_view, &options, labels_view, &info)
+        return neighbors ? shoal_dbscan_graph(self.get(), in, neighbors_view, &options, labels_view,
+                                              &info)
                          : shoal_dbscan(self.get(), in, &options, labels_view, &info);
     });
     return nb::make_tuple(info.n_clusters, name_of(info.device));
@@ -36,8 +37,9 @@ nb::tuple radius_graph(Context &self, const any_array &points, const optional_ar
     Buffer neighbors(nullptr), distances(nullptr); // own the results even if the callback raises
     self.run(progress, [&] {
         shoal_buffer *made[2] = {};
-        const shoal_status status = shoal_radius_graph(self.get(), points_view, &options, offsets_view,
-                                                       &made[0], with_distances ? &made[1] : nullptr, &info);
+        const shoal_status status =
+            shoal_radius_graph(self.get(), points_view, &options, offsets_view, &made[0],
+                               with_distances ? &made[1] : nullptr, &info);
         neighbors = Buffer(made[0]);
         distances = Buffer(made[1]);
         return status;

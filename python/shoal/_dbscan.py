@@ -42,7 +42,12 @@ def _cluster(
     with borrowed(device, threads, library.stream) as context:
         labels = library.empty(context, (count,), "int32")
         core = library.empty(context, (count,), "bool")
-        lent = given.lend(), neighbors and neighbors.lend(), library.lend(labels), library.lend(core)
+        lent = (
+            given.lend(),
+            neighbors and neighbors.lend(),
+            library.lend(labels),
+            library.lend(core),
+        )
         n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress)
     return Clustering(
         labels=library.deliver(labels),

@@ -40,7 +40,9 @@ class Context:
         progress: Callable[[float], object] | None,
         /,
     ) -> tuple[Buffer, Buffer | None, str]: ...
-    def graph_edges(self, offsets: object, neighbors: object, each_pair_once: bool, /) -> Buffer: ...
+    def graph_edges(
+        self, offsets: object, neighbors: object, each_pair_once: bool, /
+    ) -> Buffer: ...
     def scan(
         self,
         values: object,

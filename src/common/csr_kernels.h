@@ -1,4 +1,5 @@
-/* The kernels of csr.h, in which the lanes share a row. Include a back end's launch header first. */
+/* The kernels of csr.h, in which the lanes share a row. Include a back end's launch header first.
+ */
 #pragma once
 
 #include "common/csr.h"
@@ -48,7 +49,8 @@ SHOAL_FN void sort_row(int32_t *values, int64_t count) {
 
 /* Also the lengths that a scan will turn into offsets. */
 SHOAL_FN void write_degree(const row_state *rows, int32_t query) {
-    const int32_t count = rows->search.counts[query], degree = SHOAL_MIN(count, rows->max_neighbors);
+    const int32_t count = rows->search.counts[query],
+                  degree = SHOAL_MIN(count, rows->max_neighbors);
     if (rows->degrees)
         rows->degrees[query] = degree;
     if (rows->search.offsets)
@@ -64,8 +66,8 @@ SHOAL_FN int64_t count_below(const uint64_t *values, int64_t count, uint64_t bou
 }
 
 /* Keeps the nearest of a sorted row, in their order. The bound is found bit by bit. */
-SHOAL_FN void keep_nearest(const int32_t *from, const uint64_t *nearness, int64_t count, int32_t *to,
-                           int64_t wanted) {
+SHOAL_FN void keep_nearest(const int32_t *from, const uint64_t *nearness, int64_t count,
+                           int32_t *to, int64_t wanted) {
     uint64_t bound = 0;
     int64_t below = 0;
     for (uint64_t bit = (uint64_t)1 << 62; bit && below < wanted; bit /= 2) {
@@ -79,8 +81,9 @@ SHOAL_FN void keep_nearest(const int32_t *from, const uint64_t *nearness, int64_
         uint32_t kept = low_bits((int)SHOAL_MIN(count - first, (int64_t)WORD_BITS)), tied = kept;
         KEEP_LANES(tied, k, nearness[first + k] == bound);
         KEEP_LANES(kept, k,
-                   nearness[first + k] < bound || (tied >> k & 1 && count_bits(tied & low_bits(k)) < ties));
-        FOR_LANES(k, kept)
+                   nearness[first + k] < bound ||
+                       (tied >> k & 1 && count_bits(tied & low_bits(k)) < ties));
+        FOR_LANES (k, kept)
             to[count_bits(kept & low_bits(k))] = from[first + k];
         to += count_bits(kept);
         ties -= count_bits(tied);
@@ -98,9 +101,12 @@ SHOAL_FN void finish_row(const row_state *rows, int32_t item) {
     sort_row(all, found);
     if (rows->nearness) {
         uint64_t *nearness = rows->nearness + (all - search->neighbors);
-        for (int64_t k = own_lane(); k < found; k += LANES) /* without the sign, they sort as bits */
+        for (int64_t k = own_lane(); k < found;
+             k += LANES) /* without the sign, they sort as bits */
             nearness[k] =
-                found > degree ? ordered_bits(squared_distance(queries, query, points, all[k])) << 1 >> 1 : 0;
+                found > degree
+                    ? ordered_bits(squared_distance(queries, query, points, all[k])) << 1 >> 1
+                    : 0;
         gather_lanes();
         keep_nearest(all, nearness, found, rows->neighbors + first, degree);
     }
@@ -129,17 +135,18 @@ SHOAL_FN void check_stored_row(const csr_state *graph, int32_t row) {
         atomic_min64(graph->fault, fault_at(row, SHOAL_FAULT_LENGTH));
         return;
     }
-    FOR_ENTRIES(entry, graph, row)
+    FOR_ENTRIES (entry, graph, row)
         if ((uint64_t)column_integer(&graph->neighbors, entry) >= (uint64_t)graph->points)
             atomic_min64(graph->fault, fault_at(row, SHOAL_FAULT_NODE));
-        else if (graph->must_ascend && entry > begin && entry_at(graph, entry) <= entry_at(graph, entry - 1))
+        else if (graph->must_ascend && entry > begin &&
+                 entry_at(graph, entry) <= entry_at(graph, entry - 1))
             atomic_min64(graph->fault, fault_at(row, SHOAL_FAULT_UNSORTED));
 }
 
 SHOAL_FN void count_stored_row(const csr_state *graph, int32_t row) {
     enum { MOST_IN_A_LANE = (INT32_MAX - 1) / LANES };
     int32_t others = 0;
-    FOR_ENTRIES(entry, graph, row)
+    FOR_ENTRIES (entry, graph, row)
         others += entry_at(graph, entry) != row && others < MOST_IN_A_LANE;
     others = sum_of_lanes(others);
     if (own_lane() == 0)
@@ -147,13 +154,13 @@ SHOAL_FN void count_stored_row(const csr_state *graph, int32_t row) {
 }
 
 SHOAL_FN void use_stored_row(const csr_state *graph, int32_t row) {
-    FOR_ENTRIES(entry, graph, row)
+    FOR_ENTRIES (entry, graph, row)
         if (pair_matters(&graph->search, row, entry_at(graph, entry)))
             use_pair(&graph->search, row, entry_at(graph, entry));
 }
 
 SHOAL_FN void list_row(const csr_state *graph, int32_t row) {
-    FOR_ENTRIES(entry, graph, row) {
+    FOR_ENTRIES (entry, graph, row) {
         graph->sources[entry] = row;
         graph->targets[entry] = entry_at(graph, entry);
     }
@@ -175,7 +182,7 @@ SHOAL_FN bool row_has(const csr_state *graph, int32_t row, int32_t neighbor) {
 
 /* Without targets it only counts. A pair that both ends store is left to the lower. */
 SHOAL_FN void gather_pairs(const csr_state *graph, int32_t row) {
-    FOR_ENTRIES(entry, graph, row) {
+    FOR_ENTRIES (entry, graph, row) {
         const int32_t other = entry_at(graph, entry), lower = SHOAL_MIN(row, other);
         if (other == row || (other < row && row_has(graph, other, row)))
             continue;

@@ -116,7 +116,9 @@ bool shoal_call_poll(shoal_context *context, double done) {
     const phase_clock *phase = &context->phase;
     if (context->report && phase->name && !failed(context) &&
         now() - phase->last_report >= REPORT_SECONDS)
-        report(context, phase->fraction + phase->share * (phase->part_begin + done * (phase->part_end - phase->part_begin)));
+        report(context, phase->fraction +
+                            phase->share *
+                                (phase->part_begin + done * (phase->part_end - phase->part_begin)));
     return !failed(context);
 }
 

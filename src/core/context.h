@@ -9,8 +9,8 @@ enum { MAX_THREADS = 1024, MAX_PHASES = 24, MAX_MESSAGE = 512 };
 /* Where the running call is, for its progress reports and phase times. */
 typedef struct phase_clock {
     const char *name;
-    double began, last_report; /* seconds */
-    double fraction, share;    /* of the whole call: done before this phase, and this phase's */
+    double began, last_report;   /* seconds */
+    double fraction, share;      /* of the whole call: done before this phase, and this phase's */
     double part_begin, part_end; /* of the phase: what the running loop covers */
     double reported;
     shoal_phase timed[MAX_PHASES];

@@ -25,10 +25,11 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 #define sum_of_lanes(value) (value)
 #define gather_lanes() ((void)0)
 #define FOR_LANES(k, mask)                                                                         \
-    for (uint32_t left_ = (mask), k; left_ && ((k) = (uint32_t)lowest_bit(left_), true); left_ &= left_ - 1)
+    for (uint32_t left_ = (mask), k; left_ && ((k) = (uint32_t)lowest_bit(left_), true);           \
+         left_ &= left_ - 1)
 #define KEEP_LANES(mask, k, condition)                                                             \
     do {                                                                                           \
-        FOR_LANES(k, mask)                                                                         \
+        FOR_LANES (k, mask)                                                                        \
             (mask) ^= (uint32_t)!(condition) << (k);                                               \
     } while (0)
 

@@ -59,7 +59,8 @@ SHOAL_FN void multiply_panel(const search_state *search, int64_t query, int64_t 
     for (int k = 0; k < PANEL_QUERIES * PANEL_VECTORS; k++) {
         const int32_t least =
             search->queries.half_norms[query + k / PANEL_VECTORS] - search->products.half_bound;
-        passed |= (uint64_t)signs_32(sums[k] - norms[k % PANEL_VECTORS] > least - 1) << k * LANES_32;
+        passed |= (uint64_t)signs_32(sums[k] - norms[k % PANEL_VECTORS] > least - 1)
+                  << k * LANES_32;
     }
     if (passed)
         try_candidates(search, query, first, passed);
@@ -70,7 +71,8 @@ static void multiply_tasks(const void *job, int64_t begin, int64_t end) {
     const range slab = search.products.slab;
     for (int64_t task = begin; task < end; task++) {
         const int64_t queries = (search.batch.begin / TASK_QUERIES + task) * TASK_QUERIES;
-        const int64_t last = search.each_pair_once ? SHOAL_MIN(slab.end, queries + TASK_QUERIES) : slab.end;
+        const int64_t last =
+            search.each_pair_once ? SHOAL_MIN(slab.end, queries + TASK_QUERIES) : slab.end;
         for (int64_t first = slab.begin; first < last; first += PANEL_POINTS)
             for (int64_t query = queries; query < queries + TASK_QUERIES; query += PANEL_QUERIES)
                 multiply_panel(&search, query, first);

@@ -292,9 +292,7 @@ SHOAL_FN int32_t clusters_since_last(const volatile int32_t *counts, int32_t til
             sum += seen[k];
         }
     }
-    return __any_sync(ALL_LANES, gave_up)
-               ? COUNT_GAVE_UP
-               : sum_of_lanes(sum);
+    return __any_sync(ALL_LANES, gave_up) ? COUNT_GAVE_UP : sum_of_lanes(sum);
 }
 
 /* ---- Measuring ---- */

@@ -1,5 +1,5 @@
-/* Testing a query against the 32 points of a leaf or boxes of a group: a lane each, and four axes to
- * a load. */
+/* Testing a query against the 32 points of a leaf or boxes of a group: a lane each, and four axes
+ * to a load. */
 #pragma once
 
 #include "common/search/state.h"

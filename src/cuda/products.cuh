@@ -54,25 +54,29 @@ typedef int2 warp_sums[WARP_QUERY_OCTETS][WARP_POINT_OCTETS];
 SHOAL_FN void multiply_tile(const search_state *search, uint32_t query, uint32_t first,
                             warp_sums sums) {
     const int32_t axes = search->products.axes, octet_loads = axes * OCTET / (int)sizeof(uint4);
-    const uint4 *own = (uint4 *)((quantum *)search->queries.quantised + (int64_t)query * axes) + own_lane();
-    const uint4 *others = (uint4 *)((quantum *)search->points.quantised + (int64_t)first * axes) + own_lane();
+    const uint4 *own =
+        (uint4 *)((quantum *)search->queries.quantised + (int64_t)query * axes) + own_lane();
+    const uint4 *others =
+        (uint4 *)((quantum *)search->points.quantised + (int64_t)first * axes) + own_lane();
     SHOAL_UNROLL
     for (int across = 0; across < WARP_POINT_OCTETS; across++) {
-        const int2 norms =
-            __ldg((const int2 *)(search->points.half_norms + first + across * OCTET) + own_lane() % 4);
+        const int2 norms = __ldg(
+            (const int2 *)(search->points.half_norms + first + across * OCTET) + own_lane() % 4);
         SHOAL_UNROLL
         for (int down = 0; down < WARP_QUERY_OCTETS; down++)
             sums[down][across] = make_int2(-norms.x, -norms.y);
     }
 #pragma unroll 1
-    for (int32_t left = axes; left > 0; left -= PRODUCT_AXES, own += WARP_SIZE, others += WARP_SIZE) {
+    for (int32_t left = axes; left > 0;
+         left -= PRODUCT_AXES, own += WARP_SIZE, others += WARP_SIZE) {
         uint4 points[WARP_POINT_OCTETS];
         SHOAL_UNROLL
         for (int across = 0; across < WARP_POINT_OCTETS; across++)
             points[across] = __ldg(others + across * octet_loads);
         SHOAL_UNROLL
         for (int down = 0; down < WARP_QUERY_OCTETS; down += 2) {
-            const uint4 a = __ldg(own + down * octet_loads), b = __ldg(own + (down + 1) * octet_loads);
+            const uint4 a = __ldg(own + down * octet_loads),
+                        b = __ldg(own + (down + 1) * octet_loads);
             SHOAL_UNROLL
             for (int k = 0; k < 2 * WARP_POINT_OCTETS; k++) {
                 const int across = k % WARP_POINT_OCTETS;

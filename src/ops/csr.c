@@ -9,7 +9,8 @@
 #include "core/values.h"
 #include "ops/scan_arrays.h"
 
-bool shoal_check_csr(shoal_context *context, const shoal_array *offsets, const shoal_array *neighbors) {
+bool shoal_check_csr(shoal_context *context, const shoal_array *offsets,
+                     const shoal_array *neighbors) {
     return shoal_check_description(context, "offsets", offsets) &&
            shoal_check_description(context, "neighbors", neighbors) &&
            shoal_check_column(context, "offsets", offsets, offsets->shape[0], INTEGERS) &&
@@ -24,7 +25,8 @@ bool shoal_open_csr(shoal_context *context, csr_state *graph, const shoal_array 
     graph->neighbors = shoal_stage_column(context, neighbors);
     graph->rows = (int32_t)offsets->shape[0] - 1;
     graph->entries = neighbors->shape[0];
-    uint64_t fault = graph->rows == 0 && graph->entries > 0 ? fault_at(0, SHOAL_FAULT_LENGTH) : NO_FAULT;
+    uint64_t fault =
+        graph->rows == 0 && graph->entries > 0 ? fault_at(0, SHOAL_FAULT_LENGTH) : NO_FAULT;
     graph->fault = shoal_reserve(context, context->computes_on, sizeof fault);
     shoal_call_phase(context, "check", 0.1);
     context->backend->fill(context, graph->fault, 0xff, sizeof fault);
@@ -34,11 +36,13 @@ bool shoal_open_csr(shoal_context *context, csr_state *graph, const shoal_array 
     const int64_t row = fault_index(fault);
     if (fault_kind(fault) == SHOAL_FAULT_LENGTH)
         shoal_fail(context, SHOAL_ERROR_VALUE,
-                   "offsets is wrong at row %" PRId64 "; it must ascend from 0 to the %" PRId64 " neighbors",
+                   "offsets is wrong at row %" PRId64 "; it must ascend from 0 to the %" PRId64
+                   " neighbors",
                    row, graph->entries);
     if (fault_kind(fault) == SHOAL_FAULT_NODE)
         shoal_fail(context, SHOAL_ERROR_VALUE,
-                   "row %" PRId64 " has a neighbor that is negative, or not below %d", row, graph->points);
+                   "row %" PRId64 " has a neighbor that is negative, or not below %d", row,
+                   graph->points);
     if (fault_kind(fault) == SHOAL_FAULT_UNSORTED)
         shoal_fail(context, SHOAL_ERROR_VALUE, "the neighbors of row %" PRId64 " must ascend", row);
     return !failed(context);
@@ -73,7 +77,9 @@ bool shoal_allocate_edges(shoal_context *context, int64_t edges, const shoal_arr
         return false;
     double bytes = 0;
     for (int k = 0; k < 2; k++)
-        bytes += buffers[k] ? (double)shoal_element_count(&likes[k]) * (double)shoal_dtype_bytes(likes[k].dtype) : 0;
+        bytes += buffers[k] ? (double)shoal_element_count(&likes[k]) *
+                                  (double)shoal_dtype_bytes(likes[k].dtype)
+                            : 0;
     bool fits = bytes <= memory_at_most(context, likes[0].device);
     for (int k = 0; k < 2 && fits; k++)
         fits = !buffers[k] || shoal_buffer_create(context, &likes[k], buffers[k]) == SHOAL_OK;
@@ -81,7 +87,8 @@ bool shoal_allocate_edges(shoal_context *context, int64_t edges, const shoal_arr
         return true;
     shoal_clear_status(context);
     return shoal_fail(context, SHOAL_ERROR_MEMORY,
-                      "the graph has %" PRId64 " edges, whose %.0f bytes do not fit the %s memory or its "
+                      "the graph has %" PRId64
+                      " edges, whose %.0f bytes do not fit the %s memory or its "
                       "limit; use a smaller radius, or max_neighbors",
                       edges, bytes, on_gpu(&likes[0]) ? "GPU's" : "host's");
 }
@@ -111,8 +118,9 @@ static int64_t count_pairs(shoal_context *context, csr_state *graph) {
     return shoal_sum_lengths(context, graph->pair_offsets, graph->rows);
 }
 
-static void list_edges(shoal_context *context, const shoal_array *offsets, const shoal_array *neighbors,
-                       bool each_pair_once, shoal_buffer **buffers[2]) {
+static void list_edges(shoal_context *context, const shoal_array *offsets,
+                       const shoal_array *neighbors, bool each_pair_once,
+                       shoal_buffer **buffers[2]) {
     const csr_kernels *kernels = context->backend->csr;
     csr_state graph = {.points = each_pair_once ? (int32_t)offsets->shape[0] - 1 : INT32_MAX,
                        .must_ascend = each_pair_once};
@@ -124,7 +132,8 @@ static void list_edges(shoal_context *context, const shoal_array *offsets, const
     likes[0].device = neighbors->device;
     if (!shoal_allocate_edges(context, count, likes, buffers))
         return;
-    const shoal_array *edges = shoal_buffer_array(*buffers[0]), staged = shoal_stage_output(context, edges);
+    const shoal_array *edges = shoal_buffer_array(*buffers[0]),
+                      staged = shoal_stage_output(context, edges);
     if (failed(context))
         return;
     graph.sources = staged.data;
@@ -136,7 +145,8 @@ static void list_edges(shoal_context *context, const shoal_array *offsets, const
 }
 
 shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
-                               const shoal_array *neighbors, bool each_pair_once, shoal_buffer **edges) {
+                               const shoal_array *neighbors, bool each_pair_once,
+                               shoal_buffer **edges) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
     shoal_buffer **buffers[2] = {edges, NULL};
@@ -144,7 +154,8 @@ shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offset
         shoal_fail(context, SHOAL_ERROR_VALUE, "edges is NULL; it must receive the new buffer");
     else
         *edges = NULL;
-    if (edges && shoal_check_csr(context, offsets, neighbors) && shoal_call_choose_device(context, 0))
+    if (edges && shoal_check_csr(context, offsets, neighbors) &&
+        shoal_call_choose_device(context, 0))
         list_edges(context, offsets, neighbors, each_pair_once, buffers);
     return shoal_end_with_buffers(context, buffers);
 }

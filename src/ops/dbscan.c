@@ -1,5 +1,5 @@
-/* shoal_dbscan and shoal_dbscan_graph: check the arguments, choose the device and the method, deliver
- * the labels. */
+/* shoal_dbscan and shoal_dbscan_graph: check the arguments, choose the device and the method,
+ * deliver the labels. */
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -20,10 +20,12 @@ typedef struct dbscan_call {
     shoal_dbscan_info *info;
 } dbscan_call;
 
-static bool read_options(shoal_context *context, dbscan_call *call, const shoal_dbscan_options *options) {
+static bool read_options(shoal_context *context, dbscan_call *call,
+                         const shoal_dbscan_options *options) {
     return shoal_read_sized(context, "options", &call->options, sizeof call->options, options,
                             SIZE_THROUGH(shoal_dbscan_options, core)) &&
-           shoal_check_sized(context, "info", call->info, SIZE_THROUGH(shoal_dbscan_info, device)) &&
+           shoal_check_sized(context, "info", call->info,
+                             SIZE_THROUGH(shoal_dbscan_info, device)) &&
            shoal_check_at_least_one(context, "min_samples", call->options.min_samples) &&
            shoal_check_at_least_one(context, "min_cluster_size", call->options.min_cluster_size);
 }
@@ -95,9 +97,10 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, dbscan_p
     problem.eps = options->eps;
     problem.min_samples = drops_singletons ? 2 : narrow_threshold(options->min_samples);
     problem.verdicts = staged_labels.data;
-    int32_t clusters = problem.graph                               ? shoal_dbscan_rows(context, &problem)
-                       : problem.input.dimensions <= GRID_MAX_AXES ? shoal_dbscan_grid(context, &problem)
-                                                                   : shoal_dbscan_search(context, &problem);
+    int32_t clusters = problem.graph ? shoal_dbscan_rows(context, &problem)
+                       : problem.input.dimensions <= GRID_MAX_AXES
+                           ? shoal_dbscan_grid(context, &problem)
+                           : shoal_dbscan_search(context, &problem);
 
     shoal_call_phase(context, "output", 0.02);
     label_state state = {.labels = problem.verdicts,
@@ -115,7 +118,8 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, dbscan_p
     return clusters;
 }
 
-static shoal_status end_with_info(shoal_context *context, const dbscan_call *call, int32_t clusters) {
+static shoal_status end_with_info(shoal_context *context, const dbscan_call *call,
+                                  int32_t clusters) {
     const shoal_dbscan_info found = {.n_clusters = clusters, .device = context->computes_on};
     if (shoal_call_end(context) == SHOAL_OK && call->info)
         shoal_write_sized(call->info, call->info->size, &found, sizeof found);
@@ -129,11 +133,14 @@ shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
         return SHOAL_ERROR_VALUE;
     dbscan_call call = {default_options, labels, info};
     int32_t clusters = 0;
-    if (read_options(context, &call, options) && shoal_check_radius(context, "eps", call.options.eps) &&
+    if (read_options(context, &call, options) &&
+        shoal_check_radius(context, "eps", call.options.eps) &&
         shoal_check_points(context, "points", points) &&
-        check_outputs(context, &call, points->shape[0], (named_array){"points", points}, (named_array){0}) &&
+        check_outputs(context, &call, points->shape[0], (named_array){"points", points},
+                      (named_array){0}) &&
         shoal_call_choose_device(context, estimate_cpu_seconds(points)) && points->shape[0] > 0)
-        clusters = cluster(context, &call, (dbscan_problem){.input = shoal_stage_points(context, points)});
+        clusters =
+            cluster(context, &call, (dbscan_problem){.input = shoal_stage_points(context, points)});
     return end_with_info(context, &call, clusters);
 }
 
@@ -150,7 +157,8 @@ shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offse
         shoal_call_choose_device(context, 0)) {
         csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
         if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)
-            clusters = cluster(context, &call, (dbscan_problem){.input.count = graph.rows, .graph = &graph});
+            clusters = cluster(context, &call,
+                               (dbscan_problem){.input.count = graph.rows, .graph = &graph});
     }
     return end_with_info(context, &call, clusters);
 }

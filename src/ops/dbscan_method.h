@@ -5,7 +5,7 @@
 #include "ops/scan_lines.h"
 
 typedef struct dbscan_problem {
-    input_points input; /* at least one point, on the computing device */
+    input_points input;     /* at least one point, on the computing device */
     const csr_state *graph; /* if not NULL, the input has only its count */
     double eps;
     int32_t min_samples;

@@ -32,22 +32,25 @@ bool shoal_check_points(shoal_context *context, const char *name, const shoal_ar
 
 bool shoal_check_radius(shoal_context *context, const char *name, double radius) {
     return (radius >= MIN_RADIUS && radius <= MAX_RADIUS) ||
-           shoal_fail(context, SHOAL_ERROR_VALUE, "%s is %g; it must be from %g to %g", name, radius,
-                      MIN_RADIUS, MAX_RADIUS);
+           shoal_fail(context, SHOAL_ERROR_VALUE, "%s is %g; it must be from %g to %g", name,
+                      radius, MIN_RADIUS, MAX_RADIUS);
 }
 
 input_points shoal_stage_points(shoal_context *context, const shoal_array *points) {
     const shoal_array input = shoal_stage_input(context, points);
-    return (input_points){input.data, input.strides[0], input.rank == 2 ? input.strides[1] : 0,
-                          (int32_t)input.shape[0], (int32_t)dimensions_of(&input),
+    return (input_points){input.data,
+                          input.strides[0],
+                          input.rank == 2 ? input.strides[1] : 0,
+                          (int32_t)input.shape[0],
+                          (int32_t)dimensions_of(&input),
                           input.dtype == SHOAL_FLOAT64};
 }
 
 bool shoal_check_finite(shoal_context *context, const char *name, uint64_t first_bad_row) {
     if (first_bad_row != NO_BAD_ROW)
         shoal_fail(context, SHOAL_ERROR_VALUE,
-                   "%s has NaN or infinity in row %" PRIu64 "; remove such rows or fill them in", name,
-                   first_bad_row);
+                   "%s has NaN or infinity in row %" PRIu64 "; remove such rows or fill them in",
+                   name, first_bad_row);
     return !failed(context);
 }
 

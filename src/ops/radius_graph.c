@@ -25,8 +25,8 @@ typedef struct graph_job {
     row_state state;
 } graph_job;
 
-static bool read_arguments(shoal_context *context, graph_job *job, const shoal_radius_options *options,
-                           const shoal_radius_info *info) {
+static bool read_arguments(shoal_context *context, graph_job *job,
+                           const shoal_radius_options *options, const shoal_radius_info *info) {
     job->options = default_options;
     if (!shoal_read_sized(context, "options", &job->options, sizeof job->options, options,
                           SIZE_THROUGH(shoal_radius_options, include_self)) ||
@@ -50,11 +50,13 @@ static bool read_arguments(shoal_context *context, graph_job *job, const shoal_r
 /* Checks the one output that the caller provides, and chooses the device. */
 static bool begin_work(shoal_context *context, const graph_job *job, const char *name,
                        const shoal_array *output, shoal_array like) {
-    const named_array arrays[] = {{name, output}, {"points", job->points}, {"queries", job->options.queries}};
+    const named_array arrays[] = {
+        {name, output}, {"points", job->points}, {"queries", job->options.queries}};
     return shoal_check_output(context, name, output, &like) &&
            shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 1) &&
-           shoal_call_choose_device(context, shoal_estimate_search_seconds(job->points->shape[0], job->rows,
-                                                                           dimensions_of(job->points)));
+           shoal_call_choose_device(context,
+                                    shoal_estimate_search_seconds(job->points->shape[0], job->rows,
+                                                                  dimensions_of(job->points)));
 }
 
 static void plan_rows(scratch_plan *plan, void *opaque) {
@@ -73,7 +75,8 @@ static void count_rows(shoal_context *context, graph_job *job) {
     row_state *rows = &job->state;
     const bool has_pairs = job->rows > 0 && job->points->shape[0] > 0;
     const input_points points = shoal_stage_points(context, job->points);
-    const input_points queries = options->queries ? shoal_stage_points(context, options->queries) : points;
+    const input_points queries =
+        options->queries ? shoal_stage_points(context, options->queries) : points;
     if (has_pairs && !shoal_open_search(context, &job->search, &points,
                                         options->queries ? &queries : NULL, options->radius))
         return;
@@ -108,7 +111,8 @@ static void next_batch(shoal_context *context, graph_job *job, int64_t room) {
     int64_t fitting = search->batch.begin = search->batch.end, too_many = job->rows + 1;
     search->first_offset = fetch_offset(context, search, fitting);
     for (int64_t end = job->rows; too_many - fitting > 1; end = (fitting + too_many) / 2)
-        *(fetch_offset(context, search, end) - search->first_offset <= room ? &fitting : &too_many) = end;
+        *(fetch_offset(context, search, end) - search->first_offset <= room ? &fitting
+                                                                            : &too_many) = end;
     search->batch.end = (int32_t)fitting;
 }
 
@@ -127,7 +131,8 @@ static void fill_rows(shoal_context *context, graph_job *job) {
         fill_batch(context, job);
         return;
     }
-    const int64_t most = SHOAL_MAX(BATCH_NEIGHBORS_PER_POINT * job->points->shape[0], LEAST_BATCH_NEIGHBORS);
+    const int64_t most =
+        SHOAL_MAX(BATCH_NEIGHBORS_PER_POINT * job->points->shape[0], LEAST_BATCH_NEIGHBORS);
     const size_t room = (size_t)SHOAL_MIN(job->found, most);
     search->neighbors = shoal_reserve(context, context->computes_on, sizeof(int32_t) * room);
     job->state.nearness = shoal_reserve(context, context->computes_on, sizeof(uint64_t) * room);
@@ -182,7 +187,8 @@ shoal_status shoal_radius_graph(shoal_context *context, const shoal_array *point
     if (!neighbors)
         shoal_fail(context, SHOAL_ERROR_VALUE, "neighbors is NULL; it must receive the new buffer");
     else if (read_arguments(context, &job, options, info) &&
-             begin_work(context, &job, "offsets", offsets, shoal_vector(NULL, SHOAL_INT64, job.rows + 1)))
+             begin_work(context, &job, "offsets", offsets,
+                        shoal_vector(NULL, SHOAL_INT64, job.rows + 1)))
         build_graph(context, &job, offsets, buffers);
     shoal_end_with_buffers(context, buffers);
     return write_info(context, &job, info);

@@ -3,7 +3,8 @@
 
 /* The pairs that the products may keep for each point, to spare later passes the search. */
 enum { LISTED_PAIRS_PER_POINT = 32 };
-#define SLAB_QUANTA ((int64_t)1 << 23) /* fit a cache, and are soon done if the call is cancelled */
+#define SLAB_QUANTA ((int64_t)1 << 23) /* fit a cache, and are soon done if the call is cancelled  \
+                                        */
 /* A call searches the tree about one and a half times. The products are needed once. */
 #define TREE_SEARCHES 1.5
 /* For products that cost less than this, choosing them would take longer than it could save. */
@@ -39,7 +40,8 @@ static bool tree_costs_more(shoal_context *context, search_state *state, double 
     return (double)fetch_tally(context, state).steps > steps * SAMPLE_POINTS;
 }
 
-static bool products_are_faster(shoal_context *context, neighbor_search *search, point_sample *sample) {
+static bool products_are_faster(shoal_context *context, neighbor_search *search,
+                                point_sample *sample) {
     const search_kernels *kernels = context->backend->search;
     search_state *state = &search->state;
     const input_points *points = &state->points.input;
@@ -47,7 +49,8 @@ static bool products_are_faster(shoal_context *context, neighbor_search *search,
     const double filtering = others * state->products.axes * kernels->product_cost;
     const double work = others * state->queries.input.count * points->dimensions;
     const bool forced = context->forced_method == SEARCH_BY_PRODUCTS;
-    if (!forced && (context->forced_method == SEARCH_BY_TREE || work * kernels->product_cost < WORK_WORTH_A_CHOICE ||
+    if (!forced && (context->forced_method == SEARCH_BY_TREE ||
+                    work * kernels->product_cost < WORK_WORTH_A_CHOICE ||
                     !tree_costs_more(context, state, filtering)))
         return false;
     search_state centred = *state; /* a tree that was built without the centre must stay so */
@@ -86,8 +89,8 @@ static void plan_products(scratch_plan *plan, void *opaque) {
 static void quantise(shoal_context *context, search_state *state) {
     const search_kernels *kernels = context->backend->search;
     product_job job = {state, (int64_t)state->products.axes * kernels->quantum_bytes};
-    state->products.list_room =
-        (uint64_t)SHOAL_MIN((int64_t)LISTED_PAIRS_PER_POINT * state->queries.input.count, INT32_MAX);
+    state->products.list_room = (uint64_t)SHOAL_MIN(
+        (int64_t)LISTED_PAIRS_PER_POINT * state->queries.input.count, INT32_MAX);
     shoal_reserve_planned(context, plan_products, &job);
     kernels->quantise_point(context, state, whole_blocks(state->points.input.count));
     if (state->same_points)
@@ -135,7 +138,8 @@ static void run_products(shoal_context *context, neighbor_search *search) {
     state->each_pair_once &= state->batch.end - state->batch.begin == count;
     const int64_t slab = whole_blocks(SLAB_QUANTA / state->products.axes);
     for (int64_t begin = 0; begin < count; begin += slab) {
-        const double before = (double)begin / count, after = fmin((double)(begin + slab) / count, 1);
+        const double before = (double)begin / count,
+                     after = fmin((double)(begin + slab) / count, 1);
         if (state->each_pair_once)
             shoal_call_part(context, before * (2 - before), after * (2 - after));
         else
@@ -169,7 +173,8 @@ static void run_tree(shoal_context *context, search_state *state) {
         kernels->attach_in_tree(context, state, count);
     } else {
         for (state->level = -1; state->level < levels; state->level++) {
-            shoal_call_part(context, (state->level + 1.0) / (levels + 1), (state->level + 2.0) / (levels + 1));
+            shoal_call_part(context, (state->level + 1.0) / (levels + 1),
+                            (state->level + 2.0) / (levels + 1));
             sum_up_sets(context, *state, SHOAL_MAX(state->level + 1, 1));
             kernels->link_in_tree(context, state, count);
         }
@@ -180,7 +185,8 @@ void shoal_run_pass(shoal_context *context, neighbor_search *search, search_pass
     search_state *state = &search->state;
     state->pass = pass;
     if (pass == PASS_COUNT || pass == PASS_FILL)
-        context->backend->search->start_query(context, state, state->batch.end - state->batch.begin);
+        context->backend->search->start_query(context, state,
+                                              state->batch.end - state->batch.begin);
     if (search->by_products)
         run_products(context, search);
     else

@@ -1,4 +1,5 @@
-/* What a sample of the points says about their centre, and about the best scale for the products. */
+/* What a sample of the points says about their centre, and about the best scale for the products.
+ */
 #include "core/device.h"
 #include "core/staging.h"
 #include "ops/search.h"
@@ -19,7 +20,8 @@ static double middle_of(const double *values, int64_t count, int depth) {
 point_sample shoal_take_sample(shoal_context *context, search_state *state) {
     enum { MEDIAN_DEPTH = 4 };
     const input_points *input = &state->points.input;
-    point_sample sample = {.count = SHOAL_MIN(input->count, SAMPLE_POINTS), .dimensions = input->dimensions};
+    point_sample sample = {.count = SHOAL_MIN(input->count, SAMPLE_POINTS),
+                           .dimensions = input->dimensions};
     const size_t centre_bytes = sizeof(double) * (size_t)sample.dimensions;
     const size_t bytes = centre_bytes * (size_t)sample.count;
     state->centre = shoal_reserve(context, context->computes_on, centre_bytes + bytes);
@@ -31,7 +33,8 @@ point_sample shoal_take_sample(shoal_context *context, search_state *state) {
     context->backend->search->take_sample(context, state, sample.dimensions);
     context->backend->fetch(context, sample.values, state->sample, bytes);
     for (int64_t axis = 0; axis < sample.dimensions && !failed(context); axis++)
-        sample.centre[axis] = middle_of(sample.values + axis * sample.count, sample.count, MEDIAN_DEPTH);
+        sample.centre[axis] =
+            middle_of(sample.values + axis * sample.count, sample.count, MEDIAN_DEPTH);
     const shoal_array from = shoal_vector(sample.centre, SHOAL_FLOAT64, sample.dimensions);
     const shoal_array to = shoal_packed_like(&from, state->centre, context->computes_on);
     shoal_move(context, &from, &to);
@@ -56,7 +59,8 @@ static int32_t count_passing(const point_sample *sample, int32_t axes, double ep
         for (int64_t b = 0; b < a; b++) {
             int32_t sum = 0;
             for (int64_t axis = 0; axis < axes; axis++) {
-                const int16_t difference = (int16_t)(quanta[a * axes + axis] - quanta[b * axes + axis]);
+                const int16_t difference =
+                    (int16_t)(quanta[a * axes + axis] - quanta[b * axes + axis]);
                 sum += difference * difference;
             }
             passing += sum <= bound;
@@ -64,11 +68,13 @@ static int32_t count_passing(const point_sample *sample, int32_t axes, double ep
     return passing;
 }
 
-/* A coarse scale blurs pairs, and a fine one clamps them. Of equally good ones, the middle is safest. */
+/* A coarse scale blurs pairs, and a fine one clamps them. Of equally good ones, the middle is
+ * safest. */
 double shoal_tune_filter(shoal_context *context, const point_sample *sample, double eps,
                          product_filter *filter) {
     const int32_t axes = SHOAL_MIN(sample->dimensions, MAX_PRODUCT_AXES);
-    int16_t *quanta = shoal_reserve(context, HOST_DEVICE, sizeof *quanta * (size_t)axes * SAMPLE_POINTS);
+    int16_t *quanta =
+        shoal_reserve(context, HOST_DEVICE, sizeof *quanta * (size_t)axes * SAMPLE_POINTS);
     if (!quanta)
         return 1;
     const double coarsest = ldexp(sqrt(axes) / eps, COARSEST_SCALE);

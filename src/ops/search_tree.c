@@ -59,7 +59,8 @@ void shoal_build_tree(shoal_context *context, search_state *state, double eps) {
     const search_kernels *kernels = context->backend->search;
     const int32_t count = state->points.input.count;
     box_tree *tree = &state->tree;
-    tree->axes = (int32_t)divide_up(state->points.input.dimensions, kernels->leaf_axes) * kernels->leaf_axes;
+    tree->axes =
+        (int32_t)divide_up(state->points.input.dimensions, kernels->leaf_axes) * kernels->leaf_axes;
     tree->scale = ldexp(1, -ilogb(eps));
     tree->radius = (float)(eps * tree->scale);
     tree->key_bytes = SPLIT_KEY_BITS + bit_width((uint64_t)count >> (FAN_BITS + 1)) <= 32 ? 4 : 8;
@@ -67,8 +68,10 @@ void shoal_build_tree(shoal_context *context, search_state *state, double eps) {
         tree->first_group[tree->levels + 1] =
             tree->first_group[tree->levels] + nodes_at(count, tree->levels + 1);
     while (nodes_at(count, ++tree->levels) > 1);
-    tree_job job = {state, {.count = count, .key_bytes = tree->key_bytes,
-                            .workspace_bytes = context->backend->sort_workspace_bytes(context, count)}};
+    tree_job job = {state,
+                    {.count = count,
+                     .key_bytes = tree->key_bytes,
+                     .workspace_bytes = context->backend->sort_workspace_bytes(context, count)}};
     if (!shoal_reserve_planned(context, plan_tree, &job))
         return;
 

@@ -18,7 +18,8 @@ typedef enum cloud_kind {
 } cloud_kind;
 
 static void move_point(const problem *given, int64_t i, cloud_kind kind, double scale) {
-    const bool wide = given->dtype == SHOAL_FLOAT64, is_outlier = kind == WITH_OUTLIERS && i % 7 == 0;
+    const bool wide = given->dtype == SHOAL_FLOAT64,
+               is_outlier = kind == WITH_OUTLIERS && i % 7 == 0;
     double *point = point_of(given, i);
     for (int64_t axis = 0; axis < given->dimensions; axis++) {
         point[axis] *= scale;
@@ -40,18 +41,19 @@ static problem random_cloud(int64_t count, int64_t dimensions, cloud_kind kind) 
         const double *seed = point_of(&made, random_below(blobs)), width = random_uniform(0.5, 1.2);
         for (int64_t axis = 0; axis < dimensions; axis++)
             point_of(&made, i)[axis] =
-                kind == SMALL_INTEGERS
-                    ? (i < blobs ? (double)random_below(4) : seed[axis] + (random_below(dimensions) < 3))
-                    : (i < blobs ? random_uniform(-6, 6) : seed[axis] + random_uniform(-width, width));
+                kind == SMALL_INTEGERS ? (i < blobs ? (double)random_below(4)
+                                                    : seed[axis] + (random_below(dimensions) < 3))
+                                       : (i < blobs ? random_uniform(-6, 6)
+                                                    : seed[axis] + random_uniform(-width, width));
     }
     const double extreme = dtype == SHOAL_FLOAT64 ? 1e140 : 1e36;
     const double scale = kind == TINY ? 1 / extreme : kind == HUGE_VALUES ? extreme : 1;
     for (int64_t i = 0; i < count; i++)
         move_point(&made, i, kind, scale);
     shuffle_points(&made);
-    made.eps = kind == SMALL_INTEGERS
-                   ? 2
-                   : scale * sqrt((double)dimensions) * (kind == ONE_CROWD ? 0.8 : random_uniform(0.4, 0.65));
+    made.eps = kind == SMALL_INTEGERS ? 2
+                                      : scale * sqrt((double)dimensions) *
+                                            (kind == ONE_CROWD ? 0.8 : random_uniform(0.4, 0.65));
     return made;
 }
 
@@ -80,7 +82,8 @@ static int64_t twin_row(const problem *points, const double *query, int64_t left
                         entry *row) {
     int64_t degree = 0;
     for (int32_t point = 0; point < points->count; point++) {
-        const double squared = squared_distance_of(query, point_of(points, point), points->dimensions);
+        const double squared =
+            squared_distance_of(query, point_of(points, point), points->dimensions);
         if (squared <= points->eps * points->eps && point != left_out)
             row[degree++] = (entry){squared, point};
     }
@@ -91,7 +94,8 @@ static int64_t twin_row(const problem *points, const double *query, int64_t left
     return cap;
 }
 
-static void check_edge_lists(const shoal_array *offsets, const shoal_array *neighbors, bool is_square) {
+static void check_edge_lists(const shoal_array *offsets, const shoal_array *neighbors,
+                             bool is_square) {
     const int64_t *starts = download(offsets)->data, rows = offsets->shape[0] - 1;
     const int32_t *entries = download(neighbors)->data;
     bool *paired = temporary(is_square ? (size_t)(rows * rows) : 0, 1);
@@ -105,7 +109,8 @@ static void check_edge_lists(const shoal_array *offsets, const shoal_array *neig
             for (; edge < starts[row + 1]; edge++) {
                 CHECK(sources[edge] == row && targets[edge] == entries[edge]);
                 if (is_square && row != entries[edge])
-                    paired[SHOAL_MIN(row, entries[edge]) * rows + SHOAL_MAX(row, entries[edge])] = true;
+                    paired[SHOAL_MIN(row, entries[edge]) * rows + SHOAL_MAX(row, entries[edge])] =
+                        true;
             }
         for (int64_t pair = 0; once && pair < rows * rows; pair++)
             if (paired[pair]) {
@@ -118,7 +123,8 @@ static void check_edge_lists(const shoal_array *offsets, const shoal_array *neig
 }
 
 /* `queries` may be NULL. */
-static void check_graph(const problem *points, const problem *queries, int64_t cap, bool include_self) {
+static void check_graph(const problem *points, const problem *queries, int64_t cap,
+                        bool include_self) {
     const problem *asking = queries ? queries : points;
     const shoal_array *given = upload(host_points(points));
     shoal_radius_options options;
@@ -135,30 +141,36 @@ static void check_graph(const problem *points, const problem *queries, int64_t c
     CHECK_OK(shoal_radius_graph(context, given, &options, offsets, &neighbors, &distances, &info));
 
     const int64_t *starts = download(offsets)->data;
-    const int32_t *degrees = download(counted)->data, *found = download(shoal_buffer_array(neighbors))->data;
+    const int32_t *degrees = download(counted)->data,
+                  *found = download(shoal_buffer_array(neighbors))->data;
     const double *lengths = download(shoal_buffer_array(distances))->data;
     entry *row = temporary((size_t)points->count, sizeof *row);
     CHECK(starts[0] == 0 && starts[asking->count] == info.n_edges);
     for (int64_t i = 0; i < asking->count; i++) {
-        const int64_t degree = twin_row(points, point_of(asking, i), queries || include_self ? -1 : i, cap, row);
+        const int64_t degree =
+            twin_row(points, point_of(asking, i), queries || include_self ? -1 : i, cap, row);
         CHECK(starts[i + 1] - starts[i] == degree && degrees[i] == degree);
         for (int64_t k = 0; k < degree; k++)
-            CHECK(found[starts[i] + k] == row[k].point && lengths[starts[i] + k] == sqrt(row[k].squared));
+            CHECK(found[starts[i] + k] == row[k].point &&
+                  lengths[starts[i] + k] == sqrt(row[k].squared));
     }
     check_edge_lists(offsets, shoal_buffer_array(neighbors), !queries);
     if (!queries && cap == INT64_MAX) {
         const clustering from_graph = new_clustering(points->count);
         const shoal_array labels = shoal_vector(from_graph.labels, SHOAL_INT32, points->count);
         const shoal_dbscan_options settings = options_of(points);
-        CHECK_OK(shoal_dbscan_graph(context, offsets, shoal_buffer_array(neighbors), &settings, &labels, NULL));
-        CHECK(memcmp(labels.data, solve(points).labels, sizeof(int32_t) * (size_t)points->count) == 0);
+        CHECK_OK(shoal_dbscan_graph(context, offsets, shoal_buffer_array(neighbors), &settings,
+                                    &labels, NULL));
+        CHECK(memcmp(labels.data, solve(points).labels, sizeof(int32_t) * (size_t)points->count) ==
+              0);
     }
     shoal_buffer_destroy(neighbors);
     shoal_buffer_destroy(distances);
 }
 
 static void random_clouds(search_method method) {
-    static const int64_t dimensions[] = {1, 2, 3, 4, 5, 7, 8, 13, 16, 17, 31, 64, 65, 130, 255, 1024};
+    static const int64_t dimensions[] = {1,  2,  3,  4,  5,  7,   8,   13,
+                                         16, 17, 31, 64, 65, 130, 255, 1024};
     static const int64_t caps[] = {INT64_MAX, INT64_MAX, 1, 4, 40};
     context->forced_method = method;
     for (int round = 0; round < COUNT_OF(dimensions) * CLOUD_KINDS; round++) {
@@ -166,7 +178,10 @@ static void random_clouds(search_method method) {
             continue;
         release_temporaries();
         const int64_t axes = dimensions[round / CLOUD_KINDS];
-        const int64_t most = axes > 100 ? 200 : round % 5 ? 600 : 1500, count = 1 + random_below(most);
+        const int64_t most = axes > 100  ? 200
+                             : round % 5 ? 600
+                                         : 1500,
+                      count = 1 + random_below(most);
         const cloud_kind kind = (cloud_kind)(round % CLOUD_KINDS);
         describe_case("%d points in %d dimensions, of kind %d", (int)count, (int)axes, (int)kind);
         CHECK_OK(shoal_context_set_threads(context, 1 + round % 3));
@@ -240,14 +255,18 @@ static void a_graph_that_cannot_fit_is_refused(void) {
     shoal_buffer *neighbors = NULL;
     CHECK_OK(shoal_context_set_memory_limit(context, device.type, 20 << 20));
     CHECK_FAILS(shoal_radius_graph(context, upload(host_points(&given)), &options,
-                                   device_array(shoal_vector(NULL, SHOAL_INT64, 3001)), &neighbors, NULL, NULL),
+                                   device_array(shoal_vector(NULL, SHOAL_INT64, 3001)), &neighbors,
+                                   NULL, NULL),
                 SHOAL_ERROR_MEMORY, "the graph has 8997000 edges");
     CHECK(neighbors == NULL);
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(by_the_tree), TEST(by_products), TEST(pairs_at_the_edge),
-                                 TEST(a_crowd_with_a_cap), TEST(the_methods_agree_on_many_points),
+    static const test tests[] = {TEST(by_the_tree),
+                                 TEST(by_products),
+                                 TEST(pairs_at_the_edge),
+                                 TEST(a_crowd_with_a_cap),
+                                 TEST(the_methods_agree_on_many_points),
                                  TEST(a_graph_that_cannot_fit_is_refused)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

@@ -18,7 +18,9 @@ def rows_of(graph):
     return [row.tolist() for row in np.split(graph.neighbors, graph.offsets[1:-1])]
 
 
-@pytest.mark.parametrize(("dimensions", "radius"), [(1, 0.002), (2, 0.1), (3, 0.3), (7, 1.5), (40, 7)])
+@pytest.mark.parametrize(
+    ("dimensions", "radius"), [(1, 0.002), (2, 0.1), (3, 0.3), (7, 1.5), (40, 7)]
+)
 def test_against_scipy(device, dimensions, radius):
     points = np.random.default_rng(0).normal(size=(5000, dimensions))
     graph = shoal.radius_graph(points, radius, include_self=True, distances=True, device=device)
@@ -27,7 +29,9 @@ def test_against_scipy(device, dimensions, radius):
     assert (graph.offsets.dtype, graph.neighbors.dtype) == (np.int64, np.int32)
     rows, columns = graph.edges()
     equal(columns, graph.neighbors.astype(np.int64))
-    np.testing.assert_allclose(graph.distances, np.linalg.norm(points[rows] - points[columns], axis=1))
+    np.testing.assert_allclose(
+        graph.distances, np.linalg.norm(points[rows] - points[columns], axis=1)
+    )
     pairs = tree.query_pairs(radius, output_type="ndarray")
     equal(graph.edges(each_pair_once=True), pairs[np.lexsort(pairs.T[::-1])].T)
 
@@ -43,7 +47,10 @@ def test_the_cap_keeps_the_nearest_and_then_the_lowest(device):
 def test_queries(device):
     points, queries = blobs(4000, 5), blobs(700, 5, dtype=np.float64)
     graph = shoal.radius_graph(points, 1.5, queries=queries, device=device)
-    assert rows_of(graph) == cKDTree(points).query_ball_point(queries, 1.5, return_sorted=True).tolist()
+    assert (
+        rows_of(graph)
+        == cKDTree(points).query_ball_point(queries, 1.5, return_sorted=True).tolist()
+    )
     assert graph.to_scipy().shape == graph.shape == (700, 4000)
     with pytest.raises(ValueError, match="without queries"):
         graph.edges(each_pair_once=True)
@@ -60,8 +67,14 @@ def test_scikit_learn_takes_the_sparse_array(device):
 
 def test_nothing_to_search(device):
     assert shoal.radius_graph(np.empty((0, 3)), 1, device=device).offsets.tolist() == [0]
-    graph = shoal.radius_graph(np.empty((0, 3)), 1, queries=np.ones((2, 3)), distances=True, device=device)
-    assert (graph.offsets.tolist(), graph.distances.shape, graph.edges().shape) == ([0] * 3, (0,), (2, 0))
+    graph = shoal.radius_graph(
+        np.empty((0, 3)), 1, queries=np.ones((2, 3)), distances=True, device=device
+    )
+    assert (graph.offsets.tolist(), graph.distances.shape, graph.edges().shape) == (
+        [0] * 3,
+        (0,),
+        (2, 0),
+    )
     assert shoal.dbscan_graph([0], [], device=device).n_clusters == 0
 
 

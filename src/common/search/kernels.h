@@ -8,10 +8,10 @@ SHOAL_FN void quantise_row(const search_state *search, const point_set *set, int
     const product_filter *filter = &search->products;
     int32_t norm = 0;
     for (int32_t axis = 0; axis < filter->axes; axis++) {
-        const int32_t value =
-            row < set->input.count && axis < set->input.dimensions
-                ? quantum_of(input_value(&set->input, row, axis), search->centre[axis], filter->scale)
-                : 0;
+        const int32_t value = row < set->input.count && axis < set->input.dimensions
+                                  ? quantum_of(input_value(&set->input, row, axis),
+                                               search->centre[axis], filter->scale)
+                                  : 0;
         *quantum_at(set->quantised, filter->axes, row, axis) = (quantum)value;
         norm += value * value;
     }
@@ -34,5 +34,5 @@ SHOAL_FN void quantise_query(const search_state *search, int32_t row) {
 SEARCH_KERNEL_LIST(SEARCH_LAUNCHER)
 
 #define SEARCH_KERNEL_TABLE                                                                        \
-    {SEARCH_KERNEL_LIST(SHOAL_KERNEL_ENTRY) LEAF_AXES, PRODUCT_AXES, sizeof(quantum), PRODUCT_COST, \
-     EXACT_COST}
+    {SEARCH_KERNEL_LIST(SHOAL_KERNEL_ENTRY) LEAF_AXES, PRODUCT_AXES, sizeof(quantum),              \
+     PRODUCT_COST, EXACT_COST}

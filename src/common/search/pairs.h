@@ -29,7 +29,8 @@ SHOAL_FN void check_query(const search_state *search, int32_t row) {
 
 /* One of `parts` places among `count`, scattered within its own part, so that no period shows. */
 SHOAL_FN int64_t sample_place(int64_t count, int part, int parts) {
-    return (part * count + (int64_t)((mix_bits((uint64_t)part) >> 32) * (uint64_t)count >> 32)) / parts;
+    return (part * count + (int64_t)((mix_bits((uint64_t)part) >> 32) * (uint64_t)count >> 32)) /
+           parts;
 }
 
 /* Axis by axis. */
@@ -65,7 +66,8 @@ SHOAL_FN bool pair_matters(const search_state *search, int32_t a, int32_t b) {
     if (search->pass == PASS_LINK)
         return is_marked(search->core, a) && is_marked(search->core, b) &&
                !known_united(search->parent, a, b);
-    return search->pass == PASS_FILL || may_lower_label(search, a, b) || may_lower_label(search, b, a);
+    return search->pass == PASS_FILL || may_lower_label(search, a, b) ||
+           may_lower_label(search, b, a);
 }
 
 SHOAL_FN void add_to_row(const search_state *search, int32_t query, int32_t point) {
@@ -82,7 +84,8 @@ SHOAL_FN void use_pair(const search_state *search, int32_t a, int32_t b) {
         unite(search->parent, a, b);
     } else if (search->pass == PASS_ATTACH) {
         const bool a_is_core = is_marked(search->core, a);
-        atomic_min(&search->labels[a_is_core ? b : a], racy_load(&search->labels[a_is_core ? a : b]));
+        atomic_min(&search->labels[a_is_core ? b : a],
+                   racy_load(&search->labels[a_is_core ? a : b]));
     } else {
         add_to_row(search, a, b);
         if (search->each_pair_once)
@@ -133,7 +136,8 @@ SHOAL_FN bool is_founder(const search_state *search, int32_t i) {
 
 SHOAL_FN void label_core(const search_state *search, int32_t i) {
     const bool core = is_marked(search->core, i);
-    search->labels[i] = (uint32_t)(core ? rank_of(search->founders, find_root(search->parent, i)) : NOISE);
+    search->labels[i] =
+        (uint32_t)(core ? rank_of(search->founders, find_root(search->parent, i)) : NOISE);
 }
 
 /* Makes the labels verdicts: see labels.h. */

@@ -83,7 +83,7 @@ typedef struct search_tally {
 
 typedef struct search_state {
     point_set points, queries;
-    bool same_points; /* then no point is found as its own neighbour, */
+    bool same_points;    /* then no point is found as its own neighbour, */
     bool each_pair_once; /* and the products may serve both ends of a pair */
     double eps_squared;
     double *sample, *centre;

@@ -11,13 +11,21 @@
 
 SHOAL_FN float scaled_value(const search_state *search, const input_points *input, int32_t row,
                             int32_t axis) {
-    const double value = input_value(input, row, axis) - (search->centre ? search->centre[axis] : 0);
+    const double value =
+        input_value(input, row, axis) - (search->centre ? search->centre[axis] : 0);
     const double scaled = value * search->tree.scale;
     return (float)SHOAL_MAX(SHOAL_MIN(scaled, MAX_COORDINATE), -MAX_COORDINATE);
 }
 
 SHOAL_FN int32_t row_at(const point_set *set, int64_t place) {
     return set->rows ? set->rows[place] : (int32_t)place;
+}
+
+/* In the tree's order, the input's rows come at random. So a CPU asks for them this far ahead. */
+enum { PLACES_AHEAD = 16 };
+
+SHOAL_FN int32_t row_ahead(const point_set *set, int64_t place, int ahead) {
+    return row_at(set, SHOAL_MIN(place + ahead, (int64_t)set->input.count - 1));
 }
 
 /* The first coordinate of a leaf's point, or of a group's corner. */
@@ -73,12 +81,16 @@ SHOAL_FN void key_by_split(const search_state *search, int32_t place) {
     const int32_t row = is_first_sort(search) ? place : search->points.rows[place];
     const uint64_t span = (uint64_t)place >> tree->span_bits;
     const tree_split split = tree->splits[span];
+    if (!is_first_sort(search))
+        prefetch(input_address(&search->points.input,
+                               row_ahead(&search->points, place, PLACES_AHEAD), split.axis));
     const float offset = scaled_value(search, &search->points.input, row, split.axis) - split.pivot;
     int32_t bits;
     memcpy(&bits, &offset, sizeof bits);
     const uint32_t ordered = (uint32_t)bits ^ ((uint32_t)(bits >> 31) | 0x80000000U);
     const uint64_t key = span << SPLIT_KEY_BITS | ordered >> (32 - SPLIT_KEY_BITS);
-    search->points.rows[place] = row;
+    if (is_first_sort(search))
+        search->points.rows[place] = row;
     if (tree->key_bytes == sizeof(uint32_t))
         ((uint32_t *)tree->keys)[place] = (uint32_t)key;
     else
@@ -88,11 +100,13 @@ SHOAL_FN void key_by_split(const search_state *search, int32_t place) {
 /* For whole leaves: the last is filled with points at infinity, which neighbour nothing. */
 SHOAL_FN void store_in_leaf(const search_state *search, const point_set *set, int32_t place) {
     float *slot = leaf_slot(set->leaves, search->tree.axes, place);
+    prefetch(input_address(&set->input, row_ahead(set, place, PLACES_AHEAD), 0));
     const int32_t row = place < set->input.count ? row_at(set, place) : -1;
     for (int32_t axis = 0; axis < search->tree.axes; axis++)
-        slot[axis_offset(axis)] = row < 0                        ? INFINITY
-                                  : axis < set->input.dimensions ? scaled_value(search, &set->input, row, axis)
-                                                                 : 0;
+        slot[axis_offset(axis)] = row < 0 ? INFINITY
+                                  : axis < set->input.dimensions
+                                      ? scaled_value(search, &set->input, row, axis)
+                                      : 0;
 }
 
 SHOAL_FN void store_point(const search_state *search, int32_t place) {
@@ -139,10 +153,11 @@ SHOAL_FN void sum_up_sets(const search_state *search, int32_t node) {
                level ? *set_under(&search->tree, level - 1, first + k) != NO_CORE
                      : is_marked(search->core, row_at(&search->points, first + k)));
     uint64_t least = UINT64_MAX, inverted_greatest = UINT64_MAX;
-    FOR_LANES(k, with_core) {
+    FOR_LANES (k, with_core) {
         const int32_t member = level ? *set_under(&search->tree, level - 1, first + k)
                                      : row_at(&search->points, first + k);
-        const uint64_t root = (uint32_t)(member == MIXED_SETS ? member : find_root(search->parent, member));
+        const uint64_t root =
+            (uint32_t)(member == MIXED_SETS ? member : find_root(search->parent, member));
         least = SHOAL_MIN(least, root);
         inverted_greatest = SHOAL_MIN(inverted_greatest, ~root);
     }
@@ -150,7 +165,9 @@ SHOAL_FN void sum_up_sets(const search_state *search, int32_t node) {
     const bool one_set = least == ~least_of_lanes(inverted_greatest);
     if (own_lane() != 0)
         return;
-    *set_under(&search->tree, level, node) = !with_core ? NO_CORE : one_set ? (int32_t)least : MIXED_SETS;
+    *set_under(&search->tree, level, node) = !with_core ? NO_CORE
+                                             : one_set  ? (int32_t)least
+                                                        : MIXED_SETS;
     if (level == 0)
         search->tree.core_masks[node] = with_core;
 }

@@ -11,12 +11,17 @@ typedef struct tree_query {
     float sure, reach; /* squared distances: up to the first a neighbour, beyond the second none */
     int32_t row;
     int32_t found; /* the count; or a member of the query's set; or the lowest label; or steps */
+    int32_t limit; /* of the count, at which the search ends */
 } tree_query;
 
 SHOAL_FN tree_query open_query(const search_state *search, int32_t place) {
     const box_tree *tree = &search->tree;
-    tree_query query = {leaf_slot(search->queries.leaves, tree->axes, place), 0, 0,
-                        row_at(&search->queries, place), 0};
+    tree_query query = {leaf_slot(search->queries.leaves, tree->axes, place),
+                        0,
+                        0,
+                        row_at(&search->queries, place),
+                        0,
+                        search->limit};
     float size = 0; /* at least the query's length */
     for (int32_t axis = 0; axis < tree->axes; axis++)
         size += fabsf(query.at[axis_offset(axis)]);
@@ -48,7 +53,8 @@ SHOAL_FN uint32_t children_in_reach(const search_state *search, tree_query *quer
                                     int32_t group, uint32_t children, search_pass pass) {
     const box_tree *tree = &search->tree;
     query->found += pass == PASS_PROBE ? 2 : 0;
-    children &= boxes_in_reach(box_of(tree, level, group * FAN), query->at, tree->axes, query->reach);
+    children &=
+        boxes_in_reach(box_of(tree, level, group * FAN), query->at, tree->axes, query->reach);
     if (uses_sets(pass))
         KEEP_LANES(children, k,
                    set_matters(search, query, *set_under(tree, level, group * FAN + k), pass));
@@ -56,10 +62,10 @@ SHOAL_FN uint32_t children_in_reach(const search_state *search, tree_query *quer
 }
 
 /* Returns whether the search goes on. */
-SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t leaf, uint32_t near,
-                          search_pass pass) {
+SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t leaf,
+                          uint32_t near, search_pass pass) {
     if (pass == PASS_PROBE)
-        return ++query->found < search->limit;
+        return ++query->found < query->limit;
     const point_set *points = &search->points;
     const int64_t first = (int64_t)leaf * FAN;
     uint32_t sure;
@@ -74,20 +80,21 @@ SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t
                    sure >> k & 1 || are_neighbors(search, query->row, row_at(points, first + k)));
 
     if (pass == PASS_FILL)
-        FOR_LANES(k, near)
+        FOR_LANES (k, near)
             row_of(search, query->row)[query->found + count_bits(near & low_bits(k))] =
                 row_at(points, first + k);
     if (!uses_sets(pass)) {
         query->found += count_bits(near);
-        return pass == PASS_FILL || query->found < search->limit;
+        return query->found < query->limit;
     }
     if (!near)
         return true;
     uint32_t least = (uint32_t)query->found;
-    FOR_LANES(k, near) {
+    FOR_LANES (k, near) {
         const int32_t row = row_at(points, first + k);
-        const uint32_t found =
-            pass == PASS_LINK ? (uint32_t)unite(search->parent, query->found, row) : search->labels[row];
+        const uint32_t found = pass == PASS_LINK
+                                   ? (uint32_t)unite(search->parent, query->found, row)
+                                   : search->labels[row];
         least = SHOAL_MIN(least, found);
     }
     query->found = (int32_t)least_of_lanes(least);
@@ -136,16 +143,20 @@ SHOAL_FN void count_in_tree(const search_state *search, int32_t place) {
 
 SHOAL_FN void fill_from_tree(const search_state *search, int32_t place) {
     const int32_t row = row_at(&search->queries, place);
+    prefetch(&search->offsets[row_ahead(&search->queries, place, PLACES_AHEAD)]);
+    if (is_in_batch(search, row_ahead(&search->queries, place, PLACES_AHEAD / 2)))
+        prefetch(row_of(search, row_ahead(&search->queries, place, PLACES_AHEAD / 2)));
     if (!is_in_batch(search, row) ||
         search->offsets[row + 1] - search->offsets[row] == search->first_count)
         return;
     tree_query query = open_query(search, place);
     query.found = search->first_count;
+    query.limit = (int32_t)(search->offsets[row + 1] - search->offsets[row]);
     search_tree(search, &query, place, PASS_FILL);
 }
 
-/* Level -1 links within leaves, and level k between the nodes of one group of that level. Each round
- * leaves larger nodes in one set, which the next passes over once it has linked to them. */
+/* Level -1 links within leaves, and level k between the nodes of one group of that level. Each
+ * round leaves larger nodes in one set, which the next passes over once it has linked to them. */
 SHOAL_FN void link_in_tree(const search_state *search, int32_t place) {
     const int32_t node = place >> FAN_BITS * (search->level + 1);
     const uint32_t earlier = low_bits(node % FAN);
