@@ -1,4 +1,4 @@
-"""Components, node removal and tracks. On the CPU, beside SciPy, which must build its matrix first."""
+"""Components, node removal and tracks. SciPy, the CPU's peer, must build its matrix first."""
 
 from functools import partial
 

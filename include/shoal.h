@@ -283,7 +283,8 @@ typedef struct shoal_radius_options {
     const shoal_array *queries;
     /* A longer row keeps its nearest, and of equally near ones the lowest. Default INT64_MAX. */
     int64_t max_neighbors;
-    /* Whether a point is in its own row, as one of its max_neighbors. Not used with queries. */
+    /* Whether a point is in its own row, as the first of its max_neighbors. Not used
+     * with queries. */
     bool include_self;
 } shoal_radius_options;
 
@@ -462,8 +463,8 @@ typedef struct shoal_detector_description {
     const shoal_array *dimensions;  /* 1 or 2. Default: 1 if an axis has one channel, else 2. */
     const shoal_array *subspace;    /* (m, 2): 0, 1 (default) or 1, 0 */
     /* Integers: a row stands for every module whose id, under this mask, is the row's. Of several
-     * such rows the one with the greatest mask counts. At most 16 masks differ. Default: all ones.
-     */
+     * such rows the one with the greatest mask counts. At most 16 masks differ. Default:
+     * all ones. */
     const shoal_array *mask;
 } shoal_detector_description;
 
@@ -515,8 +516,8 @@ typedef struct shoal_cell_options {
     /* Cells whose activation is at most this get the label -1. For float32 activations it is
      * rounded to float32. Default -INFINITY. */
     double threshold;
-    /* Cells join only if their times differ by less than this. Default INFINITY, which needs none.
-     */
+    /* Cells join only if their times differ by less than this. Default INFINITY, which
+     * needs none. */
     double time_window;
     const shoal_detector *detector; /* without one, channel c spans c to c + 1 */
     /* Optional outputs, both or neither: cluster k is members[offsets[k]] up to

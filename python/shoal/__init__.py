@@ -6,10 +6,10 @@ from shoal._context import release_memory, set_memory_limit
 from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof
 from shoal._detector import Detector, UniformAxis
 from shoal._graphs import Components, connected_components
-from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
-from shoal._tracks import Tracks, build_tracks
 from shoal._radius_graph import RadiusGraph, radius_graph
 from shoal._scan import Reduction, reduce_by_key, scan
+from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
+from shoal._tracks import Tracks, build_tracks
 
 __all__ = [
     "CellClusters",

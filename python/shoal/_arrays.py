@@ -215,8 +215,13 @@ class _Jax(Library):
         return _Owned(context.allocate(shape, dtype, device), self._device)
 
     def deliver(self, output: Array, rows: int | None = None) -> Array:
+        is_narrow = not self._jax.config.jax_enable_x64
         with self._enable_x64(True):  # or 64-bit results would quietly be cut
-            return super().deliver(self._jax.numpy.from_dlpack(output), rows)
+            array = super().deliver(self._jax.numpy.from_dlpack(output), rows)
+            narrow = {"int64": "int32", "uint64": "uint32"}.get(array.dtype.name)
+            if is_narrow and narrow and (array.astype(narrow) != array).any():
+                raise ValueError("a result needs 64 bits, which JAX would cut; set jax_enable_x64")
+        return array
 
     def take_over(self, buffer: _native.Buffer) -> Array:
         return self.deliver(_Owned(buffer, self._device))

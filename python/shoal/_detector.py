@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence, Sized
 from os import PathLike
 from typing import Any, NamedTuple
 
 from shoal._arguments import integer, real
 from shoal._arrays import Array, Operand
 from shoal._context import borrowed
+
+_Axis = tuple[int, float, float, list[float]]  # as shoal_axis
+_State = tuple[list[_Axis], list[Array], str | None]
 
 
 class UniformAxis(NamedTuple):
@@ -21,17 +24,20 @@ class UniformAxis(NamedTuple):
 
 def as_ids(values: Any) -> Any:
     """NumPy would make floats of a list that has integers on both sides of 2^63."""
-    if isinstance(values, list | tuple) and all(isinstance(value, int) for value in values):
+    is_listed = isinstance(values, list | tuple) or str(getattr(values, "dtype", "")) == "object"
+    if is_listed and all(isinstance(value, int) for value in values):
         import numpy as np
 
         try:
-            return np.array(values, np.uint64 if max(values, default=0) >= 2**63 else np.int64)
+            return np.array(
+                list(values), np.uint64 if max(values, default=0) >= 2**63 else np.int64
+            )
         except OverflowError:
             raise ValueError("the ids must all fit int64, or all fit uint64") from None
     return values
 
 
-def _axis(axis: Any) -> tuple[int, float, float, list[float]]:
+def _axis(axis: Any) -> _Axis:
     if isinstance(axis, UniformAxis):
         return (
             integer("channels", axis.channels),
@@ -39,7 +45,7 @@ def _axis(axis: Any) -> tuple[int, float, float, list[float]]:
             real("high", axis.high),
             [],
         )
-    if not hasattr(axis, "__len__"):
+    if not isinstance(axis, Iterable):
         raise TypeError(f"an axis is {axis!r}; it must be a UniformAxis or an array of edges")
     edges = [real("an edge", edge) for edge in axis]
     return len(edges) - 1, 0.0, 0.0, edges
@@ -73,7 +79,10 @@ class Detector:
         subspace: Array | None = None,
         mask: Array | None = None,
     ) -> None:
-        if any(isinstance(pair, UniformAxis) or len(pair) != 2 for pair in designs):
+        if any(
+            isinstance(pair, UniformAxis) or not isinstance(pair, Sized) or len(pair) != 2
+            for pair in designs
+        ):
             raise ValueError("designs must be a list of pairs of axes")
         main = Operand("modules", as_ids(modules), if_empty="int64")
         columns = {
@@ -89,12 +98,19 @@ class Detector:
             for name, values in columns.items()
         }
         surfaces = given["geometry_id"]
-        self._id_dtype = surfaces and ("uint64" if surfaces.dtype.startswith("u") else "int64")
-        with borrowed("cpu", None, main.library.stream) as context:
-            self._tables = context.create_detector(
-                [_axis(axis) for pair in designs for axis in pair],
-                [operand and operand.lend() for operand in (main, *given.values())],
-            )
+        id_dtype = ("uint64" if surfaces.dtype.startswith("u") else "int64") if surfaces else None
+        arrays = [
+            part and part.library.on_host(part.array).copy() for part in (main, *given.values())
+        ]
+        self.__setstate__(([_axis(axis) for pair in designs for axis in pair], arrays, id_dtype))
+
+    def __getstate__(self) -> _State:
+        return self._state
+
+    def __setstate__(self, state: _State) -> None:
+        axes, arrays, self._id_dtype = self._state = state
+        with borrowed("cpu", None, 0) as context:
+            self._tables = context.create_detector(axes, arrays)
 
     @staticmethod
     def from_acts_json(

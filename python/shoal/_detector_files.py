@@ -18,13 +18,21 @@ Levels = tuple[int, ...]  # volume, layer and sensitive, without the zeros at th
 
 # The lowest bit and the width of each level in ACTS's geometry id.
 _LEVELS = {"volume": (56, 8), "layer": (36, 12), "sensitive": (8, 20)}
-_TRACKML_COLUMNS = "volume_id layer_id module_id module_maxhu module_hv pitch_u pitch_v".split()
+_TRACKML_COLUMNS = [
+    "volume_id",
+    "layer_id",
+    "module_id",
+    "module_maxhu",
+    "module_hv",
+    "pitch_u",
+    "pitch_v",
+]
 # Along u in mm, by volume: fitted to the hits of one event.
 _TRACKML_SHIFTS = {8: 0.0181, 13: -0.0301, 17: -0.0281}
 
 
 def pack_levels(*levels: Array) -> Array:
-    packed = np.uint64(0)
+    packed: Array = np.uint64(0)
     for level, (name, (shift, bits)) in zip(levels, _LEVELS.items(), strict=False):
         values = np.asarray(level)
         if values.size and (values.dtype.kind not in "iu" or (values.astype(int) >> bits).any()):

@@ -24,7 +24,7 @@ class Feature:
             if not self._library.dtype_of(values).startswith(_ORDINARY):
                 values = self._library.reinterpret(values, f"int{8 * values.dtype.itemsize}")
         if not self._shape:
-            raise ValueError(f"{name} is a single value; give an array, or a list of arrays")
+            raise ValueError(f"{name} is a single value; it must be an array")
         if values.ndim > _MAX_AXES:
             values = values.reshape(len(values), prod(values.shape[1:]))
         self.given = Operand(name, values, main)

@@ -42,9 +42,9 @@ class RadiusGraph:
         return library.take_over(edges)
 
     def to_scipy(self) -> Any:
-        """A scipy.sparse.csr_array on the host: of the distances, zeros included, or else of ones."""
+        """A scipy.sparse.csr_array of the distances, zeros included, or else of ones."""
         import numpy as np
-        from scipy.sparse import csr_array
+        from scipy.sparse import csr_array  # type: ignore[import-untyped]
 
         on_host = library_of(self.offsets).on_host
         neighbors = on_host(self.neighbors)
@@ -72,8 +72,8 @@ def radius_graph(
         points: as for `dbscan`.
         queries: the rows are for these points instead, and list the `points` near each.
         max_neighbors: a longer row keeps its nearest, and of equally near ones the lowest.
-        include_self: a point is in its own row, as one of its `max_neighbors`. Not used with
-            `queries`.
+        include_self: a point is in its own row, as the first of its `max_neighbors`. Not used
+            with `queries`.
         distances: also give each neighbour's distance.
         device, threads, progress: as for `dbscan`.
     """
@@ -84,7 +84,8 @@ def radius_graph(
     library = given.library
     with borrowed(device, threads, library.stream) as context:
         offsets = library.empty(context, (asking.shape[0] + 1,), "int64")
-        lent = given.lend(), None if queries is None else asking.lend(), library.lend(offsets)
+        lent_queries = None if queries is None else asking.lend()
+        lent = given.lend(), lent_queries, library.lend(offsets)
         neighbors, lengths, used = context.radius_graph(*lent, *settings, progress)
     return RadiusGraph(
         offsets=library.deliver(offsets),

@@ -1,6 +1,6 @@
 """From scored edges to track candidates."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sized
 from dataclasses import dataclass
 
 from shoal._arguments import choice, integer, real
@@ -61,7 +61,7 @@ def build_tracks(
     settings = choice("method", method, _METHODS), real("cut", cut), min_size
     thresholds = real("walk_min", walk_min), real("walk_add", walk_add)
     inputs = given.lend(), lend_column("scores", scores, given), lend_column("order", order, given)
-    if n_nodes is None and order is not None:
+    if n_nodes is None and order is not None and getattr(order, "ndim", isinstance(order, Sized)):
         n_nodes = len(order)
     with borrowed(device, threads, library.stream) as context:
         count = node_count(context, given, n_nodes)

@@ -11,7 +11,7 @@ typedef struct row_state {
     int32_t *degrees;
     int64_t *offsets; /* of the result; the search's are longer where max_neighbors cuts a row */
     int32_t max_neighbors;
-    uint64_t *nearness; /* for each of the search's neighbours, the bits of its squared distance */
+    uint64_t *nearness; /* for each of the search's neighbours, a key of its distance */
     int32_t *neighbors;
     double *distances;
 } row_state;

@@ -1,5 +1,5 @@
-/* The kernels of csr.h, in which the lanes share a row. Include a back end's launch header first.
- */
+/* The kernels of csr.h, in which the lanes share a row. Include a back end's launch
+ * header first. */
 #pragma once
 
 #include "common/csr.h"
@@ -58,6 +58,11 @@ SHOAL_FN void write_degree(const row_state *rows, int32_t query) {
     rows->offsets[query] = degree;
 }
 
+/* Below 2^63, and above the 0 that puts a point before its copies in its own row. */
+SHOAL_FN uint64_t nearness_of(double squared) {
+    return ordered_bits(squared) - ordered_bits(0) + 1;
+}
+
 SHOAL_FN int64_t count_below(const uint64_t *values, int64_t count, uint64_t bound) {
     int32_t below = 0;
     for (int64_t k = own_lane(); k < count; k += LANES)
@@ -101,12 +106,10 @@ SHOAL_FN void finish_row(const row_state *rows, int32_t item) {
     sort_row(all, found);
     if (rows->nearness) {
         uint64_t *nearness = rows->nearness + (all - search->neighbors);
-        for (int64_t k = own_lane(); k < found;
-             k += LANES) /* without the sign, they sort as bits */
-            nearness[k] =
-                found > degree
-                    ? ordered_bits(squared_distance(queries, query, points, all[k])) << 1 >> 1
-                    : 0;
+        for (int64_t k = own_lane(); k < found; k += LANES)
+            nearness[k] = found == degree || (search->same_points && all[k] == query)
+                              ? 0
+                              : nearness_of(squared_distance(queries, query, points, all[k]));
         gather_lanes();
         keep_nearest(all, nearness, found, rows->neighbors + first, degree);
     }

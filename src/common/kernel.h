@@ -13,8 +13,8 @@
  *
  * A warp's lanes share the set bits of a mask, which on a CPU are a loop: FOR_LANES(k, mask) runs a
  * statement for each, and KEEP_LANES(mask, k, condition) clears those that fail. All lanes must
- * reach the latter, and least_of_lanes, sum_of_lanes and gather_lanes, which orders their writes.
- */
+ * reach the latter, and least_of_lanes, sum_of_lanes and gather_lanes, which orders
+ * their writes. */
 #pragma once
 
 #include "common/bitmap.h"

@@ -13,7 +13,7 @@
  *                                          answers make a ranked bitmap, and it returns their count
  *   START(run, step, state, begin, end)    RUN, but the next step need not wait for it
  *   SHOAL_STEP, SHOAL_BATCH_STEP, SHOAL_MARK_STEP(name, type)     declare those three kinds
- *   SHOAL_PROGRAM(name, type, sharing)     defines launch_<name>, for so many blocks a processor
+ *   SHOAL_PROGRAM(name, type)              defines launch_<name>
  *   rank_words(run, words, count, unit)    the ranks of a ready bitmap, or sums of sizes
  *   settled(run, word)                     a word's value between two steps
  *   is_leader(run)                         true on one thread, for single writes

@@ -17,8 +17,8 @@ enum {
     MAX_TILE_CLUSTERS = 1 << 14,
     NEAR_CUT_CELLS = 256, /* a cut is looked for here first, and then at the module's end */
     CELLS_PER_THREAD = 8 * TILE_CELLS, /* fewer are not worth a thread's space */
-    /* A key is a row number and a column. The number grows by 2 at a cut, so keys ascend in a tile.
-     */
+    /* A key is a row number and a column. The number grows by 2 at a cut, so keys ascend in
+     * a tile. */
     ONE_ROW = 1 << 14,
     KEYS_AT_ONCE = LANES_32 + 4, /* a vector of cells passes about as many in the rows above */
     PADDING = LANES_32 + KEYS_AT_ONCE,
@@ -258,8 +258,8 @@ SHOAL_FN void find_row_above(const int32_t *keys, vector_i32 own, int32_t last_k
 }
 
 /* Links each cell to the lowest that touches it from before, or to itself. The others that do are
- * of that cluster already, unless no cell lies between the left or above left, and the above right.
- */
+ * of that cluster already, unless no cell lies between the left or above left, and the
+ * above right. */
 SHOAL_FN void link_cells(const tile_space *space, int32_t count, bool joins_corners) {
     int32_t *keys = space->keys, *links = space->links;
     for (int k = 1; k <= PADDING; k++)

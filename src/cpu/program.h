@@ -62,7 +62,7 @@ static inline uint64_t settled(runner *run, const uint64_t *word) {
 #define begin_phase(run, name, share) shoal_call_phase((run)->context, name, share)
 
 /* Without a state there is nothing to do: only a GPU has code to load. */
-#define SHOAL_PROGRAM(name, type, sharing)                                                         \
+#define SHOAL_PROGRAM(name, type)                                                                  \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
         (void)items;                                                                               \
         if (!state || failed(context))                                                             \

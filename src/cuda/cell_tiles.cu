@@ -15,12 +15,11 @@ enum {
     TILE_THREADS = 256,
     TILE_BLOCKS = 4, /* on a multiprocessor */
     TILE_WARPS = TILE_THREADS / WARP_SIZE,
-    SUMMING_THREADS = TILE_THREADS - WARP_SIZE,
-    WINDOW_CELLS = TILE_THREADS * QUAD,
-    TILE_CELLS = SUMMING_THREADS * QUAD, /* a cut must come among the last warp's cells */
-    WINDOW_WORDS = WINDOW_CELLS / WORD_BITS,
-    /* A key is a row number and a column. The number grows by 2 at a cut, so keys ascend in a tile.
-     */
+    WINDOW_CELLS = TILE_THREADS * QUAD, /* a cut must come between the tile's end and this one's */
+    /* Mostly three cells a thread then, and in a tracker at most one cluster. */
+    USUAL_ROUNDS = 3,
+    TILE_CELLS = USUAL_ROUNDS * TILE_THREADS - 16,
+    /* A key is a row number and a column. The number grows by 2 at a cut, so keys ascend. */
     ONE_ROW = 1 << COLUMN_BITS,
     NEAR_KEYS = 16, /* the row above mostly begins within this many */
 };
@@ -29,7 +28,7 @@ enum {
 enum { COUNT_PENDING = -1, COUNT_GAVE_UP = -2 };
 
 /* One scan finds each cell's place among the kept ones, in the low half, and its row's number. */
-enum { ROW_SHIFT = 16, PLACE_MASK = (1 << ROW_SHIFT) - 1, NO_CUT = -1 };
+enum { ROW_SHIFT = 16, PLACE_MASK = (1 << ROW_SHIFT) - 1, NO_CUT = INT32_MAX };
 
 /* The arrays hold the cells that the threshold keeps. */
 typedef struct tile_memory {
@@ -38,9 +37,9 @@ typedef struct tile_memory {
     int32_t padded_keys[NEAR_KEYS + WINDOW_CELLS];
     int32_t parent[WINDOW_CELLS]; /* and then each cell's cluster */
     uint16_t roots[WINDOW_CELLS]; /* of each cluster */
-    uint32_t root_bits[WINDOW_WORDS];
+    uint32_t root_bits[WARP_SIZE];
     int32_t warp_sums[TILE_WARPS];
-    int32_t cuts[2], kept_before_cuts[2]; /* where the block's own cells begin and end */
+    int32_t cuts[2]; /* around the block's own cells: the cell, above its place among the kept */
     int32_t clusters_before;
 } tile_memory;
 
@@ -91,21 +90,16 @@ SHOAL_FN bool compare_neighbors(const cells_state *state, const loaded_cell cell
     return sorted;
 }
 
-/* For the first warp and the last: notes the first cut after the warp's first cell. */
-SHOAL_FN void note_cut(tile_memory *tile, int side, const quad_places *places) {
-    const int lane = own_thread() % WARP_SIZE;
-    int cut = NO_CUT, kept = 0;
+/* Offers the thread's first cut as that after the tile's first cell, or after the next tile's. */
+SHOAL_FN void note_cut(tile_memory *tile, const quad_places *places) {
+    const int first = own_thread() * QUAD, side = first >= TILE_CELLS;
+    int32_t cut = NO_CUT;
     SHOAL_UNROLL
     for (int k = QUAD - 1; k >= 0; k--)
-        if (is_cut(places, k) && (k > 0 || lane > 0)) {
-            cut = own_thread() * QUAD + k;
-            kept = places->before[k] & PLACE_MASK;
-        }
-    const uint32_t having = __ballot_sync(ALL_LANES, cut != NO_CUT);
-    if (lane == (having ? lowest_bit(having) : 0)) {
-        tile->cuts[side] = cut;
-        tile->kept_before_cuts[side] = kept;
-    }
+        if (is_cut(places, k) && (k > 0 || first != side * TILE_CELLS))
+            cut = (first + k) << ROW_SHIFT | (places->before[k] & PLACE_MASK);
+    if (first < WINDOW_CELLS - TILE_CELLS || side)
+        atomicMin(&tile->cuts[side], cut);
 }
 
 SHOAL_FN bool has_dropped_cells(const detector_tables *detector, const loaded_cell cells[QUAD]) {
@@ -125,9 +119,9 @@ SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t fi
     const int lane = own_thread() % WARP_SIZE, warp = own_thread() / WARP_SIZE;
     const uint32_t own_first = first + own_thread() * QUAD;
     loaded_cell cells[QUAD], before_warp;
+    bool fit = load_cells<LAYOUT>(state, own_first, count, cells);
     load_place<LAYOUT>(state, min(max(first + warp * (WARP_SIZE * QUAD), 1U), count) - 1,
                        &before_warp);
-    bool fit = load_cells<LAYOUT>(state, own_first, count, cells);
     const loaded_cell before = cell_of_lane_before(&cells[QUAD - 1]);
     fit &= compare_neighbors(state, cells, lane ? before : before_warp, (int)(count - own_first),
                              places);
@@ -138,6 +132,8 @@ SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t fi
     const int32_t through_lane = sum_through_lane(places->before[QUAD]);
     if (lane == WARP_SIZE - 1)
         tile->warp_sums[warp] = through_lane;
+    if (own_thread() < 2)
+        tile->cuts[own_thread()] = NO_CUT;
     fit = __syncthreads_and(fit);
     int32_t start = through_lane - places->before[QUAD];
     SHOAL_UNROLL
@@ -157,145 +153,182 @@ SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t fi
         tile->modules[place] = cell->module;
         keys_of(tile)[place] = row * ONE_ROW + ONE_ROW / 2 + cell->channels[0];
     }
-    if (warp == 0 || warp == TILE_WARPS - 1)
-        note_cut(tile, warp != 0, places);
+    note_cut(tile, places);
     __syncthreads();
     return fit;
 }
 
-/* ---- Linking. From here on, a thread has every TILE_THREADS-th of the kept cells. ---- */
+/* ---- Linking. A thread has every TILE_THREADS-th of the block's own cells, ROUNDS in all, and
+ * works on them side by side, so that their loads overlap. ---- */
 
-SHOAL_FN int cell_of_thread(int k) {
-    return k * TILE_THREADS + own_thread();
-}
-
-/* The first cell, up to `cell`, whose key is at least `least`. */
-SHOAL_FN int first_key_from(const int32_t *keys, int cell, int32_t least) {
-    while (keys[cell - NEAR_KEYS] >= least)
-        cell -= NEAR_KEYS;
-    SHOAL_UNROLL
-    for (int step = NEAR_KEYS / 2; step > 0; step /= 2)
-        cell -= keys[cell - step] >= least ? step : 0;
-    return cell;
-}
-
-/* Makes the lowest cell that touches this one from before its parent. The others that do are of
- * that cluster already, unless nothing lies between the left or above left, and the above right.
- * Returns those two in one word, or -1. */
-SHOAL_FN int link_to_lowest(tile_memory *tile, int cell, int corner) {
-    const int32_t *keys = keys_of(tile), own = keys[cell], above = own - ONE_ROW;
-    const bool has_left = own - keys[cell - 1] <= 1;
-    const int lowest = first_key_from(keys, cell, above - corner);
-    int32_t key = keys[lowest];
-    tile->parent[cell] = key <= above + corner ? lowest : cell - has_left;
-
-    int beyond_left = lowest;
-    while (key < above)
-        key = keys[++beyond_left];
-    return key == above + corner && (has_left || beyond_left > lowest)
-               ? (has_left ? cell - 1 : lowest) << ROW_SHIFT | beyond_left
-               : -1;
-}
-
-/* Gives the thread's cells their roots, and marks the roots. Cells of other blocks are their own.
- */
-SHOAL_FN void find_roots(tile_memory *tile, int begin, int end, bool joins_corners,
-                         int roots[QUAD]) {
-    int breaks[QUAD];
-    SHOAL_UNROLL
-    for (int k = 0; k < QUAD; k++) {
-        const int cell = cell_of_thread(k);
-        breaks[k] = -1;
-        if (cell >= begin && cell < end)
-            breaks[k] = link_to_lowest(tile, cell, joins_corners);
-        else
-            tile->parent[cell] = cell;
-        __syncwarp();
-    }
-    __syncthreads();
-    for (int pair; (pair = max(max(breaks[0], breaks[1]), max(breaks[2], breaks[3]))) >= 0;) {
+/* For each cell, the first up to it whose key is at least `least`. */
+template <int ROUNDS>
+SHOAL_FN void search_keys(const int32_t *keys, const int32_t least[ROUNDS], int cells[ROUNDS]) {
+    for (bool far = true; far;) {
+        far = false;
         SHOAL_UNROLL
-        for (int k = 0; k < QUAD; k++)
-            breaks[k] = breaks[k] == pair ? -1 : breaks[k];
-        unite(tile->parent, pair >> ROW_SHIFT, pair & PLACE_MASK);
+        for (int k = 0; k < ROUNDS; k++)
+            if (keys[cells[k] - NEAR_KEYS] >= least[k]) {
+                cells[k] -= NEAR_KEYS;
+                far = true;
+            }
     }
-    __syncthreads();
-
     SHOAL_UNROLL
-    for (int k = 0; k < QUAD; k++)
-        roots[k] = tile->parent[cell_of_thread(k)];
+    for (int step = NEAR_KEYS / 2; step > 0; step /= 2) {
+        SHOAL_UNROLL
+        for (int k = 0; k < ROUNDS; k++)
+            cells[k] -= keys[cells[k] - step] >= least[k] ? step : 0;
+    }
+}
+
+/* Makes the lowest cell that touches each from before its parent. The others that do are of that
+ * cluster already, unless nothing lies between the left or above left, and the above right. A break
+ * is those two in one word, or -1. */
+template <int ROUNDS>
+SHOAL_FN void link_to_lowest(tile_memory *tile, const int cells[ROUNDS], int corner,
+                             int breaks[ROUNDS]) {
+    const int32_t *keys = keys_of(tile);
+    int32_t least[ROUNDS], key[ROUNDS];
+    int lowest[ROUNDS], beyond_left[ROUNDS];
+    bool has_left[ROUNDS];
+    SHOAL_UNROLL
+    for (int k = 0; k < ROUNDS; k++) {
+        lowest[k] = cells[k];
+        least[k] = keys[cells[k]] - ONE_ROW - corner;
+        has_left[k] = keys[cells[k]] - keys[cells[k] - 1] <= 1;
+    }
+    search_keys<ROUNDS>(keys, least, lowest);
+    SHOAL_UNROLL
+    for (int k = 0; k < ROUNDS; k++) {
+        key[k] = keys[beyond_left[k] = lowest[k]];
+        breaks[k] = key[k] <= least[k] + 2 * corner ? lowest[k] : cells[k] - has_left[k];
+    }
+    for (bool more = corner; more;) {
+        more = false;
+        SHOAL_UNROLL
+        for (int k = 0; k < ROUNDS; k++) {
+            key[k] = keys[beyond_left[k] += key[k] == least[k]];
+            more |= key[k] == least[k];
+        }
+    }
+    SHOAL_UNROLL
+    for (int k = 0; k < ROUNDS; k++) {
+        tile->parent[cells[k]] = breaks[k];
+        breaks[k] = key[k] == least[k] + 2 * corner && (has_left[k] || beyond_left[k] > lowest[k])
+                        ? (has_left[k] ? cells[k] - 1 : lowest[k]) << ROW_SHIFT | beyond_left[k]
+                        : -1;
+    }
+}
+
+template <int ROUNDS> SHOAL_FN void mend_breaks(tile_memory *tile, int breaks[ROUNDS]) {
+    for (;;) {
+        int pair = -1;
+        SHOAL_UNROLL
+        for (int k = 0; k < ROUNDS; k++)
+            pair = max(pair, breaks[k]);
+        if (pair < 0)
+            return;
+        SHOAL_UNROLL
+        for (int k = 0; k < ROUNDS; k++)
+            breaks[k] = breaks[k] == pair ? -1 : breaks[k];
+        unite_unseen(tile->parent, pair >> ROW_SHIFT, pair & PLACE_MASK);
+    }
+}
+
+template <int ROUNDS>
+SHOAL_FN void climb_to_roots(const tile_memory *tile, const int cells[ROUNDS], int roots[ROUNDS]) {
+    SHOAL_UNROLL
+    for (int k = 0; k < ROUNDS; k++)
+        roots[k] = tile->parent[cells[k]];
     for (int moved = 1; moved;) {
         moved = 0;
         SHOAL_UNROLL
-        for (int k = 0; k < QUAD; k++) {
+        for (int k = 0; k < ROUNDS; k++) {
             const int above = tile->parent[roots[k]];
             roots[k] = tile->parent[above];
             moved |= roots[k] ^ above;
         }
     }
-    SHOAL_UNROLL
-    for (int k = 0; k < QUAD; k++) {
-        const int cell = cell_of_thread(k);
-        /* Past the end, the row's number stops the sums. */
-        tile->cells[cell].tag =
-            cell < end ? keys_of(tile)[cell] >> COLUMN_BITS << ROW_SHIFT | roots[k] : INT32_MAX;
-        const uint32_t bits =
-            __ballot_sync(ALL_LANES, roots[k] == cell && cell >= begin && cell < end);
-        if (cell % WARP_SIZE == 0)
-            tile->root_bits[cell / WORD_BITS] = bits;
-    }
-    __syncthreads();
 }
 
-/* Replaces the parents by the tile's own cluster numbers, and lists the roots. Returns their count.
- */
-SHOAL_FN int number_roots(tile_memory *tile, int begin, int end, const int roots[QUAD]) {
-    static_assert(WINDOW_WORDS - WARP_SIZE <= 0, "a lane counts each word");
-    const int lane = own_thread() % WARP_SIZE;
-    const uint32_t own = lane < WINDOW_WORDS ? tile->root_bits[lane] : 0;
+/* Tags the kept cells from `begin` to `end`, replaces their parents by the tile's own cluster
+ * numbers, and lists the roots. Returns their count. Threads beyond the end repeat the
+ * last cell. */
+template <int ROUNDS>
+SHOAL_FN int number_clusters(tile_memory *tile, int begin, int end, bool joins_corners) {
+    const int thread = own_thread(), lane = thread % WARP_SIZE;
+    int cells[ROUNDS], breaks[ROUNDS], roots[ROUNDS];
+    SHOAL_UNROLL
+    for (int k = 0; k < ROUNDS; k++)
+        cells[k] = min(begin + k * TILE_THREADS + thread, end - 1);
+    link_to_lowest<ROUNDS>(tile, cells, joins_corners, breaks);
+    __syncthreads();
+    mend_breaks<ROUNDS>(tile, breaks);
+    __syncthreads();
+    climb_to_roots<ROUNDS>(tile, cells, roots);
+    SHOAL_UNROLL
+    for (int k = 0; k < ROUNDS; k++) {
+        tile->cells[cells[k]].tag = keys_of(tile)[cells[k]] >> COLUMN_BITS << ROW_SHIFT | roots[k];
+        roots[k] -= begin;
+        const uint32_t bits = __ballot_sync(ALL_LANES, roots[k] == k * TILE_THREADS + thread);
+        if (lane == 0)
+            tile->root_bits[k * TILE_WARPS + thread / WARP_SIZE] = bits;
+    }
+    if (thread == 0)
+        tile->cells[end].tag = INT32_MAX; /* a row that stops every sum */
+    __syncthreads();
+
+    const uint32_t own = lane < ROUNDS * TILE_WARPS ? tile->root_bits[lane] : 0;
     const int through = sum_through_lane(count_bits(own));
     SHOAL_UNROLL
-    for (int k = 0; k < QUAD; k++) {
+    for (int k = 0; k < ROUNDS; k++) {
         const uint32_t root = roots[k], word = root / WORD_BITS;
-        const int cell = cell_of_thread(k);
         const int cluster = __shfl_sync(ALL_LANES, through, word) -
                             count_bits(__shfl_sync(ALL_LANES, own, word) >> root % WORD_BITS);
-        tile->parent[cell] = cluster;
-        if (roots[k] == cell && cell >= begin && cell < end)
-            tile->roots[cluster] = (uint16_t)root;
+        tile->parent[cells[k]] = cluster;
+        if (roots[k] == k * TILE_THREADS + thread)
+            tile->roots[cluster] = (uint16_t)cells[k];
     }
     return __shfl_sync(ALL_LANES, through, WARP_SIZE - 1);
 }
 
 /* ---- Counting the clusters before a tile ---- */
 
-/* Those of the tiles since this block's last, of which each other block has one. For one warp. */
-SHOAL_FN int32_t clusters_since_last(const volatile int32_t *counts, int32_t tile) {
-    enum { AT_ONCE = 8 };
+/* Adds those of the tiles since this block's last, of which each other block has one. Returns false
+ * on all threads if one of them gave up. */
+SHOAL_FN bool add_clusters_since_last(const volatile int32_t *counts, int32_t number,
+                                      tile_memory *tile) {
+    enum { AT_ONCE = 3 };
     int32_t sum = 0;
-    bool gave_up = false;
-    for (int32_t first = max(tile - (int32_t)gridDim.x + 1, 0) + own_thread() % WARP_SIZE;
-         first < tile; first += AT_ONCE * WARP_SIZE) {
+    bool fit = true;
+    for (int32_t first = max(number - (int32_t)gridDim.x + 1, 0) + own_thread(); first < number;
+         first += AT_ONCE * TILE_THREADS) {
         int32_t seen[AT_ONCE];
-        for (bool pending = true; pending;) {
-            SHOAL_UNROLL
-            for (int k = 0; k < AT_ONCE; k++)
-                seen[k] = first + k * WARP_SIZE < tile ? counts[first + k * WARP_SIZE] : 0;
-            pending = false;
-            SHOAL_UNROLL
-            for (int k = 0; k < AT_ONCE; k++)
-                pending |= seen[k] == COUNT_PENDING;
-        }
+        SHOAL_UNROLL
+        for (int k = 0; k < AT_ONCE; k++)
+            seen[k] = first + k * TILE_THREADS < number ? counts[first + k * TILE_THREADS] : 0;
         SHOAL_UNROLL
         for (int k = 0; k < AT_ONCE; k++) {
-            gave_up |= seen[k] == COUNT_GAVE_UP;
+            while (seen[k] == COUNT_PENDING)
+                seen[k] = counts[first + k * TILE_THREADS];
+            fit &= seen[k] != COUNT_GAVE_UP;
             sum += seen[k];
         }
     }
-    return __any_sync(ALL_LANES, gave_up) ? COUNT_GAVE_UP : sum_of_lanes(sum);
+    __syncwarp();
+    sum = sum_of_lanes(sum);
+    if (own_lane() == 0)
+        atomicAdd(&tile->clusters_before, sum);
+    return __syncthreads_and(fit);
 }
 
 /* ---- Measuring ---- */
+
+SHOAL_FN void prefetch_module(const detector_tables *detector, uint64_t id) {
+    if (detector->is_dense && id - detector->lowest_id < detector->slot_count)
+        asm volatile(
+            "prefetch.global.L1 [%0];" ::"l"(&detector->slots[id - detector->lowest_id].design));
+}
 
 /* Returns whether the sensor has the cells. */
 template <bool HAS_EDGES>
@@ -305,7 +338,9 @@ SHOAL_FN bool sum_cluster(const detector_tables *detector, const tile_memory *ti
     cell_record cell = *next;
     *sums = sums_about(cell.channels);
     const double *edges[2] = {NULL, NULL};
-    if (!find_sensor(detector, tile->modules[root], on))
+    if (!HAS_EDGES) /* the sums need no sensor, and it arrives meanwhile */
+        prefetch_module(detector, tile->modules[root]);
+    else if (!find_sensor(detector, tile->modules[root], on))
         return false;
     SHOAL_UNROLL
     for (int axis = 0; axis < 2 && HAS_EDGES; axis++)
@@ -319,43 +354,50 @@ SHOAL_FN bool sum_cluster(const detector_tables *detector, const tile_memory *ti
         add_cell(sums, edges, cell.channels, cell.weight);
         last_tag = (cell.tag | PLACE_MASK) + (1 << ROW_SHIFT);
     }
-    return has_cell(on, sums->lowest) && has_cell(on, sums->highest);
+    return (HAS_EDGES || find_sensor(detector, tile->modules[root], on)) &&
+           has_cell(on, sums->lowest) && has_cell(on, sums->highest);
 }
 
-/* Unlike __syncthreads, warps may reach this by different paths. */
-SHOAL_FN void meet_counting_warp() {
-    __syncwarp();
-    asm volatile("barrier.sync 1, %0;" ::"n"((int)TILE_THREADS) : "memory");
-}
-
-/* The first sums are made while the last warp finds out where they go. */
+/* The first sums come before the wait for the other blocks' counts, which arrive meanwhile. Returns
+ * the clusters before the tile, or COUNT_GAVE_UP. */
 template <bool HAS_EDGES>
-SHOAL_FN bool measure_clusters(const cells_state *state, const tile_memory *tile, int clusters) {
-    bool fit = true;
-    for (int round = 0; round == 0 || round < clusters; round += SUMMING_THREADS) {
+SHOAL_FN int32_t measure_clusters(const cells_state *state, tile_memory *tile, int32_t number,
+                                  int clusters) {
+    for (int round = 0; round == 0 || round < clusters; round += TILE_THREADS) {
         const int cluster = round + own_thread();
         sensor on;
         cluster_sums sums;
-        if (cluster < clusters)
-            fit &= sum_cluster<HAS_EDGES>(&state->detector, tile, tile->roots[cluster], &on, &sums);
-        if (round == 0)
-            meet_counting_warp();
-        const int32_t before = tile->clusters_before;
-        if (cluster < clusters && fit && before != COUNT_GAVE_UP && before + cluster < state->room)
-            write_measurement(state, before + cluster, &on, &sums, HAS_EDGES);
+        const bool fit =
+            cluster >= clusters ||
+            sum_cluster<HAS_EDGES>(&state->detector, tile, tile->roots[cluster], &on, &sums);
+        if (round == 0 && !add_clusters_since_last((int32_t *)state->tile_scratch, number, tile))
+            return COUNT_GAVE_UP;
+        const int32_t row = tile->clusters_before + cluster;
+        if (!fit)
+            state->tally->verdict = TILES_GAVE_UP;
+        else if (cluster < clusters && row < state->room)
+            write_measurement(state, row, &on, &sums, HAS_EDGES);
     }
-    return fit;
+    return tile->clusters_before;
+}
+
+/* All that write_labels needs of the places, in one register: the first, above a bit a cell. */
+SHOAL_FN uint32_t kept_cells(const quad_places *places) {
+    uint32_t kept = (places->before[0] & PLACE_MASK) << QUAD;
+    SHOAL_UNROLL
+    for (int k = 0; k < QUAD; k++)
+        kept |= stays(places, k) << k;
+    return kept;
 }
 
 /* For the cells that the thread loaded, as far as they are from `begin` to `end`. */
-SHOAL_FN void write_labels(const tile_memory *tile, const quad_places *places, int begin, int end,
+SHOAL_FN void write_labels(const tile_memory *tile, uint32_t kept, int begin, int end,
                            int32_t before, int32_t *labels) {
     const int first = own_thread() * QUAD;
     int32_t found[QUAD];
     SHOAL_UNROLL
-    for (int k = 0; k < QUAD; k++)
-        found[k] =
-            stays(places, k) ? before + tile->parent[places->before[k] & PLACE_MASK] : NO_SET;
+    for (int k = 0, place = kept / (1 << QUAD); k < QUAD; place += kept >> k++ & 1)
+        found[k] = kept >> k & 1 ? before + tile->parent[place] : NO_SET;
     if (first >= begin && first + QUAD <= end && (uintptr_t)labels % sizeof(int4) == 0) {
         *(int4 *)(labels + first) = make_int4(found[0], found[1], found[2], found[3]);
         return;
@@ -376,8 +418,10 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
     const uint32_t first = (uint32_t)number * TILE_CELLS, next = first + gridDim.x * TILE_CELLS;
     quad_places places;
     prefetch_cells(state, next, min(next + TILE_CELLS, (uint32_t)count));
-    if (!fill_tile<LAYOUT>(state, tile, first, count, &places) ||
-        (number > 0 && tile->cuts[0] == NO_CUT) || tile->cuts[1] == NO_CUT) {
+    const bool fit = fill_tile<LAYOUT>(state, tile, first, count, &places);
+    const uint32_t kept = kept_cells(&places);
+    const int32_t opening = number > 0 ? tile->cuts[0] : 0, closing = tile->cuts[1];
+    if (!fit || opening == NO_CUT || closing == NO_CUT) {
         if (own_thread() == 0) {
             counts[number] = COUNT_GAVE_UP;
             state->tally->verdict = TILES_GAVE_UP;
@@ -385,27 +429,23 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
         return COUNT_GAVE_UP;
     }
 
-    int roots[QUAD];
-    const int begin = number > 0 ? tile->kept_before_cuts[0] : 0, end = tile->kept_before_cuts[1];
-    find_roots(tile, begin, end, state->joins_corners, roots);
-    const int clusters = number_roots(tile, begin, end, roots);
-    if (own_thread() == 0)
+    const int begin = opening & PLACE_MASK, end = closing & PLACE_MASK;
+    int clusters = 0;
+    if (end - begin > USUAL_ROUNDS * TILE_THREADS)
+        clusters = number_clusters<QUAD>(tile, begin, end, state->joins_corners);
+    else if (end > begin)
+        clusters = number_clusters<USUAL_ROUNDS>(tile, begin, end, state->joins_corners);
+    if (own_thread() == 0) {
         counts[number] = clusters;
+        tile->clusters_before = before;
+    }
     __syncthreads();
 
-    if (own_thread() >= SUMMING_THREADS) {
-        const int32_t since = clusters_since_last(counts, number);
-        if (own_thread() == SUMMING_THREADS)
-            tile->clusters_before = since == COUNT_GAVE_UP ? since : before + since;
-        meet_counting_warp();
-    } else if (!measure_clusters<HAS_EDGES>(state, tile, clusters)) {
-        state->tally->verdict = TILES_GAVE_UP;
-    }
-    before = tile->clusters_before;
+    before = measure_clusters<HAS_EDGES>(state, tile, number, clusters);
     if (before == COUNT_GAVE_UP)
         return COUNT_GAVE_UP;
-    write_labels(tile, &places, number > 0 ? tile->cuts[0] : 0,
-                 min(tile->cuts[1], (int)(count - first)), before, state->sets.labels + first);
+    write_labels(tile, kept, opening >> ROW_SHIFT, min(closing >> ROW_SHIFT, (int)(count - first)),
+                 before, state->sets.labels + first);
     return before + clusters;
 }
 
@@ -461,10 +501,10 @@ void shoal_cuda_cluster_in_tiles(shoal_context *context, const void *opaque, int
     const cells_state *state = (const cells_state *)opaque;
     if (!state) {
         for (int k = 0; k < 2 * COUNT_OF(kernels); k++)
-            shoal_cuda_residency(context, &kernels[k / 2][k % 2]);
+            shoal_cuda_resident_blocks(context, &kernels[k / 2][k % 2]);
         return;
     }
     resident_kernel *kernel = &kernels[layout_of(state->in)][state->detector.has_edges];
-    const int resident = shoal_cuda_residency(context, kernel).blocks;
+    const int resident = shoal_cuda_resident_blocks(context, kernel);
     shoal_cuda_launch_together(context, kernel, state, SHOAL_MIN(cells / TILE_CELLS + 1, resident));
 }

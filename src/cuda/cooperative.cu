@@ -8,27 +8,19 @@
  * gets the longer waits, and so also reports a kernel that died. */
 static constexpr std::chrono::microseconds WATCH_TIME{200};
 
-residency shoal_cuda_residency(shoal_context *context, resident_kernel *kernel) {
-    residency room = {}, *known = context->gpu < REMEMBERED_GPUS ? &kernel->on[context->gpu] : NULL;
-    if (known)
-        __atomic_load(known, &room, __ATOMIC_RELAXED);
-    if (room.blocks > 0 || failed(context))
-        return room;
-    const char *action = "sizing a kernel";
+int shoal_cuda_resident_blocks(shoal_context *context, resident_kernel *kernel) {
+    int *known = context->gpu < REMEMBERED_GPUS ? &kernel->blocks_on[context->gpu] : NULL;
+    int blocks = known ? __atomic_load_n(known, __ATOMIC_RELAXED) : 0, multiprocessors = 0;
+    if (blocks > 0 || failed(context))
+        return blocks;
     if (shoal_cuda_check(context,
-                         cudaFuncSetAttribute(kernel->function,
-                                              cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                              kernel->shared_bytes),
-                         action) &&
-        shoal_cuda_check(context,
-                         cudaOccupancyMaxActiveBlocksPerMultiprocessor(
-                             &room.blocks, kernel->function, kernel->threads, kernel->shared_bytes),
-                         action))
-        cudaDeviceGetAttribute(&room.multiprocessors, cudaDevAttrMultiProcessorCount, context->gpu);
-    room.blocks *= room.multiprocessors;
+                         cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel->function,
+                                                                       kernel->threads, 0),
+                         "sizing a kernel"))
+        cudaDeviceGetAttribute(&multiprocessors, cudaDevAttrMultiProcessorCount, context->gpu);
     if (known)
-        __atomic_store(known, &room, __ATOMIC_RELAXED);
-    return room;
+        __atomic_store_n(known, blocks * multiprocessors, __ATOMIC_RELAXED);
+    return blocks * multiprocessors;
 }
 
 void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *kernel,
@@ -37,8 +29,8 @@ void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *k
     if (!failed(context))
         shoal_cuda_check(context,
                          cudaLaunchCooperativeKernel(kernel->function, (unsigned)blocks,
-                                                     kernel->threads, arguments,
-                                                     kernel->shared_bytes, queue_on(context)),
+                                                     kernel->threads, arguments, 0,
+                                                     queue_on(context)),
                          "starting a kernel");
 }
 

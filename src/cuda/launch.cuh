@@ -33,21 +33,17 @@ static void launch(shoal_context *context, void (*kernel)(Parameters...), dim3 b
                      "starting a kernel");
 }
 
-/* How many blocks of a kernel the GPU holds at once. */
-typedef struct __attribute__((aligned(8))) residency {
-    int multiprocessors, blocks;
-} residency;
-
 enum { REMEMBERED_GPUS = 16 };
 
-/* A kernel that takes one struct. Asking the driver for its residency is slow, so that is kept. */
+/* A kernel that takes one struct, and whose blocks all run at once. */
 typedef struct resident_kernel {
     const void *function;
-    int threads, shared_bytes;
-    residency on[REMEMBERED_GPUS];
+    int threads;
+    int blocks_on[REMEMBERED_GPUS]; /* kept, since the driver is slow to say */
 } resident_kernel;
 
-residency shoal_cuda_residency(shoal_context *context, resident_kernel *kernel);
+/* How many of its blocks the GPU holds. */
+int shoal_cuda_resident_blocks(shoal_context *context, resident_kernel *kernel);
 void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *kernel,
                                 const void *state, int64_t blocks);
 
@@ -92,7 +88,11 @@ template <typename Word> SHOAL_FN Word least_of_lanes(Word value) {
 #endif
 
 SHOAL_FN int32_t sum_of_lanes(int32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(ALL_LANES, value);
+#else
     return __shfl_sync(ALL_LANES, sum_through_lane(value), WARP_SIZE - 1);
+#endif
 }
 
 /* Every lane of the team must call this. */

@@ -157,29 +157,19 @@ SHOAL_FN int32_t mark_and_rank(runner *run, int64_t items, bitmap_word *bitmap, 
 #define RUN_MARKS(run, test, state, items, bitmap)                                                 \
     mark_and_rank(run, items, bitmap, [&](int64_t item_) { return test(state, item_); })
 
-/* Only the data-centre cards' multiprocessors hold 2,048 threads. */
-#if __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
-#define BLOCKS_THAT_FIT(wanted) (wanted)
-#else
-#define BLOCKS_THAT_FIT(wanted) 1
-#endif
-
 /* `items` is about the size of the longest step. Without a state, this only loads the kernel. */
-#define SHOAL_PROGRAM(name, type, sharing)                                                         \
-    static __global__ void __launch_bounds__(PROGRAM_THREADS, BLOCKS_THAT_FIT(sharing))            \
+#define SHOAL_PROGRAM(name, type)                                                                  \
+    static __global__ void __launch_bounds__(PROGRAM_THREADS, 1)                                   \
         name##_kernel(const __grid_constant__ type state) {                                        \
         runner run = {(int32_t *)((const program_frame *)&state)->workspace};                      \
         name(&run, &state);                                                                        \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        static resident_kernel kernel = {(const void *)name##_kernel, PROGRAM_THREADS, 0};         \
-        const residency room = shoal_cuda_residency(context, &kernel);                             \
-        const int64_t wanted = divide_up(items + 1, PROGRAM_THREADS);                              \
-        const int most =                                                                           \
-            wanted > BATCH * room.multiprocessors ? room.blocks : room.multiprocessors;            \
+        static resident_kernel kernel = {(const void *)name##_kernel, PROGRAM_THREADS};            \
+        const int resident = shoal_cuda_resident_blocks(context, &kernel);                         \
+        const int64_t wanted = SHOAL_MIN(items / PROGRAM_THREADS + 1, MAX_PROGRAM_BLOCKS);         \
         if (state)                                                                                 \
-            shoal_cuda_launch_together(context, &kernel, state,                                    \
-                                       SHOAL_MIN(wanted, SHOAL_MIN(most, MAX_PROGRAM_BLOCKS)));    \
+            shoal_cuda_launch_together(context, &kernel, state, SHOAL_MIN(wanted, resident));      \
     }
 
 /* Edges a-b, b-c, c-d in neighbouring lanes all get the source a, which makes flat trees. */

@@ -1,5 +1,5 @@
-/* shoal_cluster_cells: try the tiles, then the general program, and sort only if that asks for it.
- */
+/* shoal_cluster_cells: try the tiles, then the general program, and sort only if that asks
+ * for it. */
 #include "ops/cells.h"
 
 #include <inttypes.h>
@@ -9,8 +9,8 @@
 #include "core/staging.h"
 #include "ops/detector.h"
 
-/* What a GPU saves one thread on a cell that must be sorted. On sorted cells the bus eats the gain.
- */
+/* What a GPU saves one thread on a cell that must be sorted. On sorted cells the bus eats
+ * the gain. */
 #define TIMED_CELL_SECONDS 2e-7
 
 static const shoal_cell_options default_options = {.connectivity = 8,

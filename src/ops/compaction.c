@@ -1,5 +1,5 @@
-/* shoal_remove_unused_nodes and shoal_cut_edges: mark what stays in a bitmap, and go to its ranks.
- */
+/* shoal_remove_unused_nodes and shoal_cut_edges: mark what stays in a bitmap, and go to
+ * its ranks. */
 #include <inttypes.h>
 
 #include "core/sized.h"

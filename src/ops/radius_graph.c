@@ -64,8 +64,10 @@ static void plan_rows(scratch_plan *plan, void *opaque) {
     job->search.state.counts = PLAN_ARRAY(plan, int32_t, job->rows);
     if (job->state.degrees)
         job->state.offsets = PLAN_ARRAY(plan, int64_t, job->rows + 1);
-    else if (job->state.max_neighbors < job->points->shape[0])
+    if (!job->state.degrees && job->state.max_neighbors < job->points->shape[0]) {
         job->search.state.offsets = PLAN_ARRAY(plan, int64_t, job->rows + 1);
+        job->search.state.radii = PLAN_ARRAY(plan, double, job->rows);
+    }
 }
 
 /* Fills in the offsets and their totals. */
@@ -82,6 +84,7 @@ static void count_rows(shoal_context *context, graph_job *job) {
         return;
     rows->max_neighbors = (int32_t)SHOAL_MIN(options->max_neighbors, INT32_MAX);
     search->limit = rows->degrees ? rows->max_neighbors : INT32_MAX;
+    search->enough = rows->max_neighbors;
     search->first_count = options->include_self && !options->queries;
     shoal_reserve_planned(context, plan_rows, job);
 

@@ -3,8 +3,8 @@
 
 /* The pairs that the products may keep for each point, to spare later passes the search. */
 enum { LISTED_PAIRS_PER_POINT = 32 };
-#define SLAB_QUANTA ((int64_t)1 << 23) /* fit a cache, and are soon done if the call is cancelled  \
-                                        */
+/* They fit a cache, and are soon done if the call is cancelled. */
+#define SLAB_QUANTA ((int64_t)1 << 23)
 /* A call searches the tree about one and a half times. The products are needed once. */
 #define TREE_SEARCHES 1.5
 /* For products that cost less than this, choosing them would take longer than it could save. */
@@ -56,7 +56,7 @@ static bool products_are_faster(shoal_context *context, neighbor_search *search,
     search_state centred = *state; /* a tree that was built without the centre must stay so */
     if (!sample->values)
         *sample = shoal_take_sample(context, &centred);
-    const double passing = shoal_tune_filter(context, sample, search->eps, &state->products);
+    const double passing = shoal_tune_filter(context, sample, state->eps, &state->products);
     const double testing = others * passing * points->dimensions * kernels->exact_cost;
     if (!forced && passing > 0 && !tree_costs_more(context, state, filtering + testing))
         return false;
@@ -103,11 +103,10 @@ bool shoal_open_search(shoal_context *context, neighbor_search *search, const in
                        const input_points *queries, double eps) {
     const int32_t padding = context->backend->search->product_axes;
     search_state *state = &search->state;
-    search->eps = eps;
     state->points.input = *points;
     state->queries.input = queries ? *queries : *points;
     state->same_points = !queries;
-    state->eps_squared = eps * eps;
+    state->eps = eps;
     state->batch = (range){0, state->queries.input.count};
     state->products.axes =
         (int32_t)divide_up(SHOAL_MIN(points->dimensions, MAX_PRODUCT_AXES), padding) * padding;
@@ -119,7 +118,7 @@ bool shoal_open_search(shoal_context *context, neighbor_search *search, const in
     point_sample sample = {0};
     if (points->is_float64 || state->queries.input.is_float64)
         sample = shoal_take_sample(context, state);
-    shoal_build_tree(context, state, eps);
+    shoal_build_tree(context, state);
     search->by_products = !failed(context) && products_are_faster(context, search, &sample);
     if (search->by_products)
         quantise(context, state);
@@ -165,7 +164,7 @@ static void run_tree(shoal_context *context, search_state *state) {
     const search_kernels *kernels = context->backend->search;
     const int32_t count = state->queries.input.count, levels = state->tree.levels;
     if (state->pass == PASS_COUNT) {
-        kernels->count_in_tree(context, state, count);
+        (state->radii ? kernels->count_nearest : kernels->count_in_tree)(context, state, count);
     } else if (state->pass == PASS_FILL) {
         kernels->fill_from_tree(context, state, count);
     } else if (state->pass == PASS_ATTACH) {

@@ -5,7 +5,6 @@
 
 typedef struct neighbor_search {
     search_state state;
-    double eps;
     bool by_products;
     int64_t listed; /* the pairs that the products have found, or -1 if they did not all fit */
 } neighbor_search;
@@ -20,7 +19,7 @@ void shoal_run_pass(shoal_context *context, neighbor_search *search, search_pass
 
 /* ---- Within the search ---- */
 
-void shoal_build_tree(shoal_context *context, search_state *state, double eps);
+void shoal_build_tree(shoal_context *context, search_state *state);
 
 /* A copy of some points on the host, axis by axis. */
 typedef struct point_sample {

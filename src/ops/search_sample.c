@@ -1,5 +1,5 @@
-/* What a sample of the points says about their centre, and about the best scale for the products.
- */
+/* What a sample of the points says about their centre, and about the best scale for
+ * the products. */
 #include "core/device.h"
 #include "core/staging.h"
 #include "ops/search.h"

@@ -55,14 +55,15 @@ static void sort_into_leaves(shoal_context *context, tree_job *job) {
     }
 }
 
-void shoal_build_tree(shoal_context *context, search_state *state, double eps) {
+void shoal_build_tree(shoal_context *context, search_state *state) {
     const search_kernels *kernels = context->backend->search;
     const int32_t count = state->points.input.count;
     box_tree *tree = &state->tree;
     tree->axes =
         (int32_t)divide_up(state->points.input.dimensions, kernels->leaf_axes) * kernels->leaf_axes;
-    tree->scale = ldexp(1, -ilogb(eps));
-    tree->radius = (float)(eps * tree->scale);
+    tree->scale = ldexp(1, -ilogb(state->eps));
+    /* A single axis is folded later, since what it overlays has no other to keep it apart. */
+    tree->crease = state->points.input.dimensions == 1 ? 0x1p22 : 0x1p17;
     tree->key_bytes = SPLIT_KEY_BITS + bit_width((uint64_t)count >> (FAN_BITS + 1)) <= 32 ? 4 : 8;
     do
         tree->first_group[tree->levels + 1] =

@@ -1,9 +1,8 @@
 /* Each method of the neighbour search on its own, against brute force: graphs and DBSCAN. */
 #include <math.h>
 
-#include "dbscan_support.h"
-
 #include "core/context.h" /* to force a method */
+#include "dbscan_support.h"
 
 typedef enum cloud_kind {
     BLOBS,
@@ -78,14 +77,15 @@ static int by_nearness(const void *a, const void *b) {
     return first == second ? by_point(a, b) : first < second ? -1 : 1;
 }
 
-static int64_t twin_row(const problem *points, const double *query, int64_t left_out, int64_t cap,
-                        entry *row) {
+/* `own` is the query's index among the points, or -1. Its squared distance counts as below 0. */
+static int64_t twin_row(const problem *points, const double *query, int64_t own, bool include_self,
+                        int64_t cap, entry *row) {
     int64_t degree = 0;
     for (int32_t point = 0; point < points->count; point++) {
         const double squared =
             squared_distance_of(query, point_of(points, point), points->dimensions);
-        if (squared <= points->eps * points->eps && point != left_out)
-            row[degree++] = (entry){squared, point};
+        if (squared <= points->eps * points->eps && (point != own || include_self))
+            row[degree++] = (entry){point == own ? -1 : squared, point};
     }
     if (degree <= cap)
         return degree;
@@ -148,11 +148,11 @@ static void check_graph(const problem *points, const problem *queries, int64_t c
     CHECK(starts[0] == 0 && starts[asking->count] == info.n_edges);
     for (int64_t i = 0; i < asking->count; i++) {
         const int64_t degree =
-            twin_row(points, point_of(asking, i), queries || include_self ? -1 : i, cap, row);
+            twin_row(points, point_of(asking, i), queries ? -1 : i, include_self, cap, row);
         CHECK(starts[i + 1] - starts[i] == degree && degrees[i] == degree);
         for (int64_t k = 0; k < degree; k++)
             CHECK(found[starts[i] + k] == row[k].point &&
-                  lengths[starts[i] + k] == sqrt(row[k].squared));
+                  lengths[starts[i] + k] == sqrt(fmax(row[k].squared, 0)));
     }
     check_edge_lists(offsets, shoal_buffer_array(neighbors), !queries);
     if (!queries && cap == INT64_MAX) {
@@ -226,11 +226,30 @@ static void pairs_at_the_edge(void) {
     }
 }
 
+/* Copies of one group, so far apart that folded axes lay them on top of each other. */
+static void far_groups_stay_apart(void) {
+    enum { GROUP = 50, COPIES = 40 };
+    for (int64_t axes = 1; axes <= 5; axes += 2) {
+        const problem given = new_problem(GROUP * COPIES, axes, SHOAL_FLOAT64, 1, 3);
+        fill_uniform(&given, 3);
+        for (int64_t i = GROUP; i < given.count; i++) {
+            memcpy(point_of(&given, i), point_of(&given, i % GROUP), sizeof(double) * (size_t)axes);
+            point_of(&given, i)[i / GROUP % axes] +=
+                ldexp(i / GROUP % 2 ? 1 : -1, 15 + (int)(i / GROUP));
+        }
+        context->forced_method = SEARCH_BY_TREE;
+        check_graph(&given, NULL, INT64_MAX, false);
+    }
+}
+
 /* More pairs than the products list, and than one batch of rows holds. */
 static void a_crowd_with_a_cap(void) {
     for (search_method method = SEARCH_BY_TREE; method <= SEARCH_BY_PRODUCTS; method++) {
         problem given = random_cloud(1300, 5, ONE_CROWD);
         given.eps = 100;
+        for (int64_t i = 1; i < 1100; i++) /* copies, among which no radius can choose */
+            memcpy(point_of(&given, i), point_of(&given, 0),
+                   sizeof(double) * (size_t)given.dimensions);
         context->forced_method = method;
         check_graph(&given, NULL, 3, true);
     }
@@ -265,6 +284,7 @@ int main(int argc, char **argv) {
     static const test tests[] = {TEST(by_the_tree),
                                  TEST(by_products),
                                  TEST(pairs_at_the_edge),
+                                 TEST(far_groups_stay_apart),
                                  TEST(a_crowd_with_a_cap),
                                  TEST(the_methods_agree_on_many_points),
                                  TEST(a_graph_that_cannot_fit_is_refused)};

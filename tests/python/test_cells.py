@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -105,6 +106,13 @@ def test_ids_in_lists_do_not_pass_through_floats(device):
     assert found.measurements["geometry_id"].tolist() == ids
 
 
+def test_ids_that_jax_would_cut_are_refused():
+    zero = pytest.importorskip("jax.numpy").zeros(1, "int32")
+    assert shoal.cluster_cells([5], zero, zero).measurements["geometry_id"].tolist() == [5]
+    with pytest.raises(ValueError, match="jax_enable_x64"):
+        shoal.cluster_cells([2**60], zero, zero)
+
+
 def test_no_cells(device):
     found = shoal.cluster_cells([], [], [], [], time=[], time_window=1, members=True, device=device)
     assert (found.n_clusters, found.offsets.tolist(), len(found.measurements["time"])) == (
@@ -188,6 +196,7 @@ def test_integer_times_are_compared_exactly(device):
     ("options", "error", "words"),
     [
         ({"module": [1.0, 1.0]}, TypeError, "module has dtype float64"),
+        ({"module": 1}, ValueError, "module is a single value"),
         ({"module": [-1, 2**63]}, ValueError, "must all fit"),
         ({"channel1": [1]}, ValueError, r"channel1 has shape \(1\)"),
         ({"channel0": [0, 2**31 - 1]}, ValueError, "cell 1 has a channel"),
@@ -262,7 +271,7 @@ def test_acts_entries_go_by_the_most_specific(device, tmp_path):
     conditions = acts_file(
         tmp_path / "shift.json", ({"volume": 200, "layer": 4}, {"shift": [0.25, 1]})
     )
-    detector = Detector.from_acts_json(digitization, conditions)
+    detector = pickle.loads(pickle.dumps(Detector.from_acts_json(digitization, conditions)))
     ids = Detector.trackml_id(200, [2, 2, 4, 6], [5, 6, 5, 5]) + np.uint64(1)
     found = shoal.cluster_cells(
         ids, [0] * 4, [0] * 4, detector=detector, device=device

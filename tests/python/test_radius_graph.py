@@ -44,6 +44,19 @@ def test_the_cap_keeps_the_nearest_and_then_the_lowest(device):
     assert once == [[0, 2], [0, 3], [1, 2], [1, 3], [1, 4], [2, 3], [2, 4]]
 
 
+def test_a_point_comes_before_its_copies(device):
+    graph = shoal.radius_graph(np.zeros(3), 1, max_neighbors=2, include_self=True, device=device)
+    assert rows_of(graph) == [[0, 1], [0, 1], [0, 2]]
+
+
+def test_a_cap_with_a_wide_radius_gives_the_nearest(device):
+    points = np.random.default_rng(0).random((50_000, 3))
+    graph = shoal.radius_graph(points, 2, max_neighbors=4, device=device)
+    np.testing.assert_array_equal(
+        graph.neighbors.reshape(-1, 4), np.sort(cKDTree(points).query(points, 5)[1][:, 1:])
+    )
+
+
 def test_queries(device):
     points, queries = blobs(4000, 5), blobs(700, 5, dtype=np.float64)
     graph = shoal.radius_graph(points, 1.5, queries=queries, device=device)

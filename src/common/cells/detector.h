@@ -30,8 +30,8 @@ typedef struct detector_tables {
     const uint64_t *masks; /* descending */
     uint64_t lowest_id, slot_count;
     int32_t mask_count;
-    bool is_dense; /* a module's slot is its id less the lowest. Else slot_count is a power of two.
-                    */
+    /* Then a module's slot is its id less the lowest. Otherwise slot_count is a power of two. */
+    bool is_dense;
     bool has_geometry_ids, has_edges;
 } detector_tables;
 

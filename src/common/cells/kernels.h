@@ -5,8 +5,8 @@
 
 /* ---- Any cells, in sorted order or with their sorted order given ---- */
 
-/* Returns the first fault. If the tiles did the rest, only a repeated module is left to look for.
- */
+/* Returns the first fault. If the tiles did the rest, only a repeated module is left to
+ * look for. */
 SHOAL_FN uint64_t check_cells(runner *run, cells_state *state, bool tiles_did_it) {
     if (is_leader(run)) {
         *state->frame.fault = NO_FAULT;
@@ -65,7 +65,7 @@ SHOAL_FN void cluster_any_cells(runner *run, const cells_state *given) {
     }
 }
 
-SHOAL_PROGRAM(cluster_any_cells, cells_state, 1)
+SHOAL_PROGRAM(cluster_any_cells, cells_state)
 
 /* ---- The earliest times, once the cells have their labels ---- */
 
@@ -101,7 +101,7 @@ SHOAL_FN void find_earliest(runner *run, const cells_state *state) {
         send_report(&state->frame, clusters, TILES_DONE, *state->frame.fault);
 }
 
-SHOAL_PROGRAM(find_earliest, cells_state, 1)
+SHOAL_PROGRAM(find_earliest, cells_state)
 
 /* ---- The keys of the driver's sorts ---- */
 

@@ -1,8 +1,8 @@
 /* Steps that join sorted cells, however large their clusters are.
  *
  * The cells above the threshold are packed in sorted order. Each looks back for the four pixels
- * that touch it from before. The sets are of input indices, so a root is its cluster's first cell.
- */
+ * that touch it from before. The sets are of input indices, so a root is its cluster's
+ * first cell. */
 #pragma once
 
 #include "common/cells/check.h"
@@ -64,8 +64,8 @@ SHOAL_FN bool lies_after(const cells_state *state, int32_t record, const cell_ke
     return (other.tag == key->module) & (pixel > key->pixel);
 }
 
-/* The first record after the key, given that `end` is not before it. Steps double, and then halve.
- */
+/* The first record after the key, given that `end` is not before it. Steps double, and
+ * then halve. */
 SHOAL_FN int32_t search_back(const cells_state *state, int32_t end, const cell_key *key) {
     int64_t step = 1;
     for (; step <= end && lies_after(state, (int32_t)(end - step), key); step *= 2)

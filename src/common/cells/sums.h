@@ -178,8 +178,9 @@ SHOAL_FN void sum_piece(const cells_state *state, int64_t item) {
     add_members(state, &scale, piece.begin, piece.end, limbs, LIMBS);
     SHOAL_UNROLL
     for (int k = 0; k < MOMENTS * LIMBS; k++)
-        atomic_add64(&whole->limbs[k / LIMBS][k % LIMBS],
-                     (uint64_t)(int64_t)limbs[k / LIMBS][k % LIMBS]);
+        if (limbs[k / LIMBS][k % LIMBS] != 0) /* as the last limbs mostly are */
+            atomic_add64(&whole->limbs[k / LIMBS][k % LIMBS],
+                         (uint64_t)(int64_t)limbs[k / LIMBS][k % LIMBS]);
 }
 
 SHOAL_FN void measure_cluster(const cells_state *state, int64_t cluster) {

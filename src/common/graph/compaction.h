@@ -122,6 +122,6 @@ SHOAL_FN void copy_kept_rows(runner *run, const compaction_state *given) {
         start_copies(run, given, given->of_nodes ? graph.nodes : graph.edges.count);
 }
 
-SHOAL_PROGRAM(remove_unused, compaction_state, 1)
-SHOAL_PROGRAM(cut_by_score, compaction_state, 1)
-SHOAL_PROGRAM(copy_kept_rows, compaction_state, 1)
+SHOAL_PROGRAM(remove_unused, compaction_state)
+SHOAL_PROGRAM(cut_by_score, compaction_state)
+SHOAL_PROGRAM(copy_kept_rows, compaction_state)

@@ -6,9 +6,9 @@
 enum {
     EDGES_AHEAD = 16, /* a CPU prefetches the parents of this edge */
     /* Looking for a giant pays above this many edges a node. It follows samples of one edge to
-     * every 16 nodes, to every 4 and to each, which is enough for a random graph to have one. */
+     * every 64, 16 and 4 nodes and to each, which is enough for a random graph to have one. */
     DENSE_EDGES_PER_NODE = 4,
-    NODES_PER_FIRST_SAMPLE = 16,
+    NODES_PER_FIRST_SAMPLE = 64,
     SAMPLE_GROWTH = 4,
     VOTES_FOR_A_GIANT = PROBES / 8,
 };
@@ -194,4 +194,4 @@ SHOAL_FN void label_components(runner *run, const components_state *given) {
         send_report(&state.graph.frame, components, 0, fault);
 }
 
-SHOAL_PROGRAM(label_components, components_state, 2)
+SHOAL_PROGRAM(label_components, components_state)

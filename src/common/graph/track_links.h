@@ -152,4 +152,4 @@ SHOAL_FN void link_tracks(runner *run, const tracks_state *state) {
     START(run, list_arc, state, 0, edges);
 }
 
-SHOAL_PROGRAM(link_tracks, tracks_state, 1)
+SHOAL_PROGRAM(link_tracks, tracks_state)

@@ -64,7 +64,7 @@ SHOAL_FN void group_tracks(runner *run, const tracks_state *state) {
         send_report(&state->graph.frame, found.sets, found.members, fault);
 }
 
-SHOAL_PROGRAM(group_tracks, tracks_state, 1)
+SHOAL_PROGRAM(group_tracks, tracks_state)
 
 /* The keys of the driver's two stable sorts. Nodes in no track go last. */
 SHOAL_FN void key_by_order(const tracks_state *state, int32_t node) {

@@ -122,4 +122,4 @@ SHOAL_FN void walk_rounds(runner *run, const tracks_state *given) {
         send_report(&state.graph.frame, queued, 0, fault);
 }
 
-SHOAL_PROGRAM(walk_rounds, tracks_state, 1)
+SHOAL_PROGRAM(walk_rounds, tracks_state)

@@ -6,9 +6,10 @@
 #include "common/search/state.h"
 #include "common/union_find.h"
 
-SHOAL_FN bool are_neighbors(const search_state *search, int32_t query, int32_t point) {
+SHOAL_FN bool are_neighbors(const search_state *search, int32_t query, int32_t point,
+                            double radius) {
     return squared_distance(&search->queries.input, query, &search->points.input, point) <=
-           search->eps_squared;
+           radius * radius;
 }
 
 SHOAL_FN void check_row(const input_points *input, int32_t row, uint64_t *first_bad) {
@@ -97,7 +98,7 @@ SHOAL_FN void use_pair(const search_state *search, int32_t a, int32_t b) {
 SHOAL_FN void try_candidate(const search_state *search, int32_t query, int32_t point) {
     if (!is_in_batch(search, query) || point >= search->points.input.count ||
         (search->each_pair_once ? point >= query : search->same_points && point == query) ||
-        !pair_matters(search, query, point) || !are_neighbors(search, query, point))
+        !pair_matters(search, query, point) || !are_neighbors(search, query, point, search->eps))
         return;
     use_pair(search, query, point);
     const uint64_t room = search->products.list_room;

@@ -48,10 +48,10 @@ typedef struct tree_split {
 /* Level 0 is the leaves. Each level's nodes are in groups of FAN, which have one parent. */
 typedef struct box_tree {
     int32_t levels, first_group[MAX_TREE_LEVELS + 1];
-    int32_t axes; /* padded as the back end wants */
-    double scale; /* a power of two that brings eps near 1 */
-    float radius; /* eps, scaled */
-    float *boxes; /* a group's lower corners and then its upper ones, each arranged as a leaf */
+    int32_t axes;  /* padded as the back end wants */
+    double scale;  /* a power of two that brings eps near 1 */
+    double crease; /* where a scaled float64 axis is first folded */
+    float *boxes;  /* a group's lower corners and then its upper ones, each arranged as a leaf */
     int32_t *sets;
     uint32_t *core_masks; /* of each leaf */
 
@@ -78,14 +78,14 @@ typedef struct product_filter {
 typedef struct search_tally {
     uint64_t first_bad_point, first_bad_query; /* start as all ones */
     uint64_t steps, pairs;
-    int32_t clusters;
+    int32_t has_folds;
 } search_tally;
 
 typedef struct search_state {
     point_set points, queries;
     bool same_points;    /* then no point is found as its own neighbour, */
     bool each_pair_once; /* and the products may serve both ends of a pair */
-    double eps_squared;
+    double eps;
     double *sample, *centre;
     box_tree tree;
     product_filter products;
@@ -95,6 +95,9 @@ typedef struct search_state {
     range batch;   /* of queries */
     int32_t level; /* that linking or building is at */
     int32_t limit, first_count;
+    /* With max_neighbors, the tree shrinks each query's radius until about that many are left. */
+    int32_t enough;
+    double *radii;
     int32_t *counts; /* when filling, each row's length so far */
 
     int32_t *parent;
@@ -117,6 +120,7 @@ typedef struct search_state {
     X(EACH, bound_node)                                                                            \
     X(WARP, sum_up_sets)                                                                           \
     X(WARP, count_in_tree)                                                                         \
+    X(WARP, count_nearest)                                                                         \
     X(WARP, link_in_tree)                                                                          \
     X(WARP, attach_in_tree)                                                                        \
     X(WARP, fill_from_tree)                                                                        \

@@ -4,17 +4,43 @@
  * So a node is a span of 32^k places, and the tree needs no pointers. */
 #pragma once
 
+#include <float.h>
+
 #include "common/search/pairs.h"
 
-/* Clamping brings no two points further apart. */
+/* Clamping brings no two points further apart, and nor does folding. */
 #define MAX_COORDINATE 0x1p60
 
+SHOAL_FN double clamped(double value, double most) {
+    return SHOAL_MAX(SHOAL_MIN(value, most), -most);
+}
+
+/* Exactly, for a period that is a power of two: to within half a period of zero. */
+SHOAL_FN double wrapped(double value, double period) {
+    return value - period * rint(value / period);
+}
+
+/* Far from the centre, float32 would blur a float64 point by more than eps. So the axis is folded
+ * back and forth like a carpenter's rule, and `*folded` is set. */
 SHOAL_FN float scaled_value(const search_state *search, const input_points *input, int32_t row,
-                            int32_t axis) {
-    const double value =
-        input_value(input, row, axis) - (search->centre ? search->centre[axis] : 0);
-    const double scaled = value * search->tree.scale;
-    return (float)SHOAL_MAX(SHOAL_MIN(scaled, MAX_COORDINATE), -MAX_COORDINATE);
+                            int32_t axis, bool *folded) {
+    const double value = input_value(input, row, axis), scale = search->tree.scale;
+    if (!search->centre)
+        return (float)clamped(value * scale, MAX_COORDINATE);
+    const double crease = search->tree.crease, offset = (value - search->centre[axis]) * scale;
+    if (fabs(offset) <= crease)
+        return (float)offset;
+    *folded = true;
+    const double period = 4 * crease;
+    const double turn = wrapped(wrapped(clamped(value * scale, DBL_MAX), period) -
+                                    wrapped(clamped(search->centre[axis] * scale, DBL_MAX), period),
+                                period);
+    return (float)(2 * clamped(turn, crease) - turn);
+}
+
+SHOAL_FN float split_value(const search_state *search, int32_t row, int32_t axis) {
+    bool folded;
+    return scaled_value(search, &search->points.input, row, axis, &folded);
 }
 
 SHOAL_FN int32_t row_at(const point_set *set, int64_t place) {
@@ -63,14 +89,14 @@ SHOAL_FN void choose_split(const search_state *search, int32_t span) {
         float values[SPLIT_SAMPLES], mean = 0, spread = 0;
         SHOAL_UNROLL
         for (int k = 0; k < SPLIT_SAMPLES; k++)
-            mean += values[k] = scaled_value(search, input, rows[k], axis);
+            mean += values[k] = split_value(search, rows[k], axis);
         SHOAL_UNROLL
         for (int k = 0; k < SPLIT_SAMPLES; k++)
             spread += fabsf(values[k] - mean * (1.0F / SPLIT_SAMPLES));
         best = SHOAL_MIN(best, (~ordered_bits(spread) >> 32 << 32) | (uint32_t)axis);
     }
     const int32_t axis = (int32_t)least_of_lanes(best);
-    const tree_split split = {axis, scaled_value(search, input, rows[SPLIT_SAMPLES / 2], axis)};
+    const tree_split split = {axis, split_value(search, rows[SPLIT_SAMPLES / 2], axis)};
     if (own_lane() == 0)
         search->tree.splits[span] = split;
 }
@@ -84,7 +110,7 @@ SHOAL_FN void key_by_split(const search_state *search, int32_t place) {
     if (!is_first_sort(search))
         prefetch(input_address(&search->points.input,
                                row_ahead(&search->points, place, PLACES_AHEAD), split.axis));
-    const float offset = scaled_value(search, &search->points.input, row, split.axis) - split.pivot;
+    const float offset = split_value(search, row, split.axis) - split.pivot;
     int32_t bits;
     memcpy(&bits, &offset, sizeof bits);
     const uint32_t ordered = (uint32_t)bits ^ ((uint32_t)(bits >> 31) | 0x80000000U);
@@ -102,11 +128,14 @@ SHOAL_FN void store_in_leaf(const search_state *search, const point_set *set, in
     float *slot = leaf_slot(set->leaves, search->tree.axes, place);
     prefetch(input_address(&set->input, row_ahead(set, place, PLACES_AHEAD), 0));
     const int32_t row = place < set->input.count ? row_at(set, place) : -1;
+    bool folded = false;
     for (int32_t axis = 0; axis < search->tree.axes; axis++)
         slot[axis_offset(axis)] = row < 0 ? INFINITY
                                   : axis < set->input.dimensions
-                                      ? scaled_value(search, &set->input, row, axis)
+                                      ? scaled_value(search, &set->input, row, axis, &folded)
                                       : 0;
+    if (folded && !racy_load(&search->tally->has_folds))
+        racy_store(&search->tally->has_folds, 1);
 }
 
 SHOAL_FN void store_point(const search_state *search, int32_t place) {

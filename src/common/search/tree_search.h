@@ -2,36 +2,38 @@
  * A point's search begins in its own leaf and widens, so that counting can stop early. */
 #pragma once
 
-#include <float.h>
-
 #include "common/search/tree_build.h"
 
 typedef struct tree_query {
     const float *at;
+    double radius;
     float sure, reach; /* squared distances: up to the first a neighbour, beyond the second none */
     int32_t row;
     int32_t found; /* the count; or a member of the query's set; or the lowest label; or steps */
     int32_t limit; /* of the count, at which the search ends */
 } tree_query;
 
-SHOAL_FN tree_query open_query(const search_state *search, int32_t place) {
+SHOAL_FN tree_query open_query(const search_state *search, int32_t place, double radius) {
     const box_tree *tree = &search->tree;
     tree_query query = {leaf_slot(search->queries.leaves, tree->axes, place),
+                        radius,
                         0,
                         0,
                         row_at(&search->queries, place),
-                        0,
+                        search->first_count,
                         search->limit};
-    float size = 0; /* at least the query's length */
+    float squares = 0;
     for (int32_t axis = 0; axis < tree->axes; axis++)
-        size += fabsf(query.at[axis_offset(axis)]);
-    const float rounding = search->centre ? (size + 4) * 0x1p-22F : 0;
+        squares += query.at[axis_offset(axis)] * query.at[axis_offset(axis)];
+    const float length = sqrtf(squares), scaled = (float)(radius * tree->scale);
+    const float rounding = search->centre ? (length + 4) * 0x1p-22F : 0;
     const float band = (float)(tree->axes + 8) * 0x1p-23F;
-    const float inner = tree->radius - rounding, outer = tree->radius + rounding;
+    const float inner = scaled - rounding, outer = scaled + rounding;
     const bool is_sound = band < 0x1p-4F; /* or else the bounds on rounding do not hold */
-    query.sure = inner > 0.25F && size < (float)(MAX_COORDINATE / 2) && is_sound
-                     ? inner * inner * (1 - band)
-                     : -1;
+    const bool is_true_to_scale =
+        search->centre ? !search->tally->has_folds : length < (float)(MAX_COORDINATE / 2);
+    query.sure =
+        inner > scaled / 4 && is_true_to_scale && is_sound ? inner * inner * (1 - band) : -1;
     query.reach = is_sound ? outer * outer * (1 + band) : FLT_MAX;
     return query;
 }
@@ -77,7 +79,8 @@ SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t
     }
     if (near & ~sure)
         KEEP_LANES(near, k,
-                   sure >> k & 1 || are_neighbors(search, query->row, row_at(points, first + k)));
+                   sure >> k & 1 ||
+                       are_neighbors(search, query->row, row_at(points, first + k), query->radius));
 
     if (pass == PASS_FILL)
         FOR_LANES (k, near)
@@ -133,12 +136,36 @@ SHOAL_FN void search_tree(const search_state *search, tree_query *query, int32_t
 }
 
 SHOAL_FN void count_in_tree(const search_state *search, int32_t place) {
-    tree_query query = open_query(search, place);
-    query.found = search->first_count;
-    if (query.found < search->limit)
+    tree_query query = open_query(search, place, search->eps);
+    if (query.found < query.limit)
         search_tree(search, &query, place, PASS_COUNT);
     if (own_lane() == 0)
         search->counts[query.row] = query.found;
+}
+
+/* Bisects for a radius that holds enough points and not many more. Ties can leave none such. */
+SHOAL_FN void count_nearest(const search_state *search, int32_t place) {
+    enum { MOST_TRIES = 16, SPARE_FACTOR = 4, SPARE_POINTS = 2 * FAN };
+    const int64_t many = (int64_t)SPARE_FACTOR * search->enough + SPARE_POINTS;
+    double too_small = 0, too_large = search->eps;
+    for (int tries = 0;; tries++) {
+        const bool is_final = tries == 0 || tries == MOST_TRIES;
+        tree_query query =
+            open_query(search, place, is_final ? too_large : (too_small + too_large) / 2);
+        query.limit =
+            tries == MOST_TRIES ? INT32_MAX : (int32_t)SHOAL_MIN(many, (int64_t)INT32_MAX);
+        search_tree(search, &query, place, PASS_COUNT);
+        const bool is_too_large = query.found >= query.limit && tries < MOST_TRIES;
+        if (!is_too_large && (is_final || query.found >= search->enough)) {
+            if (own_lane() == 0) {
+                search->counts[query.row] = query.found;
+                search->radii[query.row] = query.radius;
+            }
+            return;
+        }
+        too_large = is_too_large ? query.radius : too_large;
+        too_small = is_too_large ? too_small : query.radius;
+    }
 }
 
 SHOAL_FN void fill_from_tree(const search_state *search, int32_t place) {
@@ -149,8 +176,7 @@ SHOAL_FN void fill_from_tree(const search_state *search, int32_t place) {
     if (!is_in_batch(search, row) ||
         search->offsets[row + 1] - search->offsets[row] == search->first_count)
         return;
-    tree_query query = open_query(search, place);
-    query.found = search->first_count;
+    tree_query query = open_query(search, place, search->radii ? search->radii[row] : search->eps);
     query.limit = (int32_t)(search->offsets[row + 1] - search->offsets[row]);
     search_tree(search, &query, place, PASS_FILL);
 }
@@ -162,7 +188,7 @@ SHOAL_FN void link_in_tree(const search_state *search, int32_t place) {
     const uint32_t earlier = low_bits(node % FAN);
     if (!earlier || !(search->tree.core_masks[place >> FAN_BITS] >> place % FAN & 1))
         return;
-    tree_query query = open_query(search, place);
+    tree_query query = open_query(search, place, search->eps);
     query.found = find_root(search->parent, query.row);
     if (search->level < 0)
         search_leaf(search, &query, place >> FAN_BITS, earlier, PASS_LINK);
@@ -174,7 +200,7 @@ SHOAL_FN void attach_in_tree(const search_state *search, int32_t place) {
     if (search->tree.core_masks[place >> FAN_BITS] >> place % FAN & 1 ||
         search->counts[row_at(&search->points, place)] == 1)
         return;
-    tree_query query = open_query(search, place);
+    tree_query query = open_query(search, place, search->eps);
     query.found = NOISE;
     search_tree(search, &query, place, PASS_ATTACH);
     if (own_lane() == 0)
@@ -183,7 +209,7 @@ SHOAL_FN void attach_in_tree(const search_state *search, int32_t place) {
 
 SHOAL_FN void probe_tree(const search_state *search, int32_t probe) {
     const int32_t place = (int32_t)sample_place(search->queries.input.count, probe, SAMPLE_POINTS);
-    tree_query query = open_query(search, place);
+    tree_query query = open_query(search, place, search->eps);
     search_tree(search, &query, place, PASS_PROBE);
     if (own_lane() == 0)
         atomic_add64(&search->tally->steps, (uint64_t)query.found);
