@@ -74,6 +74,10 @@ class Library:
         """The output, or its first rows."""
         return output if rows is None else output[:rows]
 
+    def uncut(self, name: str, result: Array) -> Array:
+        """A delivered result, unless this library would cut its values when they are used."""
+        return result
+
     def take_over(self, buffer: _native.Buffer) -> Array:
         """A result that the library allocated, on this library's device."""
         return buffer.numpy()
@@ -215,13 +219,16 @@ class _Jax(Library):
         return _Owned(context.allocate(shape, dtype, device), self._device)
 
     def deliver(self, output: Array, rows: int | None = None) -> Array:
-        is_narrow = not self._jax.config.jax_enable_x64
         with self._enable_x64(True):  # or 64-bit results would quietly be cut
-            array = super().deliver(self._jax.numpy.from_dlpack(output), rows)
-            narrow = {"int64": "int32", "uint64": "uint32"}.get(array.dtype.name)
-            if is_narrow and narrow and (array.astype(narrow) != array).any():
-                raise ValueError("a result needs 64 bits, which JAX would cut; set jax_enable_x64")
-        return array
+            return super().deliver(self._jax.numpy.from_dlpack(output), rows)
+
+    def uncut(self, name: str, result: Array) -> Array:
+        narrow = {"int64": "int32", "uint64": "uint32"}.get(result.dtype.name)
+        if narrow and not self._jax.config.jax_enable_x64:
+            with self._enable_x64(True):
+                if (result.astype(narrow) != result).any():
+                    raise ValueError(f"{name} needs 64 bits, which JAX cuts; set jax_enable_x64")
+        return result
 
     def take_over(self, buffer: _native.Buffer) -> Array:
         return self.deliver(_Owned(buffer, self._device))

@@ -134,7 +134,10 @@ def cluster_cells(
     return CellClusters(
         labels=library.deliver(labels),
         n_clusters=clusters,
-        measurements={name: library.deliver(column, clusters) for name, column in table.items()},
+        measurements={
+            name: library.uncut(name, library.deliver(column, clusters))
+            for name, column in table.items()
+        },
         offsets=library.deliver(offsets, clusters + 1) if members else None,
         members=library.deliver(listed, in_clusters) if members else None,
         device=used,

@@ -85,10 +85,11 @@ def radius_graph(
     with borrowed(device, threads, library.stream) as context:
         offsets = library.empty(context, (asking.shape[0] + 1,), "int64")
         lent_queries = None if queries is None else asking.lend()
-        lent = given.lend(), lent_queries, library.lend(offsets)
-        neighbors, lengths, used = context.radius_graph(*lent, *settings, progress)
+        neighbors, lengths, used = context.radius_graph(
+            given.lend(), lent_queries, library.lend(offsets), *settings, progress
+        )
     return RadiusGraph(
-        offsets=library.deliver(offsets),
+        offsets=library.uncut("offsets", library.deliver(offsets)),
         neighbors=library.take_over(neighbors),
         distances=lengths and library.take_over(lengths),
         shape=(asking.shape[0], given.shape[0]),

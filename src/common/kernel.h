@@ -30,5 +30,5 @@ typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_
 #define SHOAL_TYPE_WARP shoal_kernel
 #define SHOAL_TYPE_PROGRAM shoal_kernel /* see program.h */
 #define SHOAL_TYPE_MARK shoal_mark_kernel
-#define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *name;
+#define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *(name);
 #define SHOAL_KERNEL_ENTRY(kind, name) launch_##name,

@@ -188,9 +188,9 @@ bool shoal_check_column(shoal_context *context, const char *name, const shoal_ar
     static const char *const wanted[] = {[INTEGERS] = "integers",
                                          [FLOATS] = "float32 or float64",
                                          [REAL_NUMBERS] = "integers, float32 or float64"};
-    if (array && array->rank == 0)
-        return shoal_fail(context, SHOAL_ERROR_VALUE, "%s is a single value; it must be a vector",
-                          name);
+    if (!array || array->rank == 0)
+        return shoal_fail(context, SHOAL_ERROR_VALUE, "%s is %s; it must be a vector", name,
+                          array ? "a single value" : "NULL");
     if (!shoal_check_input(context, name, array))
         return false;
     if (array->dtype > SHOAL_FLOAT64 || kind == (is_float_dtype(array->dtype) ? INTEGERS : FLOATS))

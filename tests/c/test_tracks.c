@@ -75,10 +75,9 @@ static graph without_junctions(const scored_graph *given) {
 }
 
 /* Takes the best path of all, by relaxing every edge until no value changes. */
-static bool take_best_path(const scored_graph *given, bool *usable, graph *links) {
+static bool take_best_path(const scored_graph *given, bool *usable, double *values, graph *links) {
     const int64_t *ids = given->shape.ids, edges = given->shape.edges, nodes = given->shape.nodes;
-    double *values = calloc((size_t)nodes, sizeof *values);
-    CHECK(values != NULL);
+    memset(values, 0, sizeof *values * (size_t)nodes);
     for (bool changed = true; changed;) {
         changed = false;
         for (int64_t k = 0; k < edges; k++)
@@ -103,7 +102,6 @@ static bool take_best_path(const scored_graph *given, bool *usable, graph *links
             add_edge(links, node, next);
         node = next;
     }
-    free(values);
     return found;
 }
 
@@ -123,7 +121,8 @@ static graph walked(const scored_graph *given) {
                 (given->scores[edge] >= given->options.walk_min && !rivals_of(given, edge).better);
         else
             add_edge(&links, shape->ids[2 * edge], shape->ids[2 * edge + 1]);
-    while (take_best_path(given, usable, &links)) {
+    double *values = temporary((size_t)shape->nodes, sizeof *values);
+    while (take_best_path(given, usable, values, &links)) {
     }
     return links;
 }
