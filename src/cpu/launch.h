@@ -42,7 +42,7 @@ typedef struct mark_job {
     static void loop_##name(const void *job, int64_t begin, int64_t end) {                         \
         const type state = *(const type *)job;                                                     \
         for (int64_t item = begin; item < end; item++)                                             \
-            call;                                                                                  \
+            (call);                                                                                \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
         shoal_parallel_for(context, items, grain, loop_##name, state);                             \

@@ -27,7 +27,7 @@ typedef struct step_job {
         const step_job job = *(const step_job *)opaque;                                            \
         const type state = *(const type *)job.state;                                               \
         for (int64_t item = job.first + begin; item < job.first + end; item++)                     \
-            call;                                                                                  \
+            (call);                                                                                \
     }
 
 #define SHOAL_STEP(name, type) SHOAL_STEP_LOOP(name, type, name(&state, item))

@@ -25,7 +25,7 @@ SHOAL_FN bool find_sensor(const detector_tables *detector, uint64_t module, sens
 
 SHOAL_FN bool has_cell(const sensor *on, const int32_t channels[2]) {
     return !on->design ||
-           (has_channel(on->design, 0, channels[0]) & has_channel(on->design, 1, channels[1]));
+           (has_channel(on->design, 0, channels[0]) && has_channel(on->design, 1, channels[1]));
 }
 
 /* NULL where the pitch is even. */
