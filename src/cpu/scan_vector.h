@@ -28,12 +28,12 @@ typedef vector_i64 lane_mask;
 #define SHUFFLE(lanes, f, x) __builtin_shuffle(lanes, (lane_mask){EACH_LANE(f, x)})
 #endif
 
-#define LANE_HAS_BIT(lane, bits) -(int32_t)((bits) >> (lane) & 1)
+#define LANE_HAS_BIT(lane, bits) (-(int32_t)((bits) >> (lane) & 1))
 #define LANE_SAME(lane, x) (x)
 #define LANE_BEFORE(lane, unused) ((lane) > 0 ? (lane) - 1 : 0)
-#define LANE_IS(lane, which) -((lane) == (which))
+#define LANE_IS(lane, which) (-((lane) == (which)))
 /* Sklansky's scan: each lane in the upper half of a group takes the last of the lower half. */
-#define IN_UPPER_HALF(lane, half) -(((lane) & (half)) != 0)
+#define IN_UPPER_HALF(lane, half) (-(((lane) & (half)) != 0))
 #define LANE_PARTNER(lane, half) ((lane) & (half) ? (lane) / (half) * (half) - 1 : (lane))
 
 SHOAL_FN values in_all_lanes(value one) {

@@ -40,7 +40,7 @@ static void sort_into_leaves(shoal_context *context, tree_job *job) {
     box_tree *tree = &state->tree;
     const int32_t count = state->points.input.count;
     /* With few axes, each comes up often enough for a sort to make several splits along it. */
-    const int splits_at_once = state->points.input.dimensions <= 3 ? 2 : 1;
+    const int splits_at_once = state->points.input.dimensions <= 5 ? 2 : 1;
     state->level = 0;
     for (tree->span_bits = bit_width((uint64_t)count - 1); tree->span_bits > FAN_BITS;
          tree->span_bits -= splits_at_once, state->level++) {

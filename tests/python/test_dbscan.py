@@ -130,12 +130,12 @@ def test_progress_rises_to_one_and_can_cancel(device):
 
 
 def test_another_thread_runs_during_a_call_and_can_interrupt_it():
-    points = np.random.default_rng(0).random((1_000_000, 8))  # minutes of work
+    points = np.random.default_rng(0).random((600_000, 64), np.float32)  # a minute of work
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     timer.start()
     with pytest.raises(KeyboardInterrupt):
-        shoal.dbscan(points, 0.01, device="cpu")
+        shoal.dbscan(points, 1.5, device="cpu", threads=2)
     signal.signal(signal.SIGINT, before)
 
 

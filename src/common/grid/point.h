@@ -15,9 +15,11 @@ enum {
     ROWS_BEHIND = GRID_ROWS / 2 + 1, /* the own row included */
 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared
 #define EACH_AXIS(axis)                                                                            \
     SHOAL_UNROLL                                                                                   \
     for (int axis = 0; (axis) < GRID_AXES; (axis)++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct point {
     real at[GRID_AXES];
