@@ -12,11 +12,11 @@
 #include "cpu/vector.h"
 
 enum {
-    TILE_CELLS = 1024, /* unless no cut follows; its arrays then fit the first caches */
+    TILE_CELLS = 3072, /* unless no cut follows; its arrays then fit the L2 cache */
     MAX_TILE_CELLS = 65000,
     MAX_TILE_CLUSTERS = 1 << 14,
     NEAR_CUT_CELLS = 256, /* a cut is looked for here first, and then at the module's end */
-    CELLS_PER_THREAD = 8 * TILE_CELLS, /* fewer are not worth a thread's space */
+    CELLS_PER_THREAD = 4 * TILE_CELLS, /* fewer are not worth a thread's space */
     /* A key is a row number and a column. The number grows by 2 at a cut, so keys ascend in
      * a tile. */
     ONE_ROW = 1 << 14,

@@ -22,7 +22,7 @@ SHOAL_FN uint64_t check_cells(runner *run, cells_state *state, bool tiles_did_it
         if (!known || state->frame.outcome)
             check_for_repeats(run, state, runs);
     }
-    return settled(run, state->frame.fault);
+    return racy_load(state->frame.fault);
 }
 
 SHOAL_FN set_counts find_clusters(runner *run, cells_state *state) {

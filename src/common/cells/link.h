@@ -9,6 +9,7 @@
 #include "common/set_steps.h"
 
 enum { NO_CELL = -1 };
+enum { FIRST_STEP_UP = 32 }; /* cells that come here have crowded rows */
 
 /* In the order in which a search backwards meets them. */
 enum { SAME_PIXEL, LEFT, ABOVE_RIGHT, ABOVE, ABOVE_LEFT, PIXELS_BEHIND };
@@ -66,8 +67,8 @@ SHOAL_FN bool lies_after(const cells_state *state, int32_t record, const cell_ke
 
 /* The first record after the key, given that `end` is not before it. Steps double, and
  * then halve. */
-SHOAL_FN int32_t search_back(const cells_state *state, int32_t end, const cell_key *key) {
-    int64_t step = 1;
+SHOAL_FN int32_t search_back(const cells_state *state, int32_t end, int64_t step,
+                             const cell_key *key) {
     for (; step <= end && lies_after(state, (int32_t)(end - step), key); step *= 2)
         end -= (int32_t)step;
     for (step /= 2; step > 0; step /= 2)
@@ -112,7 +113,8 @@ SHOAL_FN void link_cell(const cells_state *state, int64_t item) {
             continue;
         key.pixel = k <= LEFT ? pixel_number(own.channels[0] - k, own.channels[1])
                               : pixel_number(own.channels[0] + (ABOVE - k), own.channels[1] - 1);
-        end = k == SAME_PIXEL ? end : search_back(state, end, &key);
+        end = k == SAME_PIXEL ? end
+                              : search_back(state, end, k == ABOVE_RIGHT ? FIRST_STEP_UP : 1, &key);
         before[k] = cell_if_joined(state, end - 1, &key);
         if (state->timed && k != SAME_PIXEL)
             after[k] = cell_if_joined(state, end, &key);

@@ -51,7 +51,7 @@ typedef struct cluster_outline {
 } cluster_outline;
 
 enum { LIMBS = 3 };        /* the whole numbers that hold one of a large cluster's sums */
-enum { PIECE_CELLS = 16 }; /* a larger cluster is summed by several threads */
+enum { PIECE_CELLS = 32 }; /* a larger cluster is summed by several threads */
 
 typedef struct large_cluster {
     cluster_outline outline;

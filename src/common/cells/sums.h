@@ -2,7 +2,7 @@
  *
  * The result must not depend on that order, or on how threads share a cluster. So each term is
  * scaled by the cluster's outline and cut into whole numbers, its limbs, so small that no sum of
- * them rounds. A small cluster's first limb has 46 bits, which is plenty. */
+ * them rounds. A small cluster's first limb has 45 bits, which is plenty. */
 #pragma once
 
 #include "common/cells/link.h"
