@@ -8,14 +8,14 @@ from sklearn.cluster import DBSCAN
 
 import shoal
 import workloads
-from harness import beside, ms, print_header, print_row, require_equal, timed
+from harness import LARGE, beside, ms, print_header, print_row, require_equal, timed
 
 SWEEP = [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 768]
 
 
 def _dbscan(bench, points, eps, min_samples):
     line = points, 32, *points.shape, eps, min_samples
-    figures, labels = bench.native("bench_dbscan", points.size * 100, *line)
+    figures, labels = bench.native("bench_dbscan", LARGE, *line)
     return figures["seconds"], labels
 
 

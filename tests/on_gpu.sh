@@ -12,7 +12,7 @@ ctest --test-dir "$build" -j 8 -L cuda --output-on-failure
 "$PYTHON" -m pytest -q
 
 # The sanitizer slows every launch, so it gets a sample of the random cases. It cannot follow the
-# context suite's fork, and racecheck would spend minutes on the sorts of a million points.
+# context suite's fork, and racecheck would spend minutes on the suites with millions of items.
 export SHOAL_TEST_STRIDE=11
 runs=()
 for job in memcheck:{arrays,cells,compaction,components,dbscan,dbscan_hard,event_loop,scan,search,tracks} \
