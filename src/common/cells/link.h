@@ -48,7 +48,7 @@ typedef struct cell_key {
 } cell_key;
 
 SHOAL_FN int64_t pixel_number(int32_t across, int32_t row) {
-    return row * ((int64_t)1 << 32) + across;
+    return row * ((int64_t)1 << 32) + ((int64_t)across - INT32_MIN);
 }
 
 SHOAL_FN bool is_at_pixel(const cells_state *state, int32_t record, const cell_key *key) {
