@@ -13,9 +13,9 @@ NAMES = ["blobs2d", "roads2d", "halos3d", "uniform3d", "lidar3d"]
 TOO_MANY_EDGES = {"roads2d"}  # for scikit-learn, which stores them all
 
 
-def _shoal(bench, points, eps, min_samples):
+def time_dbscan(bench, points, eps, min_samples, option="plain", value=0):
     layout = 8 * points.itemsize, *points.shape
-    return bench.native("bench_dbscan", len(points), points, *layout, eps, min_samples)
+    return bench.native("bench_dbscan", len(points), points, *layout, eps, min_samples, option, value)
 
 
 def _scikit_learn(bench, points, eps, min_samples):
@@ -45,7 +45,7 @@ def _check_and_time_peers(bench, name, points, settings, labels):
         part = points[: len(points) // 10]
         expected, labels = (
             _scikit_learn(bench, part, **settings)[1],
-            _shoal(bench, part, **settings)[1],
+            time_dbscan(bench, part, **settings)[1],
         )
     else:
         seconds, expected = _scikit_learn(bench, points, **settings)
@@ -59,8 +59,8 @@ def run(bench):
     phases = {}
     for name in NAMES:
         points, settings = bench.workload(name)
-        narrow, labels = _shoal(bench, points, **settings)
-        wide, wide_labels = _shoal(bench, points.astype(np.float64), **settings)
+        narrow, labels = time_dbscan(bench, points, **settings)
+        wide, wide_labels = time_dbscan(bench, points.astype(np.float64), **settings)
         require_equal(wide_labels, labels, f"{name} in float64 and float32")
         peer_seconds = _check_and_time_peers(bench, name, points, settings, labels)
         print_row(
@@ -98,7 +98,7 @@ def run_shapes(bench):
     print_header("Shape", "Points", "shoal, ms")
     for name, values, eps, min_samples in _shapes(np.random.default_rng(bench.seed), 1_000_000):
         points = values.astype(np.float32)
-        figures, labels = _shoal(bench, points, eps, min_samples)
+        figures, labels = time_dbscan(bench, points, eps, min_samples)
         expected = shoal.dbscan(points, eps, min_samples, device="cpu", threads=1).labels
         require_equal(labels, expected, f"{name}, against one CPU thread")
         print_row(name, f"{len(points):,}", ms(figures["seconds"]))

@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 import cell_suite
 import dbscan_suite
 import graph_suite
+import option_suite
 import scan_suite
 import search_suite
 from harness import Bench
@@ -18,6 +19,7 @@ from harness import Bench
 SUITES = {
     "cells": cell_suite.run,
     "dbscan": dbscan_suite.run,
+    "dbscan-options": option_suite.run,
     "dbscan-shapes": dbscan_suite.run_shapes,
     "dimensions": search_suite.run_sweep,
     "graphs": graph_suite.run,

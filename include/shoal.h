@@ -6,7 +6,7 @@
  * - The library never prints, exits or aborts. A call that fails returns a status, leaves a message
  *   in its context and keeps that context usable. Its outputs are then unspecified.
  * - Inputs are never changed, unless one is also given as an output. A call returns when its
- * outputs are complete, on the GPU too, unless its name ends in _async.
+ *   outputs are complete, on the GPU too, unless its name ends in _async.
  * - Enumerations and structs grow only at the end. A struct that can grow begins with its size, so
  *   a program built against one release runs with every later one.
  *
@@ -225,6 +225,38 @@ typedef struct shoal_outcome {
     int32_t fault;  /* a shoal_fault */
 } shoal_outcome;
 
+/* ---- Spaces ---------------------------------------------------------------------------------- */
+
+typedef enum shoal_metric {
+    SHOAL_METRIC_EUCLIDEAN = 0,
+    SHOAL_METRIC_MANHATTAN = 1,
+    SHOAL_METRIC_CHEBYSHEV = 2,
+    SHOAL_METRIC_COSINE = 3,   /* 1 - the cosine. A zero vector neighbours only itself. */
+    SHOAL_METRIC_GEO = 4,      /* great circles in metres, for (latitude, longitude) in degrees */
+    SHOAL_METRIC_HAVERSINE = 5 /* the same, with all in radians */
+} shoal_metric;
+
+typedef enum shoal_nan_rule {
+    SHOAL_NAN_IS_ERROR = 0,
+    /* A row with NaN or infinity is noise and nobody's neighbour. Not for radius graphs. */
+    SHOAL_NAN_IS_NOISE = 1
+} shoal_nan_rule;
+
+/* What makes two points neighbours, beside their distance. Zeros are the defaults, and a NULL space
+ * has them all. */
+typedef struct shoal_space {
+    size_t size; /* set this to sizeof(shoal_space) */
+    shoal_metric metric;
+    shoal_nan_rule on_nan;
+    /* Optional, on the host: the periodic length of each axis, or 0 for an open one. Points outside
+     * are wrapped. Only for the first three metrics. */
+    const double *box;
+    int64_t box_axes;
+    /* Optional: any integer for each point. Points of different groups are never neighbours. A call
+     * with queries then needs theirs too. */
+    const shoal_array *groups, *query_groups;
+} shoal_space;
+
 /* ---- DBSCAN ---------------------------------------------------------------------------------- */
 
 typedef struct shoal_dbscan_options {
@@ -239,6 +271,10 @@ typedef struct shoal_dbscan_options {
     int64_t min_cluster_size;
     /* Optional output: SHOAL_BOOL of shape (n), true for core points. */
     const shoal_array *core;
+    const shoal_space *space;
+    /* Optional: a finite real number for each point, of any sign. A point is then core if its
+     * neighbours' weights, its own included, add up to min_samples. */
+    const shoal_array *weights;
 } shoal_dbscan_options;
 
 /* Fills in the defaults. Pass sizeof *options. */
@@ -263,8 +299,8 @@ SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *p
                                     shoal_dbscan_info *info);
 
 /* The same for a graph in compressed rows: point i has the neighbours from neighbors[offsets[i]] up
- * to neighbors[offsets[i + 1]], in any order. Both are vectors of any integers, and `eps` is not
- * used.
+ * to neighbors[offsets[i + 1]], in any order. Both are vectors of any integers, and `eps` and
+ * `space` are not used.
  *
  * A point counts itself once, stored or not, and every other entry of its own row. A link that is
  * stored either way joins two core points, or a border point to a core point. */
@@ -272,6 +308,88 @@ SHOAL_API shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_ar
                                           const shoal_array *neighbors,
                                           const shoal_dbscan_options *options,
                                           const shoal_array *labels, shoal_dbscan_info *info);
+
+typedef struct shoal_predict_options {
+    size_t size;
+    double eps; /* these two as they were for the clustering */
+    const shoal_space *space;
+} shoal_predict_options;
+
+SHOAL_API void shoal_predict_options_init(shoal_predict_options *options, size_t size);
+
+/* Labels m new points as DBSCAN does its border points. `labels` and `core`, of any integers, are
+ * the clustering of `points`. `predicted`, SHOAL_INT32 of shape (m), receives for each query the
+ * lowest label among the core points in reach that have one, or -1. */
+SHOAL_API shoal_status shoal_predict(shoal_context *context, const shoal_array *points,
+                                     const shoal_array *labels, const shoal_array *core,
+                                     const shoal_array *queries,
+                                     const shoal_predict_options *options,
+                                     const shoal_array *predicted);
+
+/* ---- Choosing eps ---------------------------------------------------------------------------- */
+
+typedef struct shoal_k_options {
+    size_t size;
+    int64_t k; /* from 1 to n, the point itself included, as min_samples is. Default 5. */
+    const shoal_space *space;
+} shoal_k_options;
+
+SHOAL_API void shoal_k_options_init(shoal_k_options *options, size_t size);
+
+/* `distances`, SHOAL_FLOAT64 of shape (n), receives each point's distance to its k-th nearest. It
+ * is rounded up, to at least 1e-150, so that as eps it makes the point core. It is infinite if no
+ * eps would, and NaN for a row that on_nan leaves out. */
+SHOAL_API shoal_status shoal_k_distances(shoal_context *context, const shoal_array *points,
+                                         const shoal_k_options *options,
+                                         const shoal_array *distances);
+
+#define SHOAL_EPS_SAMPLE 16384
+
+typedef struct shoal_eps_info {
+    size_t size; /* set this to sizeof(shoal_eps_info) */
+    double eps;
+    int64_t n_sampled;
+    shoal_device device; /* where the work was done */
+} shoal_eps_info;
+
+/* The knee of the sorted k-distances of a fixed sample of the points, for a k of at least 2.
+ * `curve`, unless NULL, is SHOAL_FLOAT64 of shape (SHOAL_EPS_SAMPLE), and receives the n_sampled
+ * finite ones in ascending order. */
+SHOAL_API shoal_status shoal_suggest_eps(shoal_context *context, const shoal_array *points,
+                                         const shoal_k_options *options, const shoal_array *curve,
+                                         shoal_eps_info *info);
+
+/* ---- Describing clusters --------------------------------------------------------------------- */
+
+typedef struct shoal_summary_options {
+    size_t size;
+    const shoal_space *space;   /* only its metric and box are used */
+    const shoal_array *weights; /* optional, as for DBSCAN */
+} shoal_summary_options;
+
+SHOAL_API void shoal_summary_options_init(shoal_summary_options *options, size_t size);
+
+/* A row for each label, ascending, on the points' device. docs/points.md defines the columns. */
+typedef struct shoal_summary {
+    size_t size; /* set this to sizeof(shoal_summary) */
+    int64_t n_clusters;
+    shoal_device device;                    /* where the work was done */
+    shoal_buffer *cluster, *sizes;          /* SHOAL_INT64 */
+    shoal_buffer *weight;                   /* SHOAL_FLOAT64, as are the next four */
+    shoal_buffer *centroid, *lower, *upper; /* of shape (n_clusters, d) */
+    shoal_buffer *radius;
+    shoal_buffer *representative; /* SHOAL_INT32 */
+} shoal_summary;
+
+/* `labels` has any integer for each point. Points with a negative one are not read. After a failure
+ * the buffers are NULL. */
+SHOAL_API shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
+                                       const shoal_array *labels,
+                                       const shoal_summary_options *options,
+                                       shoal_summary *summary);
+
+/* Destroys its buffers. To keep one, take it out and leave NULL. */
+SHOAL_API void shoal_summary_release(shoal_summary *summary);
 
 /* ---- Radius graphs --------------------------------------------------------------------------- */
 
@@ -286,6 +404,7 @@ typedef struct shoal_radius_options {
     /* Whether a point is in its own row, as the first of its max_neighbors. Not used
      * with queries. */
     bool include_self;
+    const shoal_space *space; /* distances are then in its units too */
 } shoal_radius_options;
 
 SHOAL_API void shoal_radius_options_init(shoal_radius_options *options, size_t size);

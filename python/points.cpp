@@ -1,19 +1,52 @@
 // shoal._native: the calls on points, and on graphs in compressed rows.
+#include <nanobind/stl/tuple.h>
+
 #include "binding.h"
 
 namespace {
 
+// Metric, on_nan, box, groups and the queries' groups.
+using space_fields =
+    std::tuple<int, int, std::optional<std::vector<double>>, optional_array, optional_array>;
+
+class Space {
+  public:
+    explicit Space(const space_fields &fields)
+        : groups_(std::get<3>(fields)), query_groups_(std::get<4>(fields)) {
+        space_.metric = static_cast<shoal_metric>(std::get<0>(fields));
+        space_.on_nan = static_cast<shoal_nan_rule>(std::get<1>(fields));
+        if (const auto &box = std::get<2>(fields)) {
+            space_.box = box->data();
+            space_.box_axes = static_cast<int64_t>(box->size());
+        }
+        space_.groups = groups_;
+        space_.query_groups = query_groups_;
+    }
+
+    operator const shoal_space *() const {
+        return &space_;
+    }
+
+  private:
+    View groups_, query_groups_;
+    shoal_space space_ = sized<shoal_space>();
+};
+
 // With `neighbors`, `input` is a graph's offsets.
 nb::tuple dbscan(Context &self, const any_array &input, const optional_array &neighbors,
-                 const any_array &labels, const any_array &core, double eps, int64_t min_samples,
+                 const optional_array &weights, const any_array &labels, const any_array &core,
+                 const space_fields &fields, double eps, int64_t min_samples,
                  int64_t min_cluster_size, const callback &progress) {
-    const View in(input), neighbors_view(neighbors), labels_view(labels), core_view(core);
+    const View in(input), neighbors_view(neighbors), weights_view(weights), labels_view(labels), core_view(core);
+    const Space space(fields);
     shoal_dbscan_options options;
     shoal_dbscan_options_init(&options, sizeof options);
     options.eps = eps;
     options.min_samples = min_samples;
     options.min_cluster_size = min_cluster_size;
     options.core = core_view;
+    options.space = space;
+    options.weights = weights_view;
     auto info = sized<shoal_dbscan_info>();
     self.run(progress, [&] {
         return neighbors ? shoal_dbscan_graph(self.get(), in, neighbors_view, &options, labels_view,
@@ -23,13 +56,84 @@ nb::tuple dbscan(Context &self, const any_array &input, const optional_array &ne
     return nb::make_tuple(info.n_clusters, name_of(info.device));
 }
 
+void predict(Context &self, const any_array &points, const any_array &labels, const any_array &core,
+             const any_array &queries, const any_array &predicted, const space_fields &fields,
+             double eps, const callback &progress) {
+    const View points_view(points), labels_view(labels), core_view(core), queries_view(queries),
+        predicted_view(predicted);
+    const Space space(fields);
+    shoal_predict_options options;
+    shoal_predict_options_init(&options, sizeof options);
+    options.eps = eps;
+    options.space = space;
+    self.run(progress, [&] {
+        return shoal_predict(self.get(), points_view, labels_view, core_view, queries_view, &options,
+                             predicted_view);
+    });
+}
+
+shoal_k_options k_options(int64_t k, const Space &space) {
+    shoal_k_options options;
+    shoal_k_options_init(&options, sizeof options);
+    options.k = k;
+    options.space = space;
+    return options;
+}
+
+void k_distances(Context &self, const any_array &points, const any_array &distances,
+                 const space_fields &fields, int64_t k, const callback &progress) {
+    const View points_view(points), distances_view(distances);
+    const Space space(fields);
+    const shoal_k_options options = k_options(k, space);
+    self.run(progress,
+             [&] { return shoal_k_distances(self.get(), points_view, &options, distances_view); });
+}
+
+std::tuple<double, std::vector<double>> suggest_eps(Context &self, const any_array &points,
+                                                    const space_fields &fields, int64_t k,
+                                                    const callback &progress) {
+    std::vector<double> curve(SHOAL_EPS_SAMPLE);
+    const shoal_array curve_view = shoal_vector(curve.data(), SHOAL_FLOAT64, SHOAL_EPS_SAMPLE);
+    const View points_view(points);
+    const Space space(fields);
+    const shoal_k_options options = k_options(k, space);
+    auto info = sized<shoal_eps_info>();
+    self.run(progress, [&] {
+        return shoal_suggest_eps(self.get(), points_view, &options, &curve_view, &info);
+    });
+    curve.resize(static_cast<size_t>(info.n_sampled));
+    return {info.eps, std::move(curve)};
+}
+
+nb::list summarize(Context &self, const any_array &points, const any_array &labels,
+                   const optional_array &weights, const space_fields &fields,
+                   const callback &progress) {
+    const View points_view(points), labels_view(labels), weights_view(weights);
+    const Space space(fields);
+    shoal_summary_options options;
+    shoal_summary_options_init(&options, sizeof options);
+    options.space = space;
+    options.weights = weights_view;
+    auto made = sized<shoal_summary>();
+    const std::unique_ptr<shoal_summary, void (*)(shoal_summary *)> owner(&made, shoal_summary_release);
+    self.run(progress,
+             [&] { return shoal_summarize(self.get(), points_view, labels_view, &options, &made); });
+    nb::list columns;
+    for (shoal_buffer **column : {&made.cluster, &made.sizes, &made.weight, &made.centroid,
+                                  &made.lower, &made.upper, &made.radius, &made.representative})
+        columns.append(Buffer(std::exchange(*column, nullptr)));
+    return columns;
+}
+
 nb::tuple radius_graph(Context &self, const any_array &points, const optional_array &queries,
-                       const any_array &offsets, double radius, int64_t max_neighbors,
+                       const any_array &offsets, const space_fields &fields, double radius, int64_t max_neighbors,
                        bool include_self, bool with_distances, const callback &progress) {
     const View points_view(points), queries_view(queries), offsets_view(offsets);
+    const Space space(fields);
     shoal_radius_options options;
     shoal_radius_options_init(&options, sizeof options);
     options.radius = radius;
+    options.space = space;
     options.queries = queries_view;
     options.max_neighbors = max_neighbors;
     options.include_self = include_self;
@@ -62,5 +166,5 @@ Buffer graph_edges(Context &self, const any_array &offsets, const any_array &nei
 } // namespace
 
 void bind_points(nb::class_<Context> &context) {
-    context.def("dbscan", dbscan).def("radius_graph", radius_graph).def("graph_edges", graph_edges);
+    context.def("dbscan", dbscan).def("predict", predict).def("k_distances", k_distances).def("suggest_eps", suggest_eps).def("summarize", summarize).def("radius_graph", radius_graph).def("graph_edges", graph_edges);
 }

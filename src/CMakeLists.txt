@@ -11,19 +11,20 @@ function(shoal_objects name)
   target_compile_options(${name} PRIVATE ${arg_OPTIONS})
   # The linter takes each build in the compilation database, and a few cover all branches.
   if(name MATCHES "^shoal_(grid|scan)_" AND NOT name MATCHES
-     "avx2_(32_3|word32_least|complex128_mul)|baseline_(64_2|float64_add)")
+     "avx2_(32_3|word32_least|complex128_mul)|baseline_(sliced_2|float64_add)")
     set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   endif()
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
-# The grid kernels of one build, for each precision and number of axes.
+# The grid kernels of one build, for each variant: see common/grid/point.h.
 macro(shoal_grid_objects build source)
-  foreach(bits 32 64)
+  foreach(kind 32 64 sliced)
+    string(REPLACE sliced 64 bits ${kind})
     foreach(axes 2 3)
-      set(table shoal_grid_${build}_${bits}_${axes})
-      shoal_objects(${table} SOURCES ${source} OPTIONS ${ARGN}
-                    DEFINITIONS GRID_BITS=${bits} GRID_AXES=${axes} GRID_TABLE=${table})
+      set(table shoal_grid_${build}_${kind}_${axes})
+      shoal_objects(${table} SOURCES ${source} OPTIONS ${ARGN} DEFINITIONS GRID_TABLE=${table}
+                    GRID_BITS=${bits} GRID_AXES=${axes} GRID_SLICED=$<STREQUAL:${kind},sliced>)
     endforeach()
   endforeach()
 endmacro()
@@ -53,6 +54,8 @@ shoal_objects(shoal_host SOURCES
   ops/cell_arrays.c ops/cell_sorts.c ops/cells.c ops/detector.c
   ops/compaction.c ops/components.c ops/edges.c ops/features.c ops/tracks.c
   ops/copy.c ops/dbscan.c ops/dbscan_grid.c ops/dbscan_search.c
+  ops/dbscan_box.c ops/groups.c ops/k_distances.c ops/predict.c ops/seams.c ops/space.c
+  ops/summary.c ops/weights.c
   ops/csr.c ops/points.c ops/radius_graph.c ops/search.c ops/search_sample.c ops/search_tree.c
   ops/grid_layout.c ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c)
 
@@ -77,7 +80,7 @@ if(SHOAL_HAS_CUDA)
   shoal_objects(shoal_cuda SOURCES
     cuda/backend.cu cuda/cell_tiles.cu cuda/cells.cu
     cuda/cooperative.cu cuda/graph.cu cuda/key_table.cu cuda/memory.cu
-    cuda/runtime.cu cuda/scan_plan.cu cuda/search.cu cuda/sort.cu)
+    cuda/runtime.cu cuda/scan_plan.cu cuda/search.cu cuda/sort.cu cuda/space.cu)
   shoal_scan_objects(cuda cuda/scan.cu)
   shoal_grid_objects(cuda cuda/grid.cu)
   list(APPEND system_libraries CUDA::cudart_static stdc++)

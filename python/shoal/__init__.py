@@ -3,12 +3,14 @@
 from shoal import _native
 from shoal._cells import CellClusters, cluster_cells
 from shoal._context import release_memory, set_memory_limit
-from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof
+from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof, predict
 from shoal._detector import Detector, UniformAxis
+from shoal._eps import k_distances, suggest_eps
 from shoal._graphs import Components, connected_components
 from shoal._radius_graph import RadiusGraph, radius_graph
 from shoal._scan import Reduction, reduce_by_key, scan
 from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
+from shoal._summary import summarize
 from shoal._tracks import Tracks, build_tracks
 
 __all__ = [
@@ -29,11 +31,24 @@ __all__ = [
     "dbscan",
     "dbscan_graph",
     "fof",
+    "k_distances",
+    "predict",
     "radius_graph",
     "reduce_by_key",
     "release_memory",
     "remove_unused_nodes",
     "scan",
     "set_memory_limit",
+    "suggest_eps",
+    "summarize",
 ]
 __version__ = _native.version()
+
+
+def __getattr__(name: str) -> object:
+    """The modules with optional dependencies are imported when they are first used."""
+    from importlib import import_module
+
+    if name == "sklearn":
+        return import_module(f"shoal.{name}")
+    raise AttributeError(f"module 'shoal' has no attribute {name!r}")

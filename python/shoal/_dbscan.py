@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import nan
+from math import isnan, nan
 
 from shoal._arguments import integer, real
-from shoal._arrays import Array, Operand, as_points
+from shoal._arrays import Array, Operand, as_points, lend_column
 from shoal._context import borrowed
+from shoal._space import Box, box_lengths, lend_space
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -16,24 +17,34 @@ class Clustering:
     labels: Array
     """int32: each point's cluster, numbered from 0 by lowest core point, or -1 for noise."""
     core: Array
-    """bool: whether a point has at least min_samples neighbours, itself included."""
+    """bool: whether a point's neighbours, itself included, number or weigh min_samples."""
     n_clusters: int
     eps: float
     min_samples: int
     min_cluster_size: int
     device: str
     """Where the work was done: "cpu" or "cuda:N"."""
+    metric: str = "euclidean"
+    box: tuple[float, ...] | None = None
+    groups: Array | None = None
+    """The very array that was given, for `predict`."""
+    on_nan: str = "error"
 
 
 def _cluster(
     given: Operand,
     neighbors: Operand | None,
     eps: float,
+    weights: Array | None,
     min_samples: int,
     min_cluster_size: int,
     device: str,
     threads: int | None,
     progress: Callable[[float], object] | None,
+    metric: str = "euclidean",
+    box: tuple[float, ...] | None = None,
+    groups: Array | None = None,
+    on_nan: str = "error",
 ) -> Clustering:
     """`given` is the points, or with `neighbors` a graph's offsets."""
     min_samples = integer("min_samples", min_samples)
@@ -45,8 +56,10 @@ def _cluster(
         lent = (
             given.lend(),
             neighbors and neighbors.lend(),
+            lend_column("weights", weights, given),
             library.lend(labels),
             library.lend(core),
+            lend_space(given, metric, box, groups, on_nan=on_nan),
         )
         n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress)
     return Clustering(
@@ -57,6 +70,10 @@ def _cluster(
         min_samples=min_samples,
         min_cluster_size=min_cluster_size,
         device=used,
+        metric=metric,
+        box=box,
+        groups=groups,
+        on_nan=on_nan,
     )
 
 
@@ -65,7 +82,12 @@ def dbscan(
     eps: float,
     min_samples: int = 5,
     *,
+    metric: str = "euclidean",
+    weights: Array | None = None,
+    box: Box | None = None,
+    groups: Array | None = None,
     min_cluster_size: int = 1,
+    on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
     progress: Callable[[float], object] | None = None,
@@ -77,7 +99,15 @@ def dbscan(
             anything NumPy can read. float32 and float64 are used where they lie.
         eps: the greatest distance between neighbours, from 1e-150 to 1e150.
         min_samples: a point with this many neighbours, itself included, is core.
+        metric: "euclidean", "manhattan", "chebyshev" or "cosine"; "geo" for (latitude, longitude)
+            in degrees with eps in metres; or "haversine" for the same in radians.
+        weights: a finite number for each point, of any sign. A point is then core if its
+            neighbours' weights, its own included, add up to min_samples.
+        box: the periodic length of each axis, 0 for an open one, or one length for all. Points
+            outside are wrapped.
+        groups: an integer for each point. Points of different groups are never neighbours.
         min_cluster_size: smaller clusters become noise, and the rest are renumbered in order.
+        on_nan: "error", or "noise" to make that of the rows with NaN or infinity.
         device: "cpu", "cuda", "cuda:N", or "auto": the GPU for GPU arrays, and for host arrays
             where that is faster.
         threads: the most CPU threads to use; by default, all that the process may.
@@ -85,8 +115,9 @@ def dbscan(
             stops with that exception.
     """
     eps = real("eps", eps)
-    settings = eps, min_samples, min_cluster_size
-    return _cluster(as_points("points", points), None, *settings, device, threads, progress)
+    given = as_points("points", points)
+    settings = eps, weights, min_samples, min_cluster_size, device, threads, progress
+    return _cluster(given, None, *settings, metric, box_lengths(box, given), groups, on_nan)
 
 
 def dbscan_graph(
@@ -94,6 +125,7 @@ def dbscan_graph(
     neighbors: Array,
     min_samples: int = 5,
     *,
+    weights: Array | None = None,
     min_cluster_size: int = 1,
     device: str = "auto",
     threads: int | None = None,
@@ -106,7 +138,7 @@ def dbscan_graph(
     """
     rows = Operand("offsets", offsets, if_empty="int64")
     entries = Operand("neighbors", neighbors, rows, if_empty="int64")
-    return _cluster(rows, entries, nan, min_samples, min_cluster_size, device, threads, progress)
+    return _cluster(rows, entries, nan, weights, min_samples, min_cluster_size, device, threads, progress)
 
 
 def fof(
@@ -114,6 +146,10 @@ def fof(
     linking_length: float,
     *,
     min_cluster_size: int = 2,
+    metric: str = "euclidean",
+    box: Box | None = None,
+    groups: Array | None = None,
+    on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
     progress: Callable[[float], object] | None = None,
@@ -127,8 +163,53 @@ def fof(
         points,
         real("linking_length", linking_length),
         1,
+        metric=metric,
+        box=box,
+        groups=groups,
+        on_nan=on_nan,
         min_cluster_size=min_cluster_size,
         device=device,
         threads=threads,
         progress=progress,
     )
+
+
+def predict(
+    points: Array,
+    clustering: Clustering,
+    queries: Array,
+    *,
+    groups: Array | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> Array:
+    """Label new points as DBSCAN does its border points, without changing the clusters.
+
+    Each query gets the lowest label among the core points within eps that have one, or -1. The
+    result is int32, of the queries' kind and on their device.
+
+    Args:
+        points: those that were clustered.
+        clustering: their result, which has the metric and the other settings.
+        groups: the queries' groups, if the points had groups.
+        device, threads, progress: as for `dbscan`.
+    """
+    if not isinstance(clustering, Clustering):
+        raise TypeError("clustering must be the result of dbscan or fof, not only its labels")
+    if isnan(clustering.eps):
+        raise ValueError("the clustering is of a graph, so it has no eps to predict with")
+    asking = as_points("queries", queries)
+    given, library = as_points("points", points, asking), asking.library
+    space = lend_space(
+        asking, clustering.metric, clustering.box, clustering.groups, groups, clustering.on_nan
+    )
+    known = (
+        given.lend(),
+        Operand("labels", clustering.labels, asking).lend(),
+        Operand("core", clustering.core, asking).lend(),
+    )
+    with borrowed(device, threads, library.stream) as context:
+        labels = library.empty(context, asking.shape[:1], "int32")
+        context.predict(*known, asking.lend(), library.lend(labels), space, clustering.eps, progress)
+    return library.deliver(labels)

@@ -1,5 +1,7 @@
 from collections.abc import Callable, Sequence
 
+Space = tuple[int, int, Sequence[float] | None, object | None, object | None]
+
 def version() -> str: ...
 def instruction_set() -> str: ...
 def default_threads() -> int: ...
@@ -20,19 +22,26 @@ class Context:
         self,
         points_or_offsets: object,
         neighbors: object | None,
+        weights: object | None,
         labels: object,
         core: object,
+        space: Space,
         eps: float,
         min_samples: int,
         min_cluster_size: int,
         progress: Callable[[float], object] | None,
         /,
     ) -> tuple[int, str]: ...
+    def predict(self, points: object, labels: object, core: object, queries: object, predicted: object, space: Space, eps: float, progress: Callable[[float], object] | None, /) -> None: ...
+    def k_distances(self, points: object, distances: object, space: Space, k: int, progress: Callable[[float], object] | None, /) -> None: ...
+    def suggest_eps(self, points: object, space: Space, k: int, progress: Callable[[float], object] | None, /) -> tuple[float, list[float]]: ...
+    def summarize(self, points: object, labels: object, weights: object | None, space: Space, progress: Callable[[float], object] | None, /) -> list[Buffer]: ...
     def radius_graph(
         self,
         points: object,
         queries: object | None,
         offsets: object,
+        space: Space,
         radius: float,
         max_neighbors: int,
         include_self: bool,

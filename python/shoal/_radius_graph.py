@@ -7,6 +7,7 @@ from typing import Any
 from shoal._arguments import integer, real
 from shoal._arrays import Array, Operand, as_points, library_of
 from shoal._context import borrowed
+from shoal._space import Box, lend_space
 
 _NO_CAP = 2**63 - 1
 
@@ -44,7 +45,7 @@ class RadiusGraph:
     def to_scipy(self) -> Any:
         """A scipy.sparse.csr_array of the distances, zeros included, or else of ones."""
         import numpy as np
-        from scipy.sparse import csr_array  # type: ignore[import-untyped]
+        from scipy.sparse import csr_array
 
         on_host = library_of(self.offsets).on_host
         neighbors = on_host(self.neighbors)
@@ -60,6 +61,10 @@ def radius_graph(
     max_neighbors: int | None = None,
     include_self: bool = False,
     distances: bool = False,
+    metric: str = "euclidean",
+    box: Box | None = None,
+    groups: Array | None = None,
+    query_groups: Array | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: Callable[[float], object] | None = None,
@@ -74,13 +79,17 @@ def radius_graph(
         max_neighbors: a longer row keeps its nearest, and of equally near ones the lowest.
         include_self: a point is in its own row, as the first of its `max_neighbors`. Not used
             with `queries`.
-        distances: also give each neighbour's distance.
-        device, threads, progress: as for `dbscan`.
+        distances: also give each neighbour's distance, in the units of `radius`.
+        query_groups: needed if there are both `queries` and `groups`.
+        metric, box, groups, device, threads, progress: as for `dbscan`.
     """
     given = as_points("points", points)
     asking = given if queries is None else as_points("queries", queries, given)
     cap = _NO_CAP if max_neighbors is None else integer("max_neighbors", max_neighbors)
-    settings = real("radius", radius), cap, bool(include_self), bool(distances)
+    if queries is None and query_groups is not None:
+        raise ValueError("query_groups is given without queries")
+    space = lend_space(given, metric, box, groups, query_groups)
+    settings = space, real("radius", radius), cap, bool(include_self), bool(distances)
     library = given.library
     with borrowed(device, threads, library.stream) as context:
         offsets = library.empty(context, (asking.shape[0] + 1,), "int64")

@@ -27,3 +27,8 @@ SHOAL_FN int32_t rank_of(const bitmap_word *bitmap, uint32_t item) {
     const bitmap_word word = bitmap[item / WORD_BITS];
     return word.rank + count_bits(word.bits & ((1U << item % WORD_BITS) - 1));
 }
+
+/* The number of the run that `item` is in, where each mark begins one. */
+SHOAL_FN int32_t run_of(const bitmap_word *heads, uint32_t item) {
+    return rank_of(heads, item) + is_marked(heads, item) - 1;
+}

@@ -38,6 +38,10 @@ SHOAL_FN double column_real(const column *values, int64_t i) {
                                          : (double)column_integer(values, i);
 }
 
+SHOAL_FN uint64_t integer_key(const column *values, int64_t i) {
+    return (uint64_t)column_integer(values, i) ^ (uint64_t)1 << 63;
+}
+
 /* An integer that sorts as the value does. The two zeros get the same one. */
 SHOAL_FN uint64_t column_key(const column *values, int64_t i) {
     if (is_float_dtype(values->dtype))

@@ -36,13 +36,12 @@ typedef struct csr_state {
     X(WARP, finish_row, row_state)                                                                 \
     X(WARP, check_stored_row, csr_state)                                                           \
     X(WARP, count_stored_row, csr_state)                                                           \
+    X(WARP, weigh_stored_row, csr_state) \
     X(WARP, use_stored_row, csr_state)                                                             \
     X(WARP, list_row, csr_state)                                                                   \
     X(WARP, gather_pairs, csr_state)                                                               \
     X(WARP, finish_pairs, csr_state)
 
-#define CSR_KERNEL_FIELD(kind, name, type) SHOAL_KERNEL_FIELD(kind, name)
-
 typedef struct csr_kernels {
-    CSR_KERNEL_LIST(CSR_KERNEL_FIELD)
+    CSR_KERNEL_LIST(SHOAL_TYPED_FIELD)
 } csr_kernels;

@@ -59,8 +59,8 @@ SHOAL_FN void write_degree(const row_state *rows, int32_t query) {
 }
 
 /* Below 2^63, and above the 0 that puts a point before its copies in its own row. */
-SHOAL_FN uint64_t nearness_of(double squared) {
-    return ordered_bits(squared) - ordered_bits(0) + 1;
+SHOAL_FN uint64_t nearness_of(double measure) {
+    return ordered_bits(measure) - ordered_bits(0) + 1;
 }
 
 SHOAL_FN int64_t count_below(const uint64_t *values, int64_t count, uint64_t bound) {
@@ -98,7 +98,6 @@ SHOAL_FN void keep_nearest(const int32_t *from, const uint64_t *nearness, int64_
 
 SHOAL_FN void finish_row(const row_state *rows, int32_t item) {
     const search_state *search = &rows->search;
-    const input_points *queries = &search->queries.input, *points = &search->points.input;
     const int32_t query = search->batch.begin + item;
     const int64_t found = search->offsets[query + 1] - search->offsets[query];
     const int64_t first = rows->offsets[query], degree = rows->offsets[query + 1] - first;
@@ -109,12 +108,12 @@ SHOAL_FN void finish_row(const row_state *rows, int32_t item) {
         for (int64_t k = own_lane(); k < found; k += LANES)
             nearness[k] = found == degree || (search->same_points && all[k] == query)
                               ? 0
-                              : nearness_of(squared_distance(queries, query, points, all[k]));
+                              : nearness_of(measure_of(search, query, all[k]));
         gather_lanes();
         keep_nearest(all, nearness, found, rows->neighbors + first, degree);
     }
     for (int64_t k = first + own_lane(); rows->distances && k < first + degree; k += LANES)
-        rows->distances[k] = sqrt(squared_distance(queries, query, points, rows->neighbors[k]));
+        rows->distances[k] = distance_of(search->rule.metric, measure_of(search, query, rows->neighbors[k]));
 }
 
 /* ---- The caller's graphs ---- */
@@ -154,6 +153,15 @@ SHOAL_FN void count_stored_row(const csr_state *graph, int32_t row) {
     others = sum_of_lanes(others);
     if (own_lane() == 0)
         graph->search.counts[row] = 1 + others;
+}
+
+SHOAL_FN void weigh_stored_row(const csr_state *graph, int32_t row) {
+    int128 others = 0;
+    FOR_ENTRIES (entry, graph, row)
+        if (entry_at(graph, entry) != row)
+            others += point_weight(&graph->search, entry_at(graph, entry));
+    if (others != 0)
+        add_to_sum(&graph->search.sums[row], others);
 }
 
 SHOAL_FN void use_stored_row(const csr_state *graph, int32_t row) {
@@ -204,8 +212,6 @@ SHOAL_FN void finish_pairs(const csr_state *graph, int32_t row) {
         graph->sources[pair] = row;
 }
 
-#define CSR_LAUNCHER(kind, name, type) SHOAL_##kind(name, type)
-#define CSR_KERNEL_ENTRY(kind, name, type) SHOAL_KERNEL_ENTRY(kind, name)
-CSR_KERNEL_LIST(CSR_LAUNCHER)
+CSR_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
 
-static const csr_kernels csr_kernel_table = {CSR_KERNEL_LIST(CSR_KERNEL_ENTRY)};
+static const csr_kernels csr_kernel_table = {CSR_KERNEL_LIST(SHOAL_TYPED_ENTRY)};

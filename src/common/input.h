@@ -1,13 +1,16 @@
-/* The caller's points, as kernels read them. */
+/* Points as kernels read them: the caller's own, or those that ops/space.c made of them. */
 #pragma once
 
-#include "common/portable.h"
+#include "common/column.h"
 
 typedef struct input_points {
     const char *data;
     int64_t row_stride, axis_stride; /* in bytes */
     int32_t count, dimensions;
     bool is_float64;
+    int32_t group_count;
+    const int32_t *groups; /* numbered from 0; NULL if all are in one */
+    column weights;
 } input_points;
 
 SHOAL_FN const char *input_address(const input_points *input, int32_t row, int32_t axis) {
@@ -17,6 +20,13 @@ SHOAL_FN const char *input_address(const input_points *input, int32_t row, int32
 SHOAL_FN double input_value(const input_points *input, int32_t row, int32_t axis) {
     const char *address = input_address(input, row, axis);
     return input->is_float64 ? *(const double *)address : *(const float *)address;
+}
+
+SHOAL_FN bool is_finite_row(const input_points *input, int32_t row) {
+    bool finite = true;
+    for (int32_t axis = 0; axis < input->dimensions; axis++)
+        finite &= isfinite(input_value(input, row, axis)) != 0;
+    return finite;
 }
 
 #define NO_BAD_ROW UINT64_MAX

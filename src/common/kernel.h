@@ -32,3 +32,8 @@ typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_
 #define SHOAL_TYPE_MARK shoal_mark_kernel
 #define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *(name);
 #define SHOAL_KERNEL_ENTRY(kind, name) launch_##name,
+
+/* The same for a list whose kernels take different states, as X(EACH, name, type). */
+#define SHOAL_TYPED_FIELD(kind, name, type) SHOAL_KERNEL_FIELD(kind, name)
+#define SHOAL_TYPED_ENTRY(kind, name, type) SHOAL_KERNEL_ENTRY(kind, name)
+#define SHOAL_TYPED_LAUNCHER(kind, name, type) SHOAL_##kind(name, type)

@@ -2,10 +2,7 @@
 #pragma once
 
 #include "common/labels.h"
-
-SHOAL_FN int32_t label_of_verdict(int32_t verdict) {
-    return choose(verdict < 0, flip_border(verdict), verdict);
-}
+#include "common/union_find.h"
 
 /* Stopping at the threshold spares a giant cluster millions of atomics on one word. */
 SHOAL_FN void count_member(const label_state *state, int32_t i) {
@@ -25,12 +22,48 @@ SHOAL_FN void write_label(const label_state *state, int32_t i) {
         label = is_marked(state->kept, label) ? rank_of(state->kept, label) : NOISE;
     state->labels[i] = label;
     if (state->core)
-        state->core[i] = state->all_core | (verdict >= 0);
+        state->core[i] = (state->all_core && (!state->usable || is_marked(state->usable, i))) | (verdict >= 0);
 }
 
-SHOAL_EACH(count_member, label_state)
-SHOAL_MARK(is_large_enough, label_state)
-SHOAL_EACH(write_label, label_state)
+/* ---- Seams ---- */
 
-static const label_kernels label_kernel_table = {launch_count_member, launch_is_large_enough,
-                                                 launch_write_label};
+/* The flags start as zeros. */
+SHOAL_FN void tell_core(const seam_state *seam, int32_t i) {
+    if (is_marked(seam->marks, i))
+        seam->core[seam->rows ? seam->rows[i] : i] = 1;
+}
+
+SHOAL_FN bool is_told_core(const seam_state *seam, int32_t i) {
+    return seam->core[seam->rows ? seam->rows[i] : i];
+}
+
+SHOAL_FN void relabel(const seam_state *seam, int32_t i) {
+    const int32_t label = seam->labels[i];
+    seam->labels[i] = choose(label == NOISE, NOISE, seam->new_labels[SHOAL_MAX(label, 0)]);
+}
+
+SHOAL_FN void copy_core_to_ghost(const seam_state *seam, int32_t ghost) {
+    seam->core[seam->first_ghost + ghost] = seam->core[seam->origins[ghost]];
+}
+
+SHOAL_FN void start_cluster(const seam_state *seam, int32_t label) {
+    seam->parent[label] = label;
+}
+
+SHOAL_FN void join_ghost(const seam_state *seam, int32_t ghost) {
+    const int32_t label = seam->labels[seam->first_ghost + ghost];
+    if (label != NOISE)
+        unite(seam->parent, label, seam->labels[seam->origins[ghost]]);
+}
+
+SHOAL_FN bool is_first_cluster(const seam_state *seam, int32_t label) {
+    return seam->parent[label] == label;
+}
+
+SHOAL_FN void number_cluster(const seam_state *seam, int32_t label) {
+    seam->numbers[label] = rank_of(seam->roots, find_root(seam->parent, label));
+}
+
+LABEL_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
+
+static const label_kernels label_kernel_table = {LABEL_KERNEL_LIST(SHOAL_TYPED_ENTRY)};

@@ -31,6 +31,13 @@
 #define SHOAL_UNROLL _Pragma("GCC unroll 16")
 #endif
 
+/* For a SHOAL_HOST_FN, of which nvcc also makes a host version that knows no such pragma. */
+#if defined(__CUDACC__) && !defined(__CUDA_ARCH__)
+#define SHOAL_UNROLL_ANYWHERE
+#else
+#define SHOAL_UNROLL_ANYWHERE SHOAL_UNROLL
+#endif
+
 SHOAL_HOST_FN int64_t divide_up(int64_t count, int64_t unit) {
     return (count + unit - 1) / unit;
 }

@@ -10,7 +10,9 @@
 #include "common/grid/state.h"
 #include "common/labels.h"
 #include "common/scan/runs.h"
+#include "common/space/state.h"
 #include "common/strided_copy.h"
+#include "common/summary/state.h"
 
 /* A stable sort of int32 values by unsigned keys. The input is in keys[0] and values[0], the other
  * two are spare, and the sort swaps them so that the result is in keys[0] and values[0] again. */
@@ -51,7 +53,9 @@ typedef struct shoal_backend {
     void (*plan_scan)(shoal_context *, scan_job *, bool has_workspace);
     void (*fill_key_table)(shoal_context *, const key_table *);
 
-    const grid_kernels *grid[2][2]; /* [float64][three axes] */
+    const grid_kernels *grid[3][2]; /* [float32, float64 or sliced][three axes] */
+    const space_kernels *space;
+    const summary_kernels *summaries;
     const search_kernels *search;
     const csr_kernels *csr;
     const label_kernels *labels;
@@ -65,16 +69,12 @@ typedef struct shoal_backend {
 } shoal_backend;
 
 /* The grid tables of one build, such as shoal_grid_avx2_32_2, as the build system names them. */
-#define GRID_TABLE_OF(build, variant) SHOAL_PASTE(SHOAL_PASTE(shoal_grid_, build), variant)
-#define DECLARE_GRID_TABLES(build)                                                                 \
-    extern const grid_kernels GRID_TABLE_OF(build, _32_2), GRID_TABLE_OF(build, _32_3),            \
-        GRID_TABLE_OF(build, _64_2), GRID_TABLE_OF(build, _64_3)
-#define GRID_TABLES(build)                                                                         \
-    {                                                                                              \
-        {&GRID_TABLE_OF(build, _32_2), &GRID_TABLE_OF(build, _32_3)}, {                            \
-            &GRID_TABLE_OF(build, _64_2), &GRID_TABLE_OF(build, _64_3)                             \
-        }                                                                                          \
-    }
+#define GRID_KIND_LIST(X, build) X(build, 32) X(build, 64) X(build, sliced)
+#define DECLARE_GRID_KIND(build, kind) \
+    extern const grid_kernels shoal_grid_##build##_##kind##_2, shoal_grid_##build##_##kind##_3;
+#define GRID_TABLE_ROW(build, kind) {&shoal_grid_##build##_##kind##_2, &shoal_grid_##build##_##kind##_3},
+#define DECLARE_GRID_TABLES(build) GRID_KIND_LIST(DECLARE_GRID_KIND, build)
+#define GRID_TABLES(build) {GRID_KIND_LIST(GRID_TABLE_ROW, build)}
 
 /* And its scan kernels, such as shoal_scan_avx2_float32_add. */
 #define SCANS_OF_TYPE(type, build)                                                                 \

@@ -4,6 +4,7 @@
 
 #include "core/device.h"
 #include "core/gpu.h"
+#include "core/sized.h"
 
 #define REPORT_SECONDS 0.05
 /* What a GPU must save for host arrays to go there: starting CUDA, or just a call's launches. */
@@ -131,5 +132,11 @@ shoal_status shoal_call_end(shoal_context *context) {
             shoal_gpu->backend->wait(context);
         shoal_gpu->leave(context->previous_gpu);
     }
+    return context->status;
+}
+
+shoal_status shoal_end_with_info(shoal_context *context, void *info, const void *found, size_t size) {
+    if (shoal_call_end(context) == SHOAL_OK && info)
+        shoal_write_sized(info, *(size_t *)info, found, size);
     return context->status;
 }

@@ -25,3 +25,6 @@ bool shoal_call_poll(shoal_context *context, double done);
 
 /* Waits for the device, unless the call is asynchronous, and returns the call's status. */
 shoal_status shoal_call_end(shoal_context *context);
+
+/* The same, and on success fills the caller's checked info struct, if any, from `found`. */
+shoal_status shoal_end_with_info(shoal_context *context, void *info, const void *found, size_t size);

@@ -11,14 +11,18 @@
 #include "common/label_kernels.h"
 #include "common/scan/run_kernels.h"
 #include "common/search/kernels.h"
+#include "common/space/kernels.h"
+#include "common/summary/kernels.h"
 #include "cpu/cell_tiles.h"
 
-DECLARE_GRID_TABLES(SHOAL_BUILD);
+DECLARE_GRID_TABLES(SHOAL_BUILD)
 DECLARE_SCANS(SHOAL_SCAN_BUILD)
 
 static const graph_kernels graph_kernel_table = GRAPH_KERNEL_TABLE;
 static const cell_kernels cell_kernel_table = CELL_KERNEL_TABLE;
 static const search_kernels search_kernel_table = SEARCH_KERNEL_TABLE;
+static const space_kernels space_kernel_table = SPACE_KERNEL_TABLE;
+static const summary_kernels summary_kernel_table = SUMMARY_KERNEL_TABLE;
 
 const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .items_at_once = 1,
@@ -34,6 +38,8 @@ const shoal_backend SHOAL_PASTE(shoal_backend_, SHOAL_BUILD) = {
     .plan_scan = shoal_cpu_plan_scan,
     .fill_key_table = shoal_cpu_fill_key_table,
     .grid = GRID_TABLES(SHOAL_BUILD),
+    .space = &space_kernel_table,
+    .summaries = &summary_kernel_table,
     .search = &search_kernel_table,
     .csr = &csr_kernel_table,
     .labels = &label_kernel_table,

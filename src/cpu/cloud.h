@@ -29,7 +29,7 @@ SHOAL_FN void store_point(const cloud *points, int32_t i, point p) {
  * loops run at least once, so that ranges of up to one vector all take the same branches. */
 #if GRID_BITS == 32
 
-SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_t begin, int count,
+SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
                                 point p) {
     uint32_t near = 0, doubtful = 0;
     int k = 0;
@@ -55,7 +55,7 @@ SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_
 
 #else
 
-SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_t begin, int count,
+SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
                                 point p) {
     uint32_t near = 0;
     int k = 0;
@@ -64,9 +64,15 @@ SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_
         EACH_AXIS (axis) {
             const vector_f64 difference =
                 *(const vector_f64 *)(axis_values(points, axis) + begin + k) - p.at[axis];
-            sum += difference * difference;
+            const vector_i64 size = (vector_i64)difference & INT64_MAX, was = (vector_i64)sum;
+            if (!GRID_SLICED)
+                sum += difference * difference;
+            else if (within->metric == SHOAL_METRIC_MANHATTAN)
+                sum += (vector_f64)size;
+            else
+                sum = (vector_f64)(was ^ ((was ^ size) & (vector_i64)((vector_f64)size > sum)));
         }
-        near |= signs_64((vector_i64)(sum <= within->eps_squared)) << k;
+        near |= signs_64((vector_i64)(sum <= within->bound)) << k;
         k += LANES_64;
     } while (k < count);
     return near & low_bits(count);
@@ -74,13 +80,32 @@ SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_
 
 #endif
 
-/* Counts down from `wanted` for each neighbour of `p`, and may stop at zero or below. */
-SHOAL_FN int32_t count_down(uint32_t lanes, const reach *within, const cloud *points,
-                            range candidates, point p, int32_t wanted) {
+/* What the marked points from `begin` on count for. */
+SHOAL_FN int32_t worth_of(uint32_t near, const int32_t *weights, int32_t begin, int count) {
+    if (!weights)
+        return count_bits(near);
+    vector_i32 sums = {0}, bit;
+    for (int k = 0; k < LANES_32; k++)
+        bit[k] = 1 << k;
+    int k = 0;
+    do {
+        sums += *(const vector_i32 *)(weights + begin + k) & ((bit & (int32_t)(near >> k)) == bit);
+        k += LANES_32;
+    } while (k < count);
+    int32_t sum = 0;
+    for (k = 0; k < LANES_32; k++)
+        sum += sums[k];
+    return sum;
+}
+
+/* Counts down from `wanted` by 1 or the weight for each neighbour of `p`, and may stop at zero or
+ * below. */
+SHOAL_FN int32_t count_down(uint32_t lanes, const pair_test *within, const cloud *points,
+                            const int32_t *weights, range candidates, point p, int32_t wanted) {
     (void)lanes;
     do {
         const int count = SHOAL_MIN(candidates.end - candidates.begin, NEIGHBOR_BATCH);
-        wanted -= count_bits(neighbor_mask(within, points, candidates.begin, count, p));
+        wanted -= worth_of(neighbor_mask(within, points, candidates.begin, count, p), weights, candidates.begin, count);
         candidates.begin += count;
     } while (candidates.begin < candidates.end && wanted > 0);
     return wanted;

@@ -7,7 +7,7 @@
 #include "common/scan/run_kernels.h"
 
 extern "C" {
-DECLARE_GRID_TABLES(cuda);
+DECLARE_GRID_TABLES(cuda)
 DECLARE_SCANS(cuda)
 }
 
@@ -25,6 +25,8 @@ const shoal_backend shoal_backend_cuda = {
     .plan_scan = shoal_cuda_plan_scan,
     .fill_key_table = shoal_cuda_fill_key_table,
     .grid = GRID_TABLES(cuda),
+    .space = &shoal_cuda_space,
+    .summaries = &shoal_cuda_summaries,
     .search = &shoal_cuda_search,
     .csr = &csr_kernel_table,
     .labels = &label_kernel_table,

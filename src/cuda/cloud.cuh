@@ -37,7 +37,7 @@ SHOAL_FN void store_point(const cloud *points, int32_t i, point p) {
     ((padded_point *)points->data)[i] = padded;
 }
 
-SHOAL_FN uint32_t exact_mask(const reach *within, const cloud *points, int32_t begin, int count,
+SHOAL_FN uint32_t exact_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
                              point p) {
     uint32_t near = 0;
 #pragma unroll(sizeof(real) == sizeof(float) ? 1 : 2)
@@ -47,7 +47,7 @@ SHOAL_FN uint32_t exact_mask(const reach *within, const cloud *points, int32_t b
 }
 
 /* Bit k: point begin + k is a neighbour of `p`, for a count of 0 to 32. */
-SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_t begin, int count,
+SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
                                 point p) {
 #if GRID_BITS == 32
     /* From the last to the first, so that one funnel shift takes in each sign. */
@@ -74,9 +74,19 @@ SHOAL_FN uint32_t neighbor_mask(const reach *within, const cloud *points, int32_
     return exact_mask(within, points, begin, count, p);
 }
 
+/* What the marked points from `begin` on count for. */
+SHOAL_FN int32_t worth_of(uint32_t near, const int32_t *weights, int32_t begin) {
+    if (!weights)
+        return count_bits(near);
+    int32_t sum = 0;
+    for (; near; near &= near - 1)
+        sum += weights[begin + lowest_bit(near)];
+    return sum;
+}
+
 /* All of `lanes` search the range of lane `owner`, and return what it still wants. */
-SHOAL_FN int32_t help_lane(uint32_t lanes, int owner, const reach *within, const cloud *points,
-                           range candidates, point p, int32_t wanted) {
+SHOAL_FN int32_t help_lane(uint32_t lanes, int owner, const pair_test *within, const cloud *points,
+                           const int32_t *weights, range candidates, point p, int32_t wanted) {
     EACH_AXIS (axis)
         p.at[axis] = __shfl_sync(lanes, p.at[axis], owner);
     wanted = __shfl_sync(lanes, wanted, owner);
@@ -88,6 +98,10 @@ SHOAL_FN int32_t help_lane(uint32_t lanes, int owner, const reach *within, const
         const int32_t own_left = max(left - own_offset, 0);
         const uint32_t near =
             neighbor_mask(within, points, end - own_left, min(own_left, NEIGHBOR_STEP), p);
+        if (weights) {
+            wanted -= sum_of_some_lanes(lanes, worth_of(near, weights, end - own_left));
+            continue;
+        }
         SHOAL_UNROLL
         for (int step = 0; step < NEIGHBOR_STEP; step++)
             wanted -= count_bits(__ballot_sync(lanes, near >> step & 1));
@@ -95,21 +109,21 @@ SHOAL_FN int32_t help_lane(uint32_t lanes, int owner, const reach *within, const
     return wanted;
 }
 
-/* Counts down from `wanted` for each neighbour of `p`, and may stop at zero or below. A point
- * beside a crowd has thousands of candidates, which it would test alone long after the kernel's
- * end. */
-SHOAL_FN int32_t count_down(uint32_t lanes, const reach *within, const cloud *points,
-                            range candidates, point p, int32_t wanted) {
+/* Counts down from `wanted` by 1 or the weight for each neighbour of `p`, and may stop at zero or
+ * below. A point beside a crowd has thousands of candidates, which it would test alone long after
+ * the kernel's end. */
+SHOAL_FN int32_t count_down(uint32_t lanes, const pair_test *within, const cloud *points,
+                            const int32_t *weights, range candidates, point p, int32_t wanted) {
     uint32_t searching;
     do {
         const int count = wanted > 0 ? min(candidates.end - candidates.begin, NEIGHBOR_BATCH) : 0;
-        wanted -= count_bits(neighbor_mask(within, points, candidates.begin, count, p));
+        wanted -= worth_of(neighbor_mask(within, points, candidates.begin, count, p), weights, candidates.begin);
         candidates.begin += count;
         searching = __ballot_sync(lanes, wanted > 0 && candidates.begin < candidates.end);
     } while (count_bits(searching) > MAX_HELPED_LANES);
     for (; searching; searching &= searching - 1) {
         const int owner = lowest_bit(searching);
-        const int32_t left = help_lane(lanes, owner, within, points, candidates, p, wanted);
+        const int32_t left = help_lane(lanes, owner, within, points, weights, candidates, p, wanted);
         wanted = threadIdx.x % WARP_SIZE == owner ? left : wanted;
     }
     return wanted;

@@ -1,4 +1,4 @@
-/* The grid kernels for the GPU, built once for each precision and number of axes. */
+/* The grid kernels for the GPU, built once for each variant. */
 #include "cuda/cloud.cuh"
 
 #include "common/grid/kernels.h"

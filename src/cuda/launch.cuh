@@ -95,6 +95,17 @@ SHOAL_FN int32_t sum_of_lanes(int32_t value) {
 #endif
 }
 
+[[maybe_unused]] SHOAL_FN int32_t sum_of_some_lanes(uint32_t lanes, int32_t value) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_add_sync(lanes, value);
+#else
+    int32_t sum = 0;
+    for (uint32_t left = __ballot_sync(lanes, value != 0); left; left &= left - 1)
+        sum += __shfl_sync(lanes, value, lowest_bit(left));
+    return sum;
+#endif
+}
+
 /* Every lane of the team must call this. */
 SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
     value = least_of_lanes(value);

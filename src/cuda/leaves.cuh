@@ -41,3 +41,32 @@ SHOAL_FN uint32_t boxes_in_reach(const float *lows, const float *query, int32_t 
     }
     return __ballot_sync(ALL_LANES, sum <= reach);
 }
+
+SHOAL_FN float add_gap(shoal_metric metric, float sum, float low, float high, float value,
+                       float period) {
+    const float gap = fminf(gap_to(low, high, value), fabsf(period - fmaxf(value - low, high - value)));
+    return uses_squares(metric)               ? fmaf(gap, gap, sum)
+           : metric == SHOAL_METRIC_MANHATTAN ? sum + gap
+                                              : fmaxf(sum, gap);
+}
+
+/* For any metric and periods. A point is a box whose corners are the same. */
+SHOAL_FN uint32_t spans_in_reach(const search_state *search, const float *lows, const float *highs,
+                                 const float *query, float sure, float reach, uint32_t *sure_mask) {
+    const shoal_metric metric = search->rule.metric;
+    float sum = 0;
+#pragma unroll 1
+    for (int64_t at = 0; at < (int64_t)search->tree.axes * (FAN / LEAF_AXES); at += FAN) {
+        const float4 a = __ldg((const float4 *)lows + at + own_lane()),
+                     b = __ldg((const float4 *)highs + at + own_lane()),
+                     q = __ldg((const float4 *)query + at),
+                     period = __ldg((const float4 *)search->tree.periods + at);
+        sum = add_gap(metric, sum, a.x, b.x, q.x, period.x);
+        sum = add_gap(metric, sum, a.y, b.y, q.y, period.y);
+        sum = add_gap(metric, sum, a.z, b.z, q.z, period.z);
+        sum = add_gap(metric, sum, a.w, b.w, q.w, period.w);
+    }
+    sum = uses_squares(metric) ? sum : sum * sum;
+    *sure_mask = __ballot_sync(ALL_LANES, sum <= sure);
+    return __ballot_sync(ALL_LANES, sum <= reach);
+}

@@ -6,6 +6,8 @@
 extern const shoal_backend shoal_backend_cuda;
 extern const graph_kernels shoal_cuda_graphs;
 extern const search_kernels shoal_cuda_search;
+extern const space_kernels shoal_cuda_space;
+extern const summary_kernels shoal_cuda_summaries;
 extern const cell_kernels shoal_cuda_cells;
 
 void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t bytes);

@@ -175,9 +175,7 @@ shoal_status shoal_cluster_cells(shoal_context *context, const shoal_cells *cell
                                               : 0))
         cluster(context, &problem, &job, &found);
     found.device = context->computes_on;
-    if (shoal_call_end(context) == SHOAL_OK && info)
-        shoal_write_sized(info, info->size, &found, sizeof found);
-    return context->status;
+    return shoal_end_with_info(context, info, &found, sizeof found);
 }
 
 shoal_status shoal_cluster_cells_async(shoal_context *context, const shoal_cells *cells,

@@ -31,9 +31,7 @@ static bool check_info(shoal_context *context, const shoal_kept_info *info) {
 
 static shoal_status end_with_info(shoal_context *context, int64_t kept, shoal_kept_info *info) {
     const shoal_kept_info found = {.n_kept = kept, .device = context->computes_on};
-    if (shoal_call_end(context) == SHOAL_OK && info)
-        shoal_write_sized(info, info->size, &found, sizeof found);
-    return context->status;
+    return shoal_end_with_info(context, info, &found, sizeof found);
 }
 
 /* ---- Removing unused nodes ---- */

@@ -46,9 +46,7 @@ shoal_status shoal_connected_components(shoal_context *context, const shoal_arra
     if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_components_info, device)))
         found.n_components = find_components(context, &state, edges, labels);
     found.device = context->computes_on;
-    if (shoal_call_end(context) == SHOAL_OK && info)
-        shoal_write_sized(info, info->size, &found, sizeof found);
-    return context->status;
+    return shoal_end_with_info(context, info, &found, sizeof found);
 }
 
 shoal_status shoal_connected_components_async(shoal_context *context, const shoal_array *edges,

@@ -18,6 +18,7 @@ typedef struct dbscan_call {
     shoal_dbscan_options options;
     const shoal_array *labels;
     shoal_dbscan_info *info;
+    point_space space;
 } dbscan_call;
 
 static bool read_options(shoal_context *context, dbscan_call *call,
@@ -30,12 +31,12 @@ static bool read_options(shoal_context *context, dbscan_call *call,
            shoal_check_at_least_one(context, "min_cluster_size", call->options.min_cluster_size);
 }
 
-static bool check_outputs(shoal_context *context, const dbscan_call *call, int64_t count,
+static bool check_columns(shoal_context *context, const dbscan_call *call, int64_t count,
                           named_array input, named_array other_input) {
     const shoal_array like_labels = shoal_vector(NULL, SHOAL_INT32, count);
-    const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, count), *core = call->options.core;
-    const named_array arrays[] = {{"core", core}, {"labels", call->labels}, input, other_input};
-    return shoal_check_output(context, "labels", call->labels, &like_labels) &&
+    const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, count), *core = call->options.core, *weights = call->options.weights;
+    const named_array arrays[] = {{"core", core}, {"labels", call->labels}, input, other_input, {"weights", weights}};
+    return (!weights || shoal_check_column(context, "weights", weights, count, REAL_NUMBERS)) && shoal_check_output(context, "labels", call->labels, &like_labels) &&
            (!core || shoal_check_output(context, "core", core, &like_core)) &&
            shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 2);
 }
@@ -81,37 +82,62 @@ static int32_t narrow_threshold(int64_t threshold) {
     return (int32_t)SHOAL_MIN(threshold, INT32_MAX);
 }
 
-static int32_t cluster(shoal_context *context, const dbscan_call *call, dbscan_problem problem) {
+int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem) {
+    const scratch_mark mark = shoal_mark_scratch(context);
+    int32_t clusters = TOO_WIDE_FOR_GRID;
+    if (problem->input.dimensions <= GRID_MAX_AXES)
+        clusters = problem->space->is_periodic ? shoal_dbscan_box(context, problem)
+                                               : shoal_dbscan_grid(context, problem);
+    if (clusters != TOO_WIDE_FOR_GRID)
+        return clusters;
+    shoal_rewind_scratch(context, mark);
+    return shoal_dbscan_search(context, problem);
+}
+
+/* `points` has only its count if there is a graph. */
+static int32_t cluster(shoal_context *context, const dbscan_call *call, space_state points,
+                       const csr_state *graph) {
     const shoal_dbscan_options *options = &call->options;
     const shoal_array *labels = call->labels;
     const shoal_array staged_labels = shoal_stage_output(context, labels);
     const shoal_array staged_core =
         options->core ? shoal_stage_output(context, options->core) : (shoal_array){0};
-    if (failed(context))
+    const int32_t count = points.given.count;
+    dbscan_problem problem = {.graph = graph,
+                              .space = &call->space,
+                              .bound = bound_of(call->space.rule.metric, options->eps)};
+    points.given.weights = shoal_stage_column(context, options->weights);
+    if (options->weights)
+        problem.weighing =
+            shoal_weight_rule(context, shoal_survey_weights(context, points.given.weights, count),
+                              options->min_samples);
+    if (!shoal_prepare_points(context, "points", &points))
         return 0;
 
     /* Friends-of-friends without its singletons is DBSCAN at min_samples 2, but for the flags. That
      * and the shortcut below need neighbours to be mutual, which a graph's may not be. */
+    const bool is_plain = !graph && !options->weights;
     const bool drops_singletons =
-        !problem.graph && options->min_samples == 1 && options->min_cluster_size > 1;
-    problem.eps = options->eps;
+        is_plain && options->min_samples == 1 && options->min_cluster_size > 1;
+    problem.input = points.given;
     problem.min_samples = drops_singletons ? 2 : narrow_threshold(options->min_samples);
-    problem.verdicts = staged_labels.data;
-    int32_t clusters = problem.graph ? shoal_dbscan_rows(context, &problem)
-                       : problem.input.dimensions <= GRID_MAX_AXES
-                           ? shoal_dbscan_grid(context, &problem)
-                           : shoal_dbscan_search(context, &problem);
+    problem.verdicts = shoal_room_for_results(context, &points, &staged_labels);
+    int32_t clusters = 0;
+    if (problem.input.count > 0 && !failed(context))
+        clusters = (graph ? shoal_dbscan_rows : shoal_dbscan_points)(context, &problem);
+    shoal_spread_results(context, &points, &staged_labels);
 
     shoal_call_phase(context, "output", 0.02);
-    label_state state = {.labels = problem.verdicts,
+    label_state state = {.labels = staged_labels.data,
                          .core = staged_core.data,
                          .all_core = drops_singletons,
+.usable = points.kept,
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
     /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
-    const int32_t surely_has = !problem.graph && problem.min_samples == 2 ? 2 : 1;
+    const int32_t surely_has = is_plain && problem.min_samples == 2 ? 2 : 1;
     if (clusters > 0 && state.min_cluster_size > surely_has)
-        clusters = mark_large_clusters(context, &state, problem.input.count, clusters);
-    context->backend->labels->write_label(context, &state, problem.input.count);
+        clusters = mark_large_clusters(context, &state, count, clusters);
+    context->backend->labels->write_label(context, &state, count);
     shoal_move(context, &staged_labels, labels);
     if (options->core)
         shoal_move(context, &staged_core, options->core);
@@ -121,9 +147,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, dbscan_p
 static shoal_status end_with_info(shoal_context *context, const dbscan_call *call,
                                   int32_t clusters) {
     const shoal_dbscan_info found = {.n_clusters = clusters, .device = context->computes_on};
-    if (shoal_call_end(context) == SHOAL_OK && call->info)
-        shoal_write_sized(call->info, call->info->size, &found, sizeof found);
-    return context->status;
+    return shoal_end_with_info(context, call->info, &found, sizeof found);
 }
 
 shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
@@ -131,16 +155,17 @@ shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                           shoal_dbscan_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    dbscan_call call = {default_options, labels, info};
+    dbscan_call call = {.options = default_options, .labels = labels, .info = info};
     int32_t clusters = 0;
     if (read_options(context, &call, options) &&
         shoal_check_radius(context, "eps", call.options.eps) &&
-        shoal_check_points(context, "points", points) &&
-        check_outputs(context, &call, points->shape[0], (named_array){"points", points},
-                      (named_array){0}) &&
-        shoal_call_choose_device(context, estimate_cpu_seconds(points)) && points->shape[0] > 0)
-        clusters =
-            cluster(context, &call, (dbscan_problem){.input = shoal_stage_points(context, points)});
+        shoal_read_space(context, &call.space, call.options.space, points) &&
+        check_columns(context, &call, points->shape[0], (named_array){"points", points},
+                      (named_array){"groups", call.space.given.groups}) &&
+        shoal_call_choose_device(context, estimate_cpu_seconds(points)) && points->shape[0] > 0) {
+        shoal_open_space(context, &call.space);
+        clusters = cluster(context, &call, shoal_stage_in_space(context, &call.space, points, false), NULL);
+    }
     return end_with_info(context, &call, clusters);
 }
 
@@ -149,16 +174,16 @@ shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offse
                                 const shoal_array *labels, shoal_dbscan_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    dbscan_call call = {default_options, labels, info};
+    dbscan_call call = {.options = default_options, .labels = labels, .info = info};
     int32_t clusters = 0;
     if (read_options(context, &call, options) && shoal_check_csr(context, offsets, neighbors) &&
-        check_outputs(context, &call, offsets->shape[0] - 1, (named_array){"offsets", offsets},
+        check_columns(context, &call, offsets->shape[0] - 1, (named_array){"offsets", offsets},
                       (named_array){"neighbors", neighbors}) &&
         shoal_call_choose_device(context, 0)) {
         csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
         if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)
             clusters = cluster(context, &call,
-                               (dbscan_problem){.input.count = graph.rows, .graph = &graph});
+                               (space_state){.given.count = graph.rows}, &graph);
     }
     return end_with_info(context, &call, clusters);
 }

@@ -9,6 +9,7 @@ typedef struct grid_job {
     shoal_context *context;
     const shoal_backend *backend;
     const grid_kernels *kernels;
+    const dbscan_problem *problem;
     grid_state state;
     int32_t count;
     int axes;
@@ -63,6 +64,8 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
     grid->sorted.points = plan_cloud(plan, job);
     grid->core = PLAN_ARRAY(plan, bitmap_word, words);
     grid->leaders = PLAN_ARRAY(plan, bitmap_word, words);
+    if (grid->input.weights.data)
+        grid->coarse_weights = PLAN_ARRAY(plan, int32_t, count + CLOUD_PADDING);
 
     plan->used = until_packed;
     grid->root = PLAN_ARRAY(plan, int32_t, count + CLOUD_PADDING);
@@ -146,11 +149,7 @@ static void sort_points(grid_job *job) {
     run(job, job->kernels->gather_point, job->count);
 }
 
-static void order_points(grid_job *job, const grid_extent *extent) {
-    if (shoal_grid_lay_boxed(&job->state, job->axes, job->eps, extent)) {
-        sort_points(job);
-        return;
-    }
+static void scatter_points(grid_job *job) {
     for (int attempt = 0; attempt < SCATTER_ATTEMPTS; attempt++) {
         shoal_grid_lay_scattered(&job->state, job->axes, job->eps, attempt);
         sort_points(job);
@@ -170,7 +169,14 @@ static void find_core_points(grid_job *job) {
     grid->table.keys = grid->sorted.keys;
     grid->table.key_count = job->count;
     job->backend->fill_key_table(job->context, &grid->table);
-    mark_and_rank(job, job->kernels->is_core, job->count, grid->core, &grid->tally->cores);
+    if (grid->input.weights.data) {
+        run(job, job->kernels->gather_weight, job->count);
+        job->kernels->is_heavy(job->context, grid, job->count, grid->core);
+    } else {
+        job->kernels->is_core(job->context, grid, job->count, grid->core);
+    }
+    shoal_settle_cores(job->context, job->problem, grid->core, grid->sorted.rows);
+    shoal_rank_bitmap(job->context, grid->core, job->count, &grid->tally->cores, job->workspace);
 }
 
 static void pack_nodes(grid_job *job) {
@@ -273,6 +279,8 @@ static void label_points(grid_job *job) {
                        sizeof *grid->verdicts * (size_t)job->count);
     run(job, job->kernels->label_leader, grid->nodes);
     run(job, job->kernels->label_follower, grid->cores - grid->nodes);
+    if (job->problem->seam)
+        shoal_settle_labels(job->context, job->problem, &grid->tally->clusters, grid->root, grid->nodes);
     shoal_call_phase(job->context, "border", 0.08);
     run(job, job->kernels->label_border, job->count - grid->cores);
 }
@@ -280,29 +288,37 @@ static void label_points(grid_job *job) {
 int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem) {
     const shoal_backend *backend = context->backend;
     const input_points *input = &problem->input;
+    const shoal_metric metric = problem->space->rule.metric;
     const size_t sort_bytes = backend->sort_workspace_bytes(context, input->count);
     grid_job job = {
         .context = context,
         .backend = backend,
-        .kernels = backend->grid[input->is_float64][input->dimensions == 3],
+        .kernels = backend->grid[uses_squares(metric) ? input->is_float64 : 2][input->dimensions == 3],
+        .problem = problem,
         .state = {.input = *input,
-                  .reach = reach_of(problem->eps),
+                  .reach = pair_test_of(metric, problem->bound),
                   .min_samples = problem->min_samples,
-                  .link_all = problem->min_samples <= 2,
+                  .link_all = problem->min_samples <= 2 && !input->weights.data,
+.weighing = problem->weighing,
                   .verdicts = problem->verdicts},
         .count = input->count,
         .axes = SHOAL_MAX(input->dimensions, 2),
-        .eps = problem->eps,
+        .eps = radius_of(metric, problem->bound),
         .workspace_bytes = SHOAL_MAX(sort_bytes, RANK_WORKSPACE_BYTES),
     };
     grid_extent extent;
     if (!shoal_reserve_planned(context, plan_grid, &job) || !find_extent(&job, &extent))
         return 0;
-    if (problem->min_samples > job.count) {
+    if (problem->min_samples > job.count && !input->weights.data && !problem->seam) {
         backend->fill(context, problem->verdicts, 0xff, sizeof(int32_t) * (size_t)job.count);
         return 0;
     }
-    order_points(&job, &extent);
+    if (shoal_grid_lay_boxed(&job.state, job.axes, job.eps, &extent))
+        sort_points(&job);
+    else if (uses_squares(metric))
+        scatter_points(&job);
+    else
+        return TOO_WIDE_FOR_GRID;
     find_core_points(&job);
     pack_nodes(&job);
     if (link_nodes(&job))

@@ -11,7 +11,7 @@ enum {
     DIRECT_ENTRIES_PER_POINT = 4,
     SEARCHED_ENTRIES_PER_POINT = 2,
     /* Entries past the last cell: a row's end, and the end of the last entry. */
-    SPARE_ENTRIES = 4,
+    SPARE_ENTRIES = SLICES + 3,
     /* If an entry spans more rows of the box than this, a few outliers may have put all other
      * points under a handful of entries. Scattering costs a longer sort, so it is for larger
      * inputs. */
@@ -25,52 +25,95 @@ int64_t shoal_grid_table_capacity(int32_t count) {
     return (int64_t)DIRECT_ENTRIES_PER_POINT * count + SPARE_ENTRIES + ENTRY_GROUP;
 }
 
+static bool is_sliced(const grid_state *grid) {
+    return !uses_squares(grid->reach.metric);
+}
+
+/* From a cell to the last in its row. */
+static uint64_t cells_ahead(const grid_state *grid) {
+    return is_sliced(grid) ? SLICES : 1;
+}
+
 /* Fills in what follows from the strides and the number of cells. */
 static void finish_layout(grid_state *grid, int axes, uint64_t cells) {
     static const int steps[GRID_MAX_ROWS / 2][2] = {{1, 0}, {0, 1}, {1, 1}, {-1, 1}}; /* y, z */
     grid_layout *layout = &grid->layout;
     const int pairs_of_rows = axes == 2 ? 1 : GRID_MAX_ROWS / 2;
-    layout->row_offset[0] = UINT64_MAX; /* one cell back */
+    layout->row_offset[0] = -cells_ahead(grid);
     for (int k = 0; k < pairs_of_rows; k++) {
         const uint64_t step =
             (uint64_t)steps[k][0] * layout->stride[1] + (uint64_t)steps[k][1] * layout->stride[2];
         layout->row_offset[1 + k] = layout->row_offset[0] - step;
         layout->row_offset[1 + pairs_of_rows + k] = layout->row_offset[0] + step;
     }
-    layout->key_bits = bit_width(cells - 1) + axes;
+    const int corner_bits = axes - is_sliced(grid);
+    layout->key_bits = bit_width(cells - 1) + corner_bits;
 
     const uint64_t count = (uint64_t)grid->input.count;
     int coarsening = 0;
     if (cells > DIRECT_ENTRIES_PER_POINT * count)
         while (cells >> coarsening > SEARCHED_ENTRIES_PER_POINT * count)
             coarsening++;
-    grid->table.shift = axes + coarsening;
+    grid->table.shift = corner_bits + coarsening;
     grid->table.entries =
         divide_up((int64_t)(cells >> coarsening) + SPARE_ENTRIES, ENTRY_GROUP) * ENTRY_GROUP;
 }
 
-/* An empty cell ends each row and an empty row each plane, and there is an empty margin before the
- * first and after the last cell. So no neighbouring row needs a bounds check. */
+/* Empty cells end each row, an empty row each plane and an empty plane each group, and there is an
+ * empty margin before the first and after the last cell. So no neighbouring row needs a bounds
+ * check. */
 bool shoal_grid_lay_boxed(grid_state *grid, int axes, double eps, const grid_extent *extent) {
     grid_layout *layout = &grid->layout;
-    *layout = (grid_layout){.cell_mask = UINT64_MAX, .scale = 2 / (eps * CELL_MARGIN)};
-    uint64_t cells = 1;
+    *layout = (grid_layout){.cell_mask = UINT64_MAX,
+                            .scale = 2 / (eps * CELL_MARGIN),
+                            .turned = axes == 3 && grid->reach.metric == SHOAL_METRIC_MANHATTAN};
+    double sides[GRID_MAX_AXES] = {0};
     for (int axis = 0; axis < axes; axis++) {
         layout->origin[axis] = from_ordered_bits(extent->lower[axis]);
-        const double upper = -from_ordered_bits(extent->negated_upper[axis]);
-        const double last_sub_cell = (upper - layout->origin[axis]) * layout->scale;
+        sides[axis] = -from_ordered_bits(extent->negated_upper[axis]) - layout->origin[axis];
+    }
+    sides[0] *= (double)cells_ahead(grid);
+    layout->depth = sides[2];
+    if (layout->turned)
+        sides[1] = sides[2] = sides[1] + sides[2];
+
+    const uint64_t groups = (uint64_t)SHOAL_MAX(grid->input.group_count, 1);
+    uint64_t cells = 1;
+    for (int axis = 0; axis < axes; axis++) {
+        const double last_sub_cell = sides[axis] * layout->scale;
         if (last_sub_cell > MAX_SUB_CELLS)
             return false;
-        const uint64_t along = (uint64_t)last_sub_cell / 2 + 2;
-        if ((double)cells * (double)along > MAX_BOXED_CELLS)
+        const uint64_t empty = axis == 0 ? cells_ahead(grid) : 1;
+        const uint64_t along = (uint64_t)last_sub_cell / 2 + 1 + empty;
+        if ((double)cells * (double)along * (double)groups > MAX_BOXED_CELLS)
             return false;
         layout->stride[axis] = cells;
-        layout->first_cell += cells;
+        layout->first_cell += cells * empty;
         cells *= along;
     }
-    finish_layout(grid, axes, cells + layout->first_cell);
-    const uint64_t rows_per_entry = ((uint64_t)1 << (grid->table.shift - axes)) / layout->stride[1];
-    return rows_per_entry <= MAX_ROWS_PER_ENTRY || grid->input.count < MIN_POINTS_TO_SCATTER;
+    layout->group_stride = cells;
+    finish_layout(grid, axes, cells * groups + layout->first_cell);
+    if (is_sliced(grid) || grid->input.count < MIN_POINTS_TO_SCATTER)
+        return true;
+    return ((uint64_t)1 << (grid->table.shift - axes)) / layout->stride[1] <= MAX_ROWS_PER_ENTRY;
+}
+
+/* Points of two groups can be in reach of each other. So no multiple of the group stride may be the
+ * way from a cell near one point to a cell near the other. */
+static bool keeps_groups_apart(const grid_layout *layout, int32_t groups) {
+    enum { STEPS = 5, NEWTON_ROUNDS = 5 }; /* from -2 to 2 cells; 3 * 2^5 bits are right */
+    uint64_t inverse = layout->group_stride;
+    for (int round = 0; round < NEWTON_ROUNDS; round++)
+        inverse *= 2 - inverse * layout->group_stride;
+    for (int ways = 0; ways < STEPS * STEPS * STEPS; ways++) {
+        uint64_t way = 0;
+        for (int axis = 0, left = ways; axis < GRID_MAX_AXES; axis++, left /= STEPS)
+            way += (uint64_t)(left % STEPS - STEPS / 2) * layout->stride[axis];
+        const uint64_t multiple = way * inverse & layout->cell_mask;
+        if (multiple > 0 && multiple < (uint64_t)groups)
+            return false;
+    }
+    return true;
 }
 
 void shoal_grid_lay_scattered(grid_state *grid, int axes, double eps, int attempt) {
@@ -93,5 +136,8 @@ void shoal_grid_lay_scattered(grid_state *grid, int axes, double eps, int attemp
         .first_cell = random[0],
         .cell_mask = cells - 1,
     };
+    do
+        grid->layout.group_stride = mix_bits(grid->layout.group_stride + random[0]) | 1;
+    while (!keeps_groups_apart(&grid->layout, grid->input.group_count));
     finish_layout(grid, axes, cells);
 }

@@ -4,9 +4,6 @@
 
 #include "core/staging.h"
 
-#define MIN_RADIUS 1e-150
-#define MAX_RADIUS 1e150
-
 bool shoal_check_points(shoal_context *context, const char *name, const shoal_array *points) {
     if (!shoal_check_input(context, name, points))
         return false;
@@ -31,19 +28,19 @@ bool shoal_check_points(shoal_context *context, const char *name, const shoal_ar
 }
 
 bool shoal_check_radius(shoal_context *context, const char *name, double radius) {
-    return (radius >= MIN_RADIUS && radius <= MAX_RADIUS) ||
+    return (radius >= MIN_EPS && radius <= MAX_EPS) ||
            shoal_fail(context, SHOAL_ERROR_VALUE, "%s is %g; it must be from %g to %g", name,
-                      radius, MIN_RADIUS, MAX_RADIUS);
+                      radius, MIN_EPS, MAX_EPS);
 }
 
 input_points shoal_stage_points(shoal_context *context, const shoal_array *points) {
     const shoal_array input = shoal_stage_input(context, points);
-    return (input_points){input.data,
-                          input.strides[0],
-                          input.rank == 2 ? input.strides[1] : 0,
-                          (int32_t)input.shape[0],
-                          (int32_t)dimensions_of(&input),
-                          input.dtype == SHOAL_FLOAT64};
+    return (input_points){.data = input.data,
+                          .row_stride = input.strides[0],
+                          .axis_stride = input.rank == 2 ? input.strides[1] : 0,
+                          .count = (int32_t)input.shape[0],
+                          .dimensions = (int32_t)dimensions_of(&input),
+                          .is_float64 = input.dtype == SHOAL_FLOAT64};
 }
 
 bool shoal_check_finite(shoal_context *context, const char *name, uint64_t first_bad_row) {

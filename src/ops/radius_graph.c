@@ -20,6 +20,7 @@ void shoal_radius_options_init(shoal_radius_options *options, size_t size) {
 typedef struct graph_job {
     const shoal_array *points;
     shoal_radius_options options;
+    point_space space;
     int64_t rows, edges, found; /* `found` counts the rows before they are cut */
     neighbor_search search;
     row_state state;
@@ -33,25 +34,21 @@ static bool read_arguments(shoal_context *context, graph_job *job,
         !shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_radius_info, device)) ||
         !shoal_check_radius(context, "radius", job->options.radius) ||
         !shoal_check_at_least_one(context, "max_neighbors", job->options.max_neighbors) ||
-        !shoal_check_points(context, "points", job->points))
+        !shoal_read_space(context, &job->space, job->options.space, job->points))
         return false;
     const shoal_array *queries = job->options.queries;
-    if (queries && !shoal_check_points(context, "queries", queries))
+    if (queries && !shoal_check_queries(context, &job->space, job->points, queries))
         return false;
     job->rows = (queries ? queries : job->points)->shape[0];
-    if (queries && job->rows > 0 && job->points->shape[0] > 0 &&
-        dimensions_of(queries) != dimensions_of(job->points))
-        return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "queries has %" PRId64 " columns, but points has %" PRId64,
-                          dimensions_of(queries), dimensions_of(job->points));
-    return true;
+    return job->space.given.on_nan == SHOAL_NAN_IS_ERROR ||
+           shoal_fail(context, SHOAL_ERROR_VALUE, "a radius graph has no noise; leave on_nan out");
 }
 
 /* Checks the one output that the caller provides, and chooses the device. */
 static bool begin_work(shoal_context *context, const graph_job *job, const char *name,
                        const shoal_array *output, shoal_array like) {
     const named_array arrays[] = {
-        {name, output}, {"points", job->points}, {"queries", job->options.queries}};
+        {name, output}, {"points", job->points}, {"queries", job->options.queries}, {"groups", job->space.given.groups}, {"the queries' groups", job->options.queries ? job->space.given.query_groups : NULL}};
     return shoal_check_output(context, name, output, &like) &&
            shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 1) &&
            shoal_call_choose_device(context,
@@ -66,8 +63,22 @@ static void plan_rows(scratch_plan *plan, void *opaque) {
         job->state.offsets = PLAN_ARRAY(plan, int64_t, job->rows + 1);
     if (!job->state.degrees && job->state.max_neighbors < job->points->shape[0]) {
         job->search.state.offsets = PLAN_ARRAY(plan, int64_t, job->rows + 1);
-        job->search.state.radii = PLAN_ARRAY(plan, double, job->rows);
+        job->search.state.bounds = PLAN_ARRAY(plan, double, job->rows);
     }
+}
+
+static bool open_search(shoal_context *context, graph_job *job) {
+    const shoal_array *given_queries = job->options.queries;
+    shoal_open_space(context, &job->space);
+    space_state points = shoal_stage_in_space(context, &job->space, job->points, false), queries;
+    if (given_queries)
+        queries = shoal_stage_in_space(context, &job->space, given_queries, true);
+    const ruler rule = job->space.rule;
+    return shoal_prepare_points(context, "points", &points) &&
+           (!given_queries || shoal_prepare_points(context, "queries", &queries)) &&
+           shoal_open_search(context, &job->search, &points.given,
+                             given_queries ? &queries.given : NULL, rule,
+                             bound_of(rule.metric, job->options.radius));
 }
 
 /* Fills in the offsets and their totals. */
@@ -76,11 +87,7 @@ static void count_rows(shoal_context *context, graph_job *job) {
     search_state *search = &job->search.state;
     row_state *rows = &job->state;
     const bool has_pairs = job->rows > 0 && job->points->shape[0] > 0;
-    const input_points points = shoal_stage_points(context, job->points);
-    const input_points queries =
-        options->queries ? shoal_stage_points(context, options->queries) : points;
-    if (has_pairs && !shoal_open_search(context, &job->search, &points,
-                                        options->queries ? &queries : NULL, options->radius))
+    if (has_pairs && !open_search(context, job))
         return;
     rows->max_neighbors = (int32_t)SHOAL_MIN(options->max_neighbors, INT32_MAX);
     search->limit = rows->degrees ? rows->max_neighbors : INT32_MAX;

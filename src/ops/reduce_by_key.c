@@ -4,7 +4,7 @@
 #include "core/array.h"
 #include "core/sized.h"
 #include "core/staging.h"
-#include "ops/scan_arrays.h"
+#include "ops/reduce_by_key.h"
 
 #define SLAB_KEYS ((int64_t)1 << 30)
 
@@ -36,13 +36,11 @@ static void plan_runs(scratch_plan *plan, void *opaque) {
     job->boundaries = PLAN_ARRAY(plan, int64_t, 1);
 }
 
-/* Returns the number of runs. */
-static int64_t index_runs(shoal_context *context, const shoal_array *keys, run_state *state) {
+int64_t shoal_index_runs(shoal_context *context, const shoal_array *keys, run_state *state) {
     const shoal_array staged = shoal_stage_input(context, keys);
     run_job job = {.state = {.keys = {staged.data, staged.strides[0], {0}},
                              .wide_keys = shoal_dtype_bytes(keys->dtype) == 8,
                              .length = keys->shape[0]}};
-    shoal_call_phase(context, "runs", 0.3);
     if (!shoal_reserve_planned(context, plan_runs, &job))
         return 0;
     *state = job.state;
@@ -65,8 +63,10 @@ shoal_status shoal_count_runs(shoal_context *context, const shoal_array *keys, i
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
     run_state state;
-    if (check_keys(context, keys, n_runs) && shoal_call_choose_device(context, 0))
-        *n_runs = index_runs(context, keys, &state);
+    if (check_keys(context, keys, n_runs) && shoal_call_choose_device(context, 0)) {
+        shoal_call_phase(context, "runs", 1);
+        *n_runs = shoal_index_runs(context, keys, &state);
+    }
     return shoal_call_end(context);
 }
 
@@ -116,24 +116,29 @@ static void keep_keys(shoal_context *context, run_state *state, const shoal_arra
     shoal_move(context, &staged, run_keys);
 }
 
+void shoal_reduce_runs(shoal_context *context, run_index runs, const shoal_array *values,
+                       const shoal_array *reduced, shoal_operator op, int axis) {
+    if (failed(context))
+        return;
+    scan_job job = shoal_scan_job(values, NULL, reduced, op, axis, false);
+    job.heads = job.length > 1 ? HEADS_BY_RUNS : NO_HEADS;
+    job.runs = runs;
+    shoal_reserve_and_scan(context, job);
+}
+
 static void reduce_values(shoal_context *context, const reduction *given, run_index runs,
                           const shoal_array *run_values) {
     const shoal_array input = shoal_stage_input(context, given->values);
     const shoal_array output = shoal_stage_strided_output(context, run_values);
     shoal_call_phase(context, "reduce", 0.6);
-    if (failed(context))
-        return;
-    scan_job job =
-        shoal_scan_job(&input, NULL, &output, given->options.op, given->options.axis, false);
-    job.heads = job.length > 1 ? HEADS_BY_RUNS : NO_HEADS;
-    job.runs = runs;
-    shoal_reserve_and_scan(context, job);
+    shoal_reduce_runs(context, runs, &input, &output, given->options.op, given->options.axis);
     shoal_move(context, &output, run_values);
 }
 
 static int64_t reduce(shoal_context *context, const reduction *given) {
     run_state state;
-    const int64_t runs = index_runs(context, given->keys, &state);
+    shoal_call_phase(context, "runs", 0.3);
+    const int64_t runs = shoal_index_runs(context, given->keys, &state);
     if (runs > given->run_keys->shape[0])
         shoal_fail(context, SHOAL_ERROR_VALUE,
                    "keys has %" PRId64 " runs, but the outputs have room for %" PRId64, runs,

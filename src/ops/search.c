@@ -49,19 +49,20 @@ static bool products_are_faster(shoal_context *context, neighbor_search *search,
     const double filtering = others * state->products.axes * kernels->product_cost;
     const double work = others * state->queries.input.count * points->dimensions;
     const bool forced = context->forced_method == SEARCH_BY_PRODUCTS;
+    if (state->rule.periods)
+        return false;
     if (!forced && (context->forced_method == SEARCH_BY_TREE ||
                     work * kernels->product_cost < WORK_WORTH_A_CHOICE ||
                     !tree_costs_more(context, state, filtering)))
         return false;
-    search_state centred = *state; /* a tree that was built without the centre must stay so */
     if (!sample->values)
-        *sample = shoal_take_sample(context, &centred);
-    const double passing = shoal_tune_filter(context, sample, state->eps, &state->products);
+        *sample = shoal_take_sample(context, state);
+    /* Their filter is Euclidean, so it takes the ball around the metric's own. */
+    const double radius = radius_of(state->rule.metric, state->bound) *
+                          (state->rule.metric == SHOAL_METRIC_CHEBYSHEV ? sqrt(points->dimensions) : 1);
+    const double passing = shoal_tune_filter(context, sample, radius, &state->products);
     const double testing = others * passing * points->dimensions * kernels->exact_cost;
-    if (!forced && passing > 0 && !tree_costs_more(context, state, filtering + testing))
-        return false;
-    state->centre = centred.centre;
-    return true;
+    return forced || passing == 0 || tree_costs_more(context, state, filtering + testing);
 }
 
 static int64_t whole_blocks(int64_t count) {
@@ -73,16 +74,18 @@ typedef struct product_job {
     int64_t point_bytes;
 } product_job;
 
+static void plan_quanta(scratch_plan *plan, const product_job *job, point_set *set) {
+    const int64_t count = whole_blocks(set->input.count);
+    set->quantised = plan_bytes(plan, (size_t)(count * job->point_bytes));
+    set->half_norms = PLAN_ARRAY(plan, int32_t, count);
+}
+
 static void plan_products(scratch_plan *plan, void *opaque) {
     const product_job *job = opaque;
     search_state *state = job->state;
-    for (point_set *set = &state->points;; set = &state->queries) {
-        const int64_t count = whole_blocks(set->input.count);
-        set->quantised = plan_bytes(plan, (size_t)(count * job->point_bytes));
-        set->half_norms = PLAN_ARRAY(plan, int32_t, count);
-        if (state->same_points || set == &state->queries)
-            break;
-    }
+    plan_quanta(plan, job, &state->points);
+    if (!state->same_points)
+        plan_quanta(plan, job, &state->queries);
     state->products.listed = PLAN_ARRAY(plan, point_pair, state->products.list_room);
 }
 
@@ -99,29 +102,49 @@ static void quantise(shoal_context *context, search_state *state) {
         kernels->quantise_query(context, state, whole_blocks(state->queries.input.count));
 }
 
-bool shoal_open_search(shoal_context *context, neighbor_search *search, const input_points *points,
-                       const input_points *queries, double eps) {
-    const int32_t padding = context->backend->search->product_axes;
-    search_state *state = &search->state;
+static bool take_points(shoal_context *context, search_state *state, const input_points *points,
+                        const input_points *queries, ruler rule) {
     state->points.input = *points;
     state->queries.input = queries ? *queries : *points;
     state->same_points = !queries;
-    state->eps = eps;
+    state->rule = rule;
     state->batch = (range){0, state->queries.input.count};
+    /* Float32 goes into the tree as it is. Float64 is rounded, which costs least near zero. */
+    state->tree.is_rounded = points->is_float64 || state->queries.input.is_float64 || rule.periods;
+    shoal_call_phase(context, "index", 0.1);
+    return check_values(context, state);
+}
+
+bool shoal_open_search(shoal_context *context, neighbor_search *search, const input_points *points,
+                       const input_points *queries, ruler rule, double bound) {
+    const int32_t padding = context->backend->search->product_axes;
+    search_state *state = &search->state;
+    state->bound = bound;
     state->products.axes =
         (int32_t)divide_up(SHOAL_MIN(points->dimensions, MAX_PRODUCT_AXES), padding) * padding;
-
-    shoal_call_phase(context, "index", 0.1);
-    if (!check_values(context, state))
+    search->listed = -1;
+    if (!take_points(context, state, points, queries, rule))
         return false;
-    /* Float32 goes into the tree as it is. Float64 is rounded, which costs least near zero. */
     point_sample sample = {0};
-    if (points->is_float64 || state->queries.input.is_float64)
+    if (state->tree.is_rounded)
         sample = shoal_take_sample(context, state);
-    shoal_build_tree(context, state);
+    shoal_build_tree(context, state, radius_of(rule.metric, bound));
     search->by_products = !failed(context) && products_are_faster(context, search, &sample);
     if (search->by_products)
         quantise(context, state);
+    return !failed(context);
+}
+
+bool shoal_open_tree(shoal_context *context, search_state *state, const input_points *points,
+                     ruler rule) {
+    /* Fine enough for float32 to be the limit, and coarse enough that few points are folded. */
+    const double unit_of_spread = 0x1p-8;
+    if (!take_points(context, state, points, NULL, rule))
+        return false;
+    const point_sample sample = shoal_take_sample(context, state);
+    const double spread = failed(context) ? 0 : shoal_sample_spread(&sample);
+    shoal_build_tree(context, state,
+                     spread > 0 ? fmin(fmax(spread * unit_of_spread, MIN_EPS), MAX_EPS) : 1);
     return !failed(context);
 }
 
@@ -164,7 +187,7 @@ static void run_tree(shoal_context *context, search_state *state) {
     const search_kernels *kernels = context->backend->search;
     const int32_t count = state->queries.input.count, levels = state->tree.levels;
     if (state->pass == PASS_COUNT) {
-        (state->radii ? kernels->count_nearest : kernels->count_in_tree)(context, state, count);
+        (state->bounds ? kernels->count_nearest : state->sums ? kernels->weigh_in_tree : kernels->count_in_tree)(context, state, count);
     } else if (state->pass == PASS_FILL) {
         kernels->fill_from_tree(context, state, count);
     } else if (state->pass == PASS_ATTACH) {

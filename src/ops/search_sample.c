@@ -7,6 +7,8 @@
 /* The scales that are tried make eps from half to 512 times the width of the error band. */
 enum { SCALES = 11, COARSEST_SCALE = -1 };
 
+enum { MEDIAN_DEPTH = 4 };
+
 /* Medians of three, nested: outliers do not move it, and it costs no sort. */
 static double middle_of(const double *values, int64_t count, int depth) {
     if (depth == 0 || count < 3)
@@ -18,7 +20,6 @@ static double middle_of(const double *values, int64_t count, int depth) {
 }
 
 point_sample shoal_take_sample(shoal_context *context, search_state *state) {
-    enum { MEDIAN_DEPTH = 4 };
     const input_points *input = &state->points.input;
     point_sample sample = {.count = SHOAL_MIN(input->count, SAMPLE_POINTS),
                            .dimensions = input->dimensions};
@@ -39,6 +40,19 @@ point_sample shoal_take_sample(shoal_context *context, search_state *state) {
     const shoal_array to = shoal_packed_like(&from, state->centre, context->computes_on);
     shoal_move(context, &from, &to);
     return sample;
+}
+
+double shoal_sample_spread(const point_sample *sample) {
+    double spread = 0, offsets[SAMPLE_POINTS];
+    for (int64_t axis = 0; axis < sample->dimensions; axis++) {
+        int count = 0;
+        for (int k = 0; k < sample->count; k++) {
+            offsets[count] = fabs(sample->values[axis * sample->count + k] - sample->centre[axis]);
+            count += offsets[count] > 0;
+        }
+        spread = count > 0 ? fmax(spread, middle_of(offsets, count, MEDIAN_DEPTH)) : spread;
+    }
+    return spread;
 }
 
 /* Quantising moves a difference by at most 1 on each axis. */

@@ -30,6 +30,7 @@ static void plan_tree(scratch_plan *plan, void *opaque) {
         state->queries.leaves =
             PLAN_ARRAY(plan, float, whole_leaves(state->queries.input.count) * tree->axes);
     tree->boxes = PLAN_ARRAY(plan, float, 2 * nodes * tree->axes);
+    tree->periods = PLAN_ARRAY(plan, float, tree->is_plain ? 0 : (int64_t)FAN * tree->axes);
     tree->sets = PLAN_ARRAY(plan, int32_t, nodes);
     tree->core_masks = PLAN_ARRAY(plan, uint32_t, leaves);
 }
@@ -55,13 +56,15 @@ static void sort_into_leaves(shoal_context *context, tree_job *job) {
     }
 }
 
-void shoal_build_tree(shoal_context *context, search_state *state) {
+void shoal_build_tree(shoal_context *context, search_state *state, double unit) {
     const search_kernels *kernels = context->backend->search;
     const int32_t count = state->points.input.count;
     box_tree *tree = &state->tree;
-    tree->axes =
-        (int32_t)divide_up(state->points.input.dimensions, kernels->leaf_axes) * kernels->leaf_axes;
-    tree->scale = ldexp(1, -ilogb(state->eps));
+    tree->used_axes = state->points.input.dimensions + (state->points.input.groups != NULL);
+    tree->axes = (int32_t)divide_up(tree->used_axes, kernels->leaf_axes) * kernels->leaf_axes;
+    tree->is_plain = uses_squares(state->rule.metric) && !state->rule.periods;
+    tree->scale = ldexp(1, -ilogb(unit));
+    tree->clamp = ldexp(1, 62 - bit_width((uint64_t)tree->axes));
     /* A single axis is folded later, since what it overlays has no other to keep it apart. */
     tree->crease = state->points.input.dimensions == 1 ? 0x1p22 : 0x1p17;
     tree->key_bytes = SPLIT_KEY_BITS + bit_width((uint64_t)count >> (FAN_BITS + 1)) <= 32 ? 4 : 8;
@@ -77,6 +80,8 @@ void shoal_build_tree(shoal_context *context, search_state *state) {
         return;
 
     sort_into_leaves(context, &job);
+    if (!tree->is_plain)
+        kernels->store_period(context, state, tree->axes);
     kernels->store_point(context, state, whole_leaves(count));
     if (state->same_points)
         state->queries = state->points;

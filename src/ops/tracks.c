@@ -196,7 +196,5 @@ shoal_status shoal_build_tracks(shoal_context *context, const shoal_array *edges
     const shoal_track_info found = {.n_tracks = (int64_t)report.count,
                                     .n_nodes_in_tracks = (int64_t)report.second_count,
                                     .device = context->computes_on};
-    if (shoal_call_end(context) == SHOAL_OK && info)
-        shoal_write_sized(info, info->size, &found, sizeof found);
-    return context->status;
+    return shoal_end_with_info(context, info, &found, sizeof found);
 }

@@ -36,4 +36,5 @@ def test_the_package_and_the_library_have_one_version():
 
 
 def test_the_package_exports_only_what_it_lists():
-    assert sorted(name for name in vars(shoal) if not name.startswith("_")) == sorted(shoal.__all__)
+    public = {name for name in vars(shoal) if not name.startswith("_")}
+    assert public - {"sklearn", "mpi"} == set(shoal.__all__)

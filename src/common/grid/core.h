@@ -22,18 +22,18 @@ SHOAL_FN bool is_core(const grid_state *grid, int32_t i) {
     range onwards = row_range(grid, key, 0);
     int32_t wanted = grid->min_samples;
     if (any_lane(lanes, length_of(onwards) > NEIGHBOR_BATCH)) {
-        const range cell = cell_range(&grid->table, key >> GRID_AXES, 1);
+        const range cell = cell_range(&grid->table, key >> CORNER_BITS, 1);
         wanted = in_full_sub_cell(grid, i, cell) ? 0 : wanted;
         if (!any_lane(lanes, wanted > 0))
             return true;
         const range from_cell = {cell.begin, onwards.end};
-        wanted = count_down(lanes, &grid->reach, points, from_cell, p, wanted);
+        wanted = count_down(lanes, &grid->reach, points, NULL, from_cell, p, wanted);
         onwards.end = cell.begin;
     }
     uint32_t company = 0;
     int32_t wanted_before = grid->min_samples - 1; /* the point itself is no company */
     for (int row = 1; any_lane(lanes, wanted > 0); row++) {
-        wanted = count_down(lanes, &grid->reach, points, onwards, p, wanted);
+        wanted = count_down(lanes, &grid->reach, points, NULL, onwards, p, wanted);
         company |= (uint32_t)(wanted < wanted_before) << (row - 1);
         wanted_before = wanted;
         if (row == GRID_ROWS)
@@ -42,6 +42,63 @@ SHOAL_FN bool is_core(const grid_state *grid, int32_t i) {
     }
     grid->sorted.company[i] = (uint16_t)company;
     return wanted <= 0;
+}
+
+SHOAL_FN void gather_weight(const grid_state *grid, int32_t i) {
+    grid->coarse_weights[i] = coarse_weight(
+        &grid->weighing, weight_at(&grid->weighing, &grid->input.weights, grid->sorted.rows[i]));
+}
+
+SHOAL_FN int128 weigh_neighbors(const grid_state *grid, uint64_t key, point p) {
+    int128 sum = 0;
+    for (int row = 0; row < GRID_ROWS; row++)
+        for (range left = row_range(grid, key, row); left.begin < left.end;) {
+            const int count = SHOAL_MIN(length_of(left), NEIGHBOR_BATCH);
+            for (uint32_t near =
+                     neighbor_mask(&grid->reach, &grid->sorted.points, left.begin, count, p);
+                 near; near &= near - 1)
+                sum += weight_at(&grid->weighing, &grid->input.weights,
+                                 grid->sorted.rows[left.begin + lowest_bit(near)]);
+            left.begin += count;
+        }
+    return sum;
+}
+
+/* is_core for weights. In a long own row it begins at the own sub-cell, which is all in reach. */
+SHOAL_FN bool is_heavy(const grid_state *grid, int32_t i) {
+    const uint32_t lanes = lanes_in_step();
+    const weight_rule *rule = &grid->weighing;
+    const cloud *points = &grid->sorted.points;
+    const int32_t *weights = grid->coarse_weights;
+    const uint64_t key = grid->sorted.keys[i];
+    const point p = load_point(points, i);
+    range onwards = row_range(grid, key, 0);
+    int32_t wanted = rule->coarse_ample, candidates = length_of(onwards);
+    if (any_lane(lanes, candidates > NEIGHBOR_BATCH)) {
+        const int32_t near = SHOAL_MAX(onwards.begin, i - NEIGHBOR_BATCH);
+        const bool is_crowd = grid->sorted.keys[near] == key;
+        const range from_own = {
+            lower_bound(grid->sorted.keys, is_crowd ? onwards.begin : near, i, key), onwards.end};
+        wanted = count_down(lanes, &grid->reach, points, weights, from_own, p, wanted);
+        onwards.end = from_own.begin;
+    }
+    uint32_t company = 0;
+    int32_t wanted_before = rule->coarse_ample - weights[i];
+    for (int row = 1; any_lane(lanes, wanted > 0); row++) {
+        wanted = count_down(lanes, &grid->reach, points, weights, onwards, p, wanted);
+        const bool may_hide = rule->has_light && (row == 1 || length_of(onwards) > 0);
+        company |= (uint32_t)(wanted < wanted_before || may_hide) << (row - 1);
+        wanted_before = wanted;
+        if (row == GRID_ROWS)
+            break;
+        onwards = row_range(grid, key, row);
+        candidates += length_of(onwards);
+    }
+    grid->sorted.company[i] = (uint16_t)company;
+    /* Each coarse weight lacks less than 1. */
+    const int64_t at_most = (int64_t)rule->coarse_ample - wanted + candidates;
+    return wanted <= 0 ||
+           (at_most > rule->coarse_threshold && weigh_neighbors(grid, key, p) >= rule->threshold);
 }
 
 SHOAL_FN bool counts_as_core(const grid_state *grid, int32_t i) {

@@ -41,22 +41,31 @@ SHOAL_FN uint64_t scattered_sub_cell(const grid_layout *layout, double coordinat
     return (uint64_t)(units / layout->sub_cell_units - (units % layout->sub_cell_units < 0));
 }
 
-SHOAL_FN uint64_t sub_cell_along(const grid_layout *layout, int axis, double coordinate) {
-    if (layout->scattered)
-        return scattered_sub_cell(layout, coordinate);
-    return (uint32_t)(int32_t)((coordinate - layout->origin[axis]) * layout->scale);
+SHOAL_FN uint64_t sub_cell_along(const grid_layout *layout, int axis, point p) {
+    if (!GRID_SLICED && layout->scattered)
+        return scattered_sub_cell(layout, p.at[axis]);
+    double offset = p.at[axis] - layout->origin[axis];
+    if (GRID_SLICED && axis == 0) {
+        offset *= SLICES;
+    } else if (GRID_SLICED && layout->turned) {
+        const double depth = p.at[GRID_AXES - 1] - layout->origin[GRID_AXES - 1];
+        offset = p.at[1] - layout->origin[1] + (axis == 1 ? depth : layout->depth - depth);
+    }
+    return (uint32_t)(int32_t)(offset * layout->scale);
 }
 
 SHOAL_FN void make_key(const grid_state *grid, int32_t row) {
     const point p = input_point(&grid->input, row);
     uint64_t cell = grid->layout.first_cell;
+    if (grid->input.groups)
+        cell += (uint64_t)grid->input.groups[row] * grid->layout.group_stride;
     uint64_t corner = 0;
     EACH_AXIS (axis) {
-        const uint64_t sub_cell = sub_cell_along(&grid->layout, axis, p.at[axis]);
+        const uint64_t sub_cell = sub_cell_along(&grid->layout, axis, p);
         cell += (sub_cell >> 1) * grid->layout.stride[axis];
         corner |= (sub_cell & 1) << axis;
     }
-    const uint64_t key = (cell & grid->layout.cell_mask) << GRID_AXES | corner;
+    const uint64_t key = (cell & grid->layout.cell_mask) << CORNER_BITS | corner >> GRID_SLICED;
     if (has_narrow_keys(&grid->layout))
         ((uint32_t *)grid->sort_keys)[row] = (uint32_t)key;
     else
@@ -83,7 +92,7 @@ SHOAL_FN void gather_point(const grid_state *grid, int32_t i) {
  * wrong: a key whose points are not all neighbours, and a row that wraps round past cell zero. */
 SHOAL_FN void check_key(const grid_state *grid, int32_t i) {
     const uint64_t key = grid->sorted.keys[i];
-    bool clash = key >> GRID_AXES < 2;
+    bool clash = key >> CORNER_BITS < 2;
     if (i > 0 && grid->sorted.keys[i - 1] == key) {
         const point p = load_point(&grid->sorted.points, i);
         const point before = load_point(&grid->sorted.points, i - 1);

@@ -11,7 +11,7 @@ SHOAL_FN void lower_root(const grid_state *grid, int32_t node) {
     const int32_t root = find_root(grid->parent, node);
     grid->root[node] = root;
     const bool alone = root == node && length_of(followers_of(grid, node)) == 0;
-    if (alone && grid->min_samples == 2)
+    if (alone && grid->link_all && grid->min_samples == 2)
         return;
     const uint32_t row = (uint32_t)SHOAL_MIN(grid->packed.rows[node], grid->packed.rows[root]);
     if (row < racy_load(&grid->lowest[root]))
@@ -50,7 +50,7 @@ SHOAL_FN uint32_t lower_by_followers(const grid_state *grid, uint32_t lanes, ran
         const range run = {nodes.begin, nodes.begin + lowest_bit(others | 1U << length_of(nodes))};
         range followers = followers_of_nodes(grid, run);
         followers.end = choose((uint32_t)label < best, followers.end, followers.begin);
-        if (count_down(lanes, &grid->reach, &grid->packed.points, followers, p, 1) <= 0)
+        if (count_down(lanes, &grid->reach, &grid->packed.points, NULL, followers, p, 1) <= 0)
             best = (uint32_t)label;
         nodes.begin = run.end;
     }

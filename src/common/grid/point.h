@@ -1,4 +1,5 @@
-/* Points and boxes of the variant being compiled: GRID_AXES is 2 or 3, GRID_BITS is 32 or 64.
+/* Points and boxes of the variant being compiled: GRID_AXES is 2 or 3, GRID_BITS is 32 or 64,
+ * and GRID_SLICED is 1 for the metrics without squares, which take any input as float64.
  * One dimension runs as two, with zeros on the second axis. */
 #pragma once
 
@@ -11,6 +12,8 @@ typedef double real;
 #endif
 
 enum {
+    CORNER_BITS = GRID_AXES - GRID_SLICED,
+    ROW_CELLS = GRID_SLICED ? 2 * SLICES + 1 : 3,
     GRID_ROWS = GRID_AXES == 2 ? 3 : 9,
     ROWS_BEHIND = GRID_ROWS / 2 + 1, /* the own row included */
 };
@@ -33,16 +36,16 @@ SHOAL_FN point input_point(const input_points *input, int32_t row) {
     point p;
     EACH_AXIS (axis) {
         const bool padding = GRID_AXES == 2 && axis >= input->dimensions;
-        p.at[axis] = padding ? 0 : *(const real *)input_address(input, row, axis);
+        p.at[axis] = padding ? 0 : GRID_SLICED ? (real)input_value(input, row, axis) : *(const real *)input_address(input, row, axis);
     }
     return p;
 }
 
-SHOAL_FN bool are_neighbors(const reach *within, point a, point b) {
+SHOAL_FN bool are_neighbors(const pair_test *within, point a, point b) {
     double sum = 0;
     EACH_AXIS (axis)
-        sum = add_squared_difference(sum, a.at[axis], b.at[axis]);
-    return sum <= within->eps_squared;
+        sum = add_difference(GRID_SLICED ? within->metric : SHOAL_METRIC_EUCLIDEAN, sum, (double)a.at[axis] - b.at[axis]);
+    return sum <= within->bound;
 }
 
 SHOAL_FN box box_of_point(point p) {
@@ -59,7 +62,7 @@ SHOAL_FN box join_boxes(box a, box b) {
 }
 
 /* Rounding is monotonic, so if the box's nearest spot fails the exact test, all its points do. */
-SHOAL_FN bool reaches_box(const reach *within, point p, box around) {
+SHOAL_FN bool reaches_box(const pair_test *within, point p, box around) {
     point nearest;
     EACH_AXIS (axis) {
         const real above_lower = SHOAL_MAX(p.at[axis], around.lower.at[axis]);

@@ -5,17 +5,17 @@
 
 /* What the table holds for `cells` consecutive cells. */
 SHOAL_FN range cell_range(const key_table *table, uint64_t first_cell, int cells) {
-    if (table->shift == GRID_AXES) { /* an entry for every cell */
+    if (table->shift == CORNER_BITS) { /* an entry for every cell */
         const range found = {table->starts[first_cell], table->starts[first_cell + cells]};
         return found;
     }
-    return find_keys(table, first_cell << GRID_AXES, (first_cell + cells) << GRID_AXES);
+    return find_keys(table, first_cell << CORNER_BITS, (first_cell + cells) << CORNER_BITS);
 }
 
-/* What the table holds for one row around `key`. Of nodes there are at most 24: a 32-bit mask. */
+/* What the table holds for one row around `key`. Of nodes there are at most 28: a 32-bit mask. */
 SHOAL_FN range row_range(const grid_state *grid, uint64_t key, int row) {
-    const uint64_t first_cell = (key >> GRID_AXES) + grid->layout.row_offset[row];
-    return cell_range(&grid->table, first_cell & grid->layout.cell_mask, 3);
+    const uint64_t first_cell = (key >> CORNER_BITS) + grid->layout.row_offset[row];
+    return cell_range(&grid->table, first_cell & grid->layout.cell_mask, ROW_CELLS);
 }
 
 /* For one lane on its own. Lanes that are in step use count_down. */

@@ -3,17 +3,23 @@
  *
  * A cell is just over eps wide, so a point's neighbours lie in 3 or 9 rows of three cells. A
  * sub-cell is half as wide, so its points are all neighbours. The core points of one sub-cell make
- * a node of the union-find: the lowest is the node's leader and the others are its followers. */
+ * a node of the union-find: the lowest is the node's leader and the others are its followers.
+ *
+ * By the Manhattan metric such a sub-cell is too large. So for it, and for Chebyshev's, cells are
+ * sliced: a third as wide along the rows, with seven to a row and no halves. In three dimensions
+ * Manhattan's other two axes are turned by 45 degrees, where it takes only the greater of them. */
 #pragma once
 
 #include "common/distance.h"
 #include "common/input.h"
 #include "common/kernel.h"
 #include "common/key_table.h"
+#include "common/weights.h"
 
 enum {
     GRID_MAX_AXES = 3,
     GRID_MAX_ROWS = 9,
+    SLICES = 3, /* to the width of eps */
     SCATTERED_CELL_BITS = 60,
     CLOUD_PADDING = 32,   /* vector loops read, and ignore, up to this many items past the end */
     BOUNDS_BATCH = 2048,  /* the points of one team in the search for the extent */
@@ -24,18 +30,21 @@ enum {
 
 #define NO_FOUNDER UINT32_MAX
 
-/* How a point gets its key: cell number << axes | one bit an axis for the sub-cell. The cell number
- * is the sum of cell coordinate * stride, so the rows around any cell lie at fixed offsets. */
+/* How a point gets its key: cell number << corner_bits | one bit an axis for the sub-cell. The
+ * cell number is the sum of cell coordinate * stride, so the rows around any cell lie at fixed offsets. */
 typedef struct grid_layout {
     uint64_t stride[GRID_MAX_AXES];
+    uint64_t group_stride; /* each group has cells of its own */
     uint64_t first_cell; /* added to every cell number */
     uint64_t cell_mask;
-    /* From a cell to the first of three cells in a row: its own row, then the rows behind it, then
+    /* From a cell to the first cell of a row: its own row, then the rows behind it, then
      * their opposites. Linking looks only behind, which meets each pair once. */
     uint64_t row_offset[GRID_MAX_ROWS];
     int32_t key_bits;
     /* A boxed layout counts sub-cells from the corner of the bounding box, `scale` to a unit. */
     double origin[GRID_MAX_AXES], scale;
+    bool turned;
+    double depth; /* of the box along the last axis, which keeps turned coordinates positive */
     /* A scattered layout serves boxes with too many cells. It counts from zero, in whole units of
      * 1 / scale, and its strides are random, modulo 2^SCATTERED_CELL_BITS. */
     bool scattered;
@@ -90,11 +99,13 @@ typedef struct crowd_tree {
 
 typedef struct grid_state {
     input_points input;
-    reach reach;
+    pair_test reach;
     int32_t min_samples;
     /* With min_samples of 1 or 2, any point that has a neighbour is core. So nothing is counted:
      * all points are linked, and for 2 those that stay alone become noise. */
     bool link_all;
+    weight_rule weighing;
+    int32_t *coarse_weights; /* in sorted order */
     grid_layout layout;
     grid_extent *extent;
     grid_tally *tally;
@@ -131,6 +142,8 @@ typedef struct grid_state {
     X(EACH, make_key)                                                                              \
     X(EACH, gather_point)                                                                          \
     X(EACH, check_key)                                                                             \
+    X(EACH, gather_weight) \
+    X(MARK, is_heavy) \
     X(MARK, is_core)                                                                               \
     X(MARK, is_leader)                                                                             \
     X(EACH, pack_point)                                                                            \
@@ -152,7 +165,7 @@ typedef struct grid_state {
     X(EACH, label_follower)                                                                        \
     X(EACH, label_border)
 
-/* One table for each precision, number of axes and back end. */
+/* One table for each variant and back end. */
 typedef struct grid_kernels {
     size_t point_bytes, box_bytes;
     int rows_behind;

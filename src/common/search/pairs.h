@@ -6,17 +6,17 @@
 #include "common/search/state.h"
 #include "common/union_find.h"
 
-SHOAL_FN bool are_neighbors(const search_state *search, int32_t query, int32_t point,
-                            double radius) {
-    return squared_distance(&search->queries.input, query, &search->points.input, point) <=
-           radius * radius;
+SHOAL_FN double measure_of(const search_state *search, int32_t query, int32_t point) {
+    return measure_between(&search->rule, &search->queries.input, query, &search->points.input,
+                           point);
+}
+
+SHOAL_FN int128 point_weight(const search_state *search, int32_t point) {
+    return weight_at(&search->weighing, &search->points.input.weights, point);
 }
 
 SHOAL_FN void check_row(const input_points *input, int32_t row, uint64_t *first_bad) {
-    bool finite = true;
-    for (int32_t axis = 0; axis < input->dimensions; axis++)
-        finite &= isfinite(input_value(input, row, axis)) != 0;
-    if (!finite)
+    if (!is_finite_row(input, row))
         atomic_min64(first_bad, (uint64_t)row);
 }
 
@@ -58,15 +58,21 @@ SHOAL_FN bool may_lower_label(const search_state *search, int32_t border, int32_
            racy_load(&search->labels[core]) < racy_load(&search->labels[border]);
 }
 
+SHOAL_FN bool wants_more(const search_state *search, int32_t query) {
+    return search->sums ? !is_ample(&search->weighing, &search->sums[query])
+                        : racy_load(&search->counts[query]) < search->limit;
+}
+
 /* False if the pair would change nothing, so that in a crowd most need no test. */
 SHOAL_FN bool pair_matters(const search_state *search, int32_t a, int32_t b) {
     if (search->pass == PASS_COUNT)
         return racy_load(&search->tally->pairs) <= search->products.list_room ||
-               racy_load(&search->counts[a]) < search->limit ||
-               (search->each_pair_once && racy_load(&search->counts[b]) < search->limit);
+wants_more(search, a) || (search->each_pair_once && wants_more(search, b));
     if (search->pass == PASS_LINK)
         return is_marked(search->core, a) && is_marked(search->core, b) &&
                !known_united(search->parent, a, b);
+    if (search->pass == PASS_ATTACH && search->query_labels != search->labels)
+        return search->labels[b] < racy_load(&search->query_labels[a]);
     return search->pass == PASS_FILL || may_lower_label(search, a, b) ||
            may_lower_label(search, b, a);
 }
@@ -74,6 +80,10 @@ SHOAL_FN bool pair_matters(const search_state *search, int32_t a, int32_t b) {
 SHOAL_FN void add_to_row(const search_state *search, int32_t query, int32_t point) {
     if (!is_in_batch(search, query))
         return;
+    if (search->sums) {
+        add_to_sum(&search->sums[query], point_weight(search, point));
+        return;
+    }
     const int32_t place = atomic_add(&search->counts[query], 1);
     if (search->pass == PASS_FILL)
         row_of(search, query)[place] = point;
@@ -84,8 +94,8 @@ SHOAL_FN void use_pair(const search_state *search, int32_t a, int32_t b) {
     if (search->pass == PASS_LINK) {
         unite(search->parent, a, b);
     } else if (search->pass == PASS_ATTACH) {
-        const bool a_is_core = is_marked(search->core, a);
-        atomic_min(&search->labels[a_is_core ? b : a],
+        const bool a_is_core = search->query_labels == search->labels && is_marked(search->core, a);
+        atomic_min(&search->query_labels[a_is_core ? b : a],
                    racy_load(&search->labels[a_is_core ? a : b]));
     } else {
         add_to_row(search, a, b);
@@ -98,7 +108,7 @@ SHOAL_FN void use_pair(const search_state *search, int32_t a, int32_t b) {
 SHOAL_FN void try_candidate(const search_state *search, int32_t query, int32_t point) {
     if (!is_in_batch(search, query) || point >= search->points.input.count ||
         (search->each_pair_once ? point >= query : search->same_points && point == query) ||
-        !pair_matters(search, query, point) || !are_neighbors(search, query, point, search->eps))
+        !pair_matters(search, query, point) || measure_of(search, query, point) > search->bound)
         return;
     use_pair(search, query, point);
     const uint64_t room = search->products.list_room;
@@ -121,6 +131,8 @@ SHOAL_FN void replay_pair(const search_state *search, int32_t item) {
 SHOAL_FN void start_query(const search_state *search, int32_t item) {
     const int32_t query = search->batch.begin + item;
     search->counts[query] = search->first_count;
+    if (search->sums)
+        search->sums[query] = shared_sum_of(point_weight(search, query));
     if (search->parent)
         search->parent[query] = query;
     if (search->pass == PASS_FILL && search->first_count)
@@ -128,7 +140,7 @@ SHOAL_FN void start_query(const search_state *search, int32_t item) {
 }
 
 SHOAL_FN bool has_enough(const search_state *search, int32_t i) {
-    return search->counts[i] >= search->limit;
+    return search->sums ? value_of_sum(search->sums[i]) >= search->weighing.threshold : search->counts[i] >= search->limit;
 }
 
 SHOAL_FN bool is_founder(const search_state *search, int32_t i) {

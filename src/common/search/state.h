@@ -5,12 +5,15 @@
  * docs/architecture.md tells the methods and derives their error bands. */
 #pragma once
 
-#include "common/input.h"
+#include "common/distance.h"
 #include "common/kernel.h"
 #include "common/key_table.h"
+#include "common/weights.h"
 
 typedef enum search_pass {
     PASS_COUNT,  /* the neighbours of each query, as far as a limit */
+    PASS_WEIGH, /* the tree's counting, if there are weights */
+    PASS_NEAREST, /* the k-th least measure from each point */
     PASS_LINK,   /* core points */
     PASS_ATTACH, /* each other point to the lowest label in reach */
     PASS_FILL,   /* the rows of a graph */
@@ -28,8 +31,8 @@ enum {
     MAX_QUANTUM = 127,
 };
 
-/* What is known of the core points under a node of the tree, unless it is one of them, and then all
- * are in its set. */
+/* What is known of the core points under a node of the tree, unless all are in one set. Then
+ * it is a member of that set while linking, and their label afterwards. */
 enum { NO_CORE = -1, MIXED_SETS = -2 };
 
 typedef struct point_set {
@@ -48,7 +51,12 @@ typedef struct tree_split {
 /* Level 0 is the leaves. Each level's nodes are in groups of FAN, which have one parent. */
 typedef struct box_tree {
     int32_t levels, first_group[MAX_TREE_LEVELS + 1];
+    int32_t used_axes; /* the points' own, and then one for their groups */
     int32_t axes;  /* padded as the back end wants */
+    bool is_plain; /* squared distances in open space */
+    bool is_rounded; /* its coordinates are not the points' own, scaled */
+    double clamp; /* keeps every sum within float32 */
+    float *periods; /* scaled, arranged as a leaf's first point; not for a plain tree */
     double scale;  /* a power of two that brings eps near 1 */
     double crease; /* where a scaled float64 axis is first folded */
     float *boxes;  /* a group's lower corners and then its upper ones, each arranged as a leaf */
@@ -85,7 +93,8 @@ typedef struct search_state {
     point_set points, queries;
     bool same_points;    /* then no point is found as its own neighbour, */
     bool each_pair_once; /* and the products may serve both ends of a pair */
-    double eps;
+    ruler rule;
+    double bound; /* of the measure */
     double *sample, *centre;
     box_tree tree;
     product_filter products;
@@ -95,14 +104,21 @@ typedef struct search_state {
     range batch;   /* of queries */
     int32_t level; /* that linking or building is at */
     int32_t limit, first_count;
-    /* With max_neighbors, the tree shrinks each query's radius until about that many are left. */
+    /* With max_neighbors, the tree shrinks each query's bound until about that many are left. */
     int32_t enough;
-    double *radii;
+    double *bounds;
     int32_t *counts; /* when filling, each row's length so far */
+    weight_rule weighing;
+    shared_sum *sums; /* NULL without weights */
+
+    /* For the k-th nearest, where k is `limit` + 1. */
+    int32_t stride;  /* one row of so many is measured, and `bounds` receives its eps */
+    int32_t *places; /* of those rows in the tree, unless the stride is 1 */
+    double *heaps;   /* `limit` + FAN for each query of the batch */
 
     int32_t *parent;
     bitmap_word *core, *founders;
-    uint32_t *labels; /* NOISE is above every label */
+    uint32_t *labels, *query_labels; /* NOISE is above every label */
 
     const int64_t *offsets;
     int64_t first_offset; /* that of `neighbors` */
@@ -115,12 +131,16 @@ typedef struct search_state {
     X(EACH, take_sample)                                                                           \
     X(WARP, choose_split)                                                                          \
     X(EACH, key_by_split)                                                                          \
+    X(EACH, store_period) \
     X(EACH, store_point)                                                                           \
     X(EACH, store_query)                                                                           \
     X(EACH, bound_node)                                                                            \
     X(WARP, sum_up_sets)                                                                           \
     X(WARP, count_in_tree)                                                                         \
     X(WARP, count_nearest)                                                                         \
+    X(WARP, weigh_in_tree) \
+    X(EACH, list_place) \
+    X(WARP, find_kth_nearest) \
     X(WARP, link_in_tree)                                                                          \
     X(WARP, attach_in_tree)                                                                        \
     X(WARP, fill_from_tree)                                                                        \

@@ -8,9 +8,14 @@
 
 #include "common/search/pairs.h"
 
-/* Clamping brings no two points further apart, and nor does folding. */
-#define MAX_COORDINATE 0x1p60
+SHOAL_FN int64_t axis_offset(int32_t axis) {
+    return (int64_t)((uint32_t)axis / LEAF_AXES) * LEAF_AXES * FAN + (uint32_t)axis % LEAF_AXES;
+}
 
+/* Its square is infinite in float32, so no search reaches another group. */
+#define GROUP_SPACING 0x1p64F
+
+/* Clamping brings no two points further apart, and nor does folding. */
 SHOAL_FN double clamped(double value, double most) {
     return SHOAL_MAX(SHOAL_MIN(value, most), -most);
 }
@@ -20,13 +25,39 @@ SHOAL_FN double wrapped(double value, double period) {
     return value - period * rint(value / period);
 }
 
+/* A long period would blur its points too, so it is halved until it is short: the box is laid over
+ * itself. */
+SHOAL_FN double short_period(const search_state *search, int32_t axis) {
+    const double period = search->rule.periods[axis];
+    const int excess = ilogb(period) + ilogb(search->tree.scale) - ilogb(search->tree.crease);
+    return excess > 0 ? ldexp(period, -excess) : period;
+}
+
+SHOAL_FN bool is_periodic(const search_state *search, int32_t axis) {
+    return search->rule.periods && search->rule.periods[axis] < INFINITY;
+}
+
+SHOAL_FN void store_period(const search_state *search, int32_t axis) {
+    search->tree.periods[axis_offset(axis)] =
+        axis < search->points.input.dimensions && is_periodic(search, axis)
+            ? (float)(short_period(search, axis) * search->tree.scale)
+            : FLT_MAX;
+}
+
 /* Far from the centre, float32 would blur a float64 point by more than eps. So the axis is folded
  * back and forth like a carpenter's rule, and `*folded` is set. */
 SHOAL_FN float scaled_value(const search_state *search, const input_points *input, int32_t row,
                             int32_t axis, bool *folded) {
+    if (axis == input->dimensions)
+        return (float)input->groups[row] * GROUP_SPACING;
     const double value = input_value(input, row, axis), scale = search->tree.scale;
-    if (!search->centre)
-        return (float)clamped(value * scale, MAX_COORDINATE);
+    if (!search->tree.is_rounded)
+        return (float)clamped(value * scale, search->tree.clamp);
+    if (is_periodic(search, axis)) {
+        const double period = short_period(search, axis);
+        *folded |= period < search->rule.periods[axis];
+        return (float)((value < period ? value : fmod(value, period)) * scale);
+    }
     const double crease = search->tree.crease, offset = (value - search->centre[axis]) * scale;
     if (fabs(offset) <= crease)
         return (float)offset;
@@ -59,10 +90,6 @@ SHOAL_FN float *leaf_slot(float *leaves, int32_t axes, int64_t place) {
     return leaves + (place >> FAN_BITS) * FAN * axes + (place & (FAN - 1)) * LEAF_AXES;
 }
 
-SHOAL_FN int64_t axis_offset(int32_t axis) {
-    return (int64_t)((uint32_t)axis / LEAF_AXES) * LEAF_AXES * FAN + (uint32_t)axis % LEAF_AXES;
-}
-
 /* The lower corner of a node's box. The upper one is FAN * axes further on. */
 SHOAL_FN float *box_of(const box_tree *tree, int level, int32_t node) {
     const int64_t group = tree->first_group[level] + (node >> FAN_BITS);
@@ -85,7 +112,7 @@ SHOAL_FN void choose_split(const search_state *search, int32_t span) {
         rows[k] = is_first_sort(search) ? (int32_t)place : search->points.rows[place];
     }
     uint64_t best = UINT64_MAX; /* the complement of the spread, above its axis */
-    for (int32_t axis = own_lane(); axis < input->dimensions; axis += LANES) {
+    for (int32_t axis = own_lane(); axis < search->tree.used_axes; axis += LANES) {
         float values[SPLIT_SAMPLES], mean = 0, spread = 0;
         SHOAL_UNROLL
         for (int k = 0; k < SPLIT_SAMPLES; k++)
@@ -107,7 +134,7 @@ SHOAL_FN void key_by_split(const search_state *search, int32_t place) {
     const int32_t row = is_first_sort(search) ? place : search->points.rows[place];
     const uint64_t span = (uint64_t)place >> tree->span_bits;
     const tree_split split = tree->splits[span];
-    if (!is_first_sort(search))
+    if (!is_first_sort(search) && split.axis < search->points.input.dimensions)
         prefetch(input_address(&search->points.input,
                                row_ahead(&search->points, place, PLACES_AHEAD), split.axis));
     const float offset = split_value(search, row, split.axis) - split.pivot;
@@ -131,7 +158,7 @@ SHOAL_FN void store_in_leaf(const search_state *search, const point_set *set, in
     bool folded = false;
     for (int32_t axis = 0; axis < search->tree.axes; axis++)
         slot[axis_offset(axis)] = row < 0 ? INFINITY
-                                  : axis < set->input.dimensions
+                                  : axis < search->tree.used_axes
                                       ? scaled_value(search, &set->input, row, axis, &folded)
                                       : 0;
     if (folded && !racy_load(&search->tally->has_folds))
@@ -173,6 +200,11 @@ SHOAL_FN int32_t *set_under(const box_tree *tree, int level, int64_t node) {
     return &tree->sets[(int64_t)tree->first_group[level] * FAN + node];
 }
 
+/* What stands for a core point's set: see NO_CORE. */
+SHOAL_FN int32_t set_of(const search_state *search, int32_t row, search_pass pass) {
+    return pass == PASS_LINK ? row : (int32_t)search->labels[row];
+}
+
 /* Notes whether the core points under a node are all in one set by now. */
 SHOAL_FN void sum_up_sets(const search_state *search, int32_t node) {
     const int32_t level = search->level, count = search->points.input.count;
@@ -180,13 +212,13 @@ SHOAL_FN void sum_up_sets(const search_state *search, int32_t node) {
     uint32_t with_core = low_bits((int)SHOAL_MIN(below - first, (int64_t)FAN));
     KEEP_LANES(with_core, k,
                level ? *set_under(&search->tree, level - 1, first + k) != NO_CORE
-                     : is_marked(search->core, row_at(&search->points, first + k)));
+                     : !search->core || is_marked(search->core, row_at(&search->points, first + k)));
     uint64_t least = UINT64_MAX, inverted_greatest = UINT64_MAX;
     FOR_LANES (k, with_core) {
         const int32_t member = level ? *set_under(&search->tree, level - 1, first + k)
-                                     : row_at(&search->points, first + k);
+                                     : set_of(search, row_at(&search->points, first + k), search->pass);
         const uint64_t root =
-            (uint32_t)(member == MIXED_SETS ? member : find_root(search->parent, member));
+            (uint32_t)(member == MIXED_SETS || search->pass != PASS_LINK ? member : find_root(search->parent, member));
         least = SHOAL_MIN(least, root);
         inverted_greatest = SHOAL_MIN(inverted_greatest, ~root);
     }

@@ -1,0 +1,105 @@
+/* DBSCAN in a periodic box, on the grid: see common/space/images.h. A ghost takes its point's core
+ * flag, and joins its cluster to that point's. */
+#include "core/staging.h"
+#include "ops/dbscan_method.h"
+
+typedef struct box_job {
+    seam_state state;
+    int32_t ghosts, clusters, *total;
+    void *rank_workspace;
+} box_job;
+
+static void copy_cores(shoal_context *context, void *opaque, uint8_t *core) {
+    box_job *job = opaque;
+    job->state.core = core;
+    context->backend->labels->copy_core_to_ghost(context, &job->state, job->ghosts);
+}
+
+static void plan_joining(scratch_plan *plan, void *opaque) {
+    box_job *job = opaque;
+    job->state.parent = PLAN_ARRAY(plan, int32_t, job->clusters);
+    job->state.numbers = PLAN_ARRAY(plan, int32_t, job->clusters);
+    job->state.roots = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->clusters));
+    job->total = PLAN_ARRAY(plan, int32_t, 1);
+    job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
+}
+
+/* Ghosts have the last rows, so the lowest of the joined labels has the lowest core point. */
+static const int32_t *join_clusters(shoal_context *context, void *opaque, int32_t *labels,
+                                    int32_t *clusters) {
+    const label_kernels *kernels = context->backend->labels;
+    box_job *job = opaque;
+    job->clusters = *clusters;
+    job->state.labels = labels;
+    if (!shoal_reserve_planned(context, plan_joining, job))
+        return NULL;
+    kernels->start_cluster(context, &job->state, job->clusters);
+    kernels->join_ghost(context, &job->state, job->ghosts);
+    kernels->is_first_cluster(context, &job->state, job->clusters, job->state.roots);
+    shoal_rank_bitmap(context, job->state.roots, job->clusters, job->total, job->rank_workspace);
+    kernels->number_cluster(context, &job->state, job->clusters);
+    context->backend->fetch(context, clusters, job->total, sizeof *clusters);
+    return job->state.numbers;
+}
+
+/* It covers the rounding of the test, and of a face less the margin. Zero if the box is too small
+ * to unroll. */
+static double margin_of(const dbscan_problem *problem) {
+    const shoal_space *space = &problem->space->given;
+    double shortest = INFINITY, longest = 0;
+    for (int64_t axis = 0; axis < space->box_axes; axis++) {
+        shortest = space->box[axis] > 0 ? fmin(shortest, space->box[axis]) : shortest;
+        longest = fmax(longest, space->box[axis]);
+    }
+    const double margin =
+        radius_of(space->metric, problem->bound) * (1 + 0x1p-16) + longest * 0x1p-48;
+    return 4 * margin <= shortest ? margin : 0;
+}
+
+static void clear_ghosts(shoal_context *context, space_tally *tally) {
+    context->backend->fill(context, &tally->ghosts, 0, sizeof tally->ghosts);
+}
+
+int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) {
+    const shoal_backend *backend = context->backend;
+    const shoal_device device = context->computes_on;
+    const int32_t count = problem->input.count;
+    space_state state = {
+        .given = problem->input, .rule = problem->space->rule, .margin = margin_of(problem)};
+    if (state.margin == 0)
+        return TOO_WIDE_FOR_GRID;
+    shoal_call_phase(context, "images", 0.03);
+    state.tally = shoal_reserve(context, device, sizeof *state.tally);
+    if (failed(context))
+        return 0;
+    space_tally found = {0};
+    backend->fill(context, state.tally, 0xff, sizeof found);
+    clear_ghosts(context, state.tally);
+    backend->space->count_ghosts(context, &state, count);
+    backend->fetch(context, &found, state.tally, sizeof found);
+    if (found.ghosts < 0 || found.ghosts > INT32_MAX - count)
+        return TOO_WIDE_FOR_GRID;
+    if (found.ghosts == 0)
+        return shoal_dbscan_grid(context, problem);
+
+    dbscan_problem unrolled = *problem;
+    unrolled.input.count += found.ghosts;
+    unrolled.input.is_float64 |= !found.all_float32;
+    state.placed = shoal_reserve_points(context, &unrolled.input, true);
+    state.origins = shoal_reserve(context, device, sizeof(int32_t) * (size_t)found.ghosts);
+    unrolled.verdicts =
+        shoal_reserve(context, device, sizeof(int32_t) * (size_t)unrolled.input.count);
+    clear_ghosts(context, state.tally);
+    backend->space->make_images(context, &state, count);
+
+    box_job job = {.state = {.first_ghost = count, .origins = state.origins},
+                   .ghosts = found.ghosts};
+    const dbscan_seam seam = {copy_cores, join_clusters, &job};
+    unrolled.seam = &seam;
+    const int32_t clusters = shoal_dbscan_grid(context, &unrolled);
+    shoal_array from = shoal_vector(unrolled.verdicts, SHOAL_INT32, count);
+    from.device = device;
+    const shoal_array to = shoal_packed_like(&from, problem->verdicts, device);
+    shoal_move(context, &from, &to);
+    return clusters;
+}
