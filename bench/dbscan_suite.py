@@ -15,7 +15,9 @@ TOO_MANY_EDGES = {"roads2d"}  # for scikit-learn, which stores them all
 
 def time_dbscan(bench, points, eps, min_samples, option="plain", value=0):
     layout = 8 * points.itemsize, *points.shape
-    return bench.native("bench_dbscan", len(points), points, *layout, eps, min_samples, option, value)
+    return bench.native(
+        "bench_dbscan", len(points), points, *layout, eps, min_samples, option, value
+    )
 
 
 def _scikit_learn(bench, points, eps, min_samples):

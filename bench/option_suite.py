@@ -26,12 +26,12 @@ def _checked(bench, points, settings, option, value):
 
 
 def _as_frames(points):
-    """Equal slabs of a cloud, laid over each other as frames that come in order."""
+    """Equal tiles of a cloud, laid over each other as frames that come in order."""
     width = float(points[:, :2].max()) / FRAMES**0.5
     tiles = np.floor(points[:, :2] / width).clip(0, FRAMES**0.5 - 1)
     groups = (tiles[:, 0] * FRAMES**0.5 + tiles[:, 1]).astype(np.int32)
     framed = points.copy()
-    framed[:, :2] -= tiles * width
+    framed[:, :2] %= width
     order = np.argsort(groups, kind="stable")
     return framed[order], groups[order]
 

@@ -14,7 +14,7 @@ SWEEP = [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 768]
 
 
 def _dbscan(bench, points, eps, min_samples):
-    line = points, 32, *points.shape, eps, min_samples
+    line = points, 32, *points.shape, eps, min_samples, "plain", 0
     figures, labels = bench.native("bench_dbscan", LARGE, *line)
     return figures["seconds"], labels
 

@@ -37,7 +37,8 @@ nb::tuple dbscan(Context &self, const any_array &input, const optional_array &ne
                  const optional_array &weights, const any_array &labels, const any_array &core,
                  const space_fields &fields, double eps, int64_t min_samples,
                  int64_t min_cluster_size, const callback &progress) {
-    const View in(input), neighbors_view(neighbors), weights_view(weights), labels_view(labels), core_view(core);
+    const View in(input), neighbors_view(neighbors), weights_view(weights), labels_view(labels),
+        core_view(core);
     const Space space(fields);
     shoal_dbscan_options options;
     shoal_dbscan_options_init(&options, sizeof options);
@@ -67,8 +68,8 @@ void predict(Context &self, const any_array &points, const any_array &labels, co
     options.eps = eps;
     options.space = space;
     self.run(progress, [&] {
-        return shoal_predict(self.get(), points_view, labels_view, core_view, queries_view, &options,
-                             predicted_view);
+        return shoal_predict(self.get(), points_view, labels_view, core_view, queries_view,
+                             &options, predicted_view);
     });
 }
 
@@ -115,9 +116,11 @@ nb::list summarize(Context &self, const any_array &points, const any_array &labe
     options.space = space;
     options.weights = weights_view;
     auto made = sized<shoal_summary>();
-    const std::unique_ptr<shoal_summary, void (*)(shoal_summary *)> owner(&made, shoal_summary_release);
-    self.run(progress,
-             [&] { return shoal_summarize(self.get(), points_view, labels_view, &options, &made); });
+    const std::unique_ptr<shoal_summary, void (*)(shoal_summary *)> owner(&made,
+                                                                          shoal_summary_release);
+    self.run(progress, [&] {
+        return shoal_summarize(self.get(), points_view, labels_view, &options, &made);
+    });
     nb::list columns;
     for (shoal_buffer **column : {&made.cluster, &made.sizes, &made.weight, &made.centroid,
                                   &made.lower, &made.upper, &made.radius, &made.representative})
@@ -126,8 +129,9 @@ nb::list summarize(Context &self, const any_array &points, const any_array &labe
 }
 
 nb::tuple radius_graph(Context &self, const any_array &points, const optional_array &queries,
-                       const any_array &offsets, const space_fields &fields, double radius, int64_t max_neighbors,
-                       bool include_self, bool with_distances, const callback &progress) {
+                       const any_array &offsets, const space_fields &fields, double radius,
+                       int64_t max_neighbors, bool include_self, bool with_distances,
+                       const callback &progress) {
     const View points_view(points), queries_view(queries), offsets_view(offsets);
     const Space space(fields);
     shoal_radius_options options;
@@ -166,5 +170,11 @@ Buffer graph_edges(Context &self, const any_array &offsets, const any_array &nei
 } // namespace
 
 void bind_points(nb::class_<Context> &context) {
-    context.def("dbscan", dbscan).def("predict", predict).def("k_distances", k_distances).def("suggest_eps", suggest_eps).def("summarize", summarize).def("radius_graph", radius_graph).def("graph_edges", graph_edges);
+    context.def("dbscan", dbscan)
+        .def("predict", predict)
+        .def("k_distances", k_distances)
+        .def("suggest_eps", suggest_eps)
+        .def("summarize", summarize)
+        .def("radius_graph", radius_graph)
+        .def("graph_edges", graph_edges);
 }

@@ -138,7 +138,9 @@ def dbscan_graph(
     """
     rows = Operand("offsets", offsets, if_empty="int64")
     entries = Operand("neighbors", neighbors, rows, if_empty="int64")
-    return _cluster(rows, entries, nan, weights, min_samples, min_cluster_size, device, threads, progress)
+    return _cluster(
+        rows, entries, nan, weights, min_samples, min_cluster_size, device, threads, progress
+    )
 
 
 def fof(
@@ -211,5 +213,7 @@ def predict(
     )
     with borrowed(device, threads, library.stream) as context:
         labels = library.empty(context, asking.shape[:1], "int32")
-        context.predict(*known, asking.lend(), library.lend(labels), space, clustering.eps, progress)
+        context.predict(
+            *known, asking.lend(), library.lend(labels), space, clustering.eps, progress
+        )
     return library.deliver(labels)

@@ -32,10 +32,39 @@ class Context:
         progress: Callable[[float], object] | None,
         /,
     ) -> tuple[int, str]: ...
-    def predict(self, points: object, labels: object, core: object, queries: object, predicted: object, space: Space, eps: float, progress: Callable[[float], object] | None, /) -> None: ...
-    def k_distances(self, points: object, distances: object, space: Space, k: int, progress: Callable[[float], object] | None, /) -> None: ...
-    def suggest_eps(self, points: object, space: Space, k: int, progress: Callable[[float], object] | None, /) -> tuple[float, list[float]]: ...
-    def summarize(self, points: object, labels: object, weights: object | None, space: Space, progress: Callable[[float], object] | None, /) -> list[Buffer]: ...
+    def predict(
+        self,
+        points: object,
+        labels: object,
+        core: object,
+        queries: object,
+        predicted: object,
+        space: Space,
+        eps: float,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> None: ...
+    def k_distances(
+        self,
+        points: object,
+        distances: object,
+        space: Space,
+        k: int,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> None: ...
+    def suggest_eps(
+        self, points: object, space: Space, k: int, progress: Callable[[float], object] | None, /
+    ) -> tuple[float, list[float]]: ...
+    def summarize(
+        self,
+        points: object,
+        labels: object,
+        weights: object | None,
+        space: Space,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> list[Buffer]: ...
     def radius_graph(
         self,
         points: object,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from math import inf as _inf
 from typing import Any as _Any
 
 import numpy as _np
@@ -30,7 +29,7 @@ _METRICS = {
     "cosine": "cosine",
     "haversine": "haversine",
 }
-_METRIC_OF_POWER = {None: "euclidean", 1: "manhattan", 2: "euclidean", _inf: "chebyshev"}
+_METRIC_OF_POWER = {None: "euclidean", 1: "manhattan", 2: "euclidean"}
 
 
 class DBSCAN(_cluster.DBSCAN):  # type: ignore[misc]

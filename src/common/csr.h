@@ -36,7 +36,7 @@ typedef struct csr_state {
     X(WARP, finish_row, row_state)                                                                 \
     X(WARP, check_stored_row, csr_state)                                                           \
     X(WARP, count_stored_row, csr_state)                                                           \
-    X(WARP, weigh_stored_row, csr_state) \
+    X(WARP, weigh_stored_row, csr_state)                                                           \
     X(WARP, use_stored_row, csr_state)                                                             \
     X(WARP, list_row, csr_state)                                                                   \
     X(WARP, gather_pairs, csr_state)                                                               \

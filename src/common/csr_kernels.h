@@ -113,7 +113,8 @@ SHOAL_FN void finish_row(const row_state *rows, int32_t item) {
         keep_nearest(all, nearness, found, rows->neighbors + first, degree);
     }
     for (int64_t k = first + own_lane(); rows->distances && k < first + degree; k += LANES)
-        rows->distances[k] = distance_of(search->rule.metric, measure_of(search, query, rows->neighbors[k]));
+        rows->distances[k] =
+            distance_of(search->rule.metric, measure_of(search, query, rows->neighbors[k]));
 }
 
 /* ---- The caller's graphs ---- */

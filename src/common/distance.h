@@ -2,7 +2,8 @@
  * The library is built without contraction, so no multiply and add here is ever fused.
  *
  * The test compares a measure with a bound. The measure is the distance for the Manhattan and
- * Chebyshev metrics, and for all others the squared distance of the points or their unit vectors. */
+ * Chebyshev metrics, and for all others the squared distance of the points or their unit vectors.
+ */
 #pragma once
 
 #include "common/input.h"

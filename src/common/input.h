@@ -29,4 +29,24 @@ SHOAL_FN bool is_finite_row(const input_points *input, int32_t row) {
     return finite;
 }
 
+/* Runs a statement, which a CPU compiles apart for the commonest layouts, with its loops unrolled.
+ */
+#ifdef __CUDACC__
+#define FOR_LAYOUT_OF(input, statement) statement
+#else
+#define FOR_LAYOUT_OF(input, statement)                                                            \
+    do { /* NOLINTBEGIN(bugprone-branch-clone) */                                                  \
+        if ((input).dimensions == 2 && (input).is_float64)                                         \
+            statement;                                                                             \
+        else if ((input).dimensions == 2)                                                          \
+            statement;                                                                             \
+        else if ((input).dimensions == 3 && (input).is_float64)                                    \
+            statement;                                                                             \
+        else if ((input).dimensions == 3)                                                          \
+            statement;                                                                             \
+        else                                                                                       \
+            statement;                                                                             \
+    } while (0) /* NOLINTEND(bugprone-branch-clone) */
+#endif
+
 #define NO_BAD_ROW UINT64_MAX

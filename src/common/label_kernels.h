@@ -22,7 +22,8 @@ SHOAL_FN void write_label(const label_state *state, int32_t i) {
         label = is_marked(state->kept, label) ? rank_of(state->kept, label) : NOISE;
     state->labels[i] = label;
     if (state->core)
-        state->core[i] = (state->all_core && (!state->usable || is_marked(state->usable, i))) | (verdict >= 0);
+        state->core[i] =
+            (state->all_core && (!state->usable || is_marked(state->usable, i))) | (verdict >= 0);
 }
 
 /* ---- Seams ---- */
@@ -34,7 +35,8 @@ SHOAL_FN void tell_core(const seam_state *seam, int32_t i) {
 }
 
 SHOAL_FN bool is_told_core(const seam_state *seam, int32_t i) {
-    return seam->core[seam->rows ? seam->rows[i] : i];
+    const int32_t row = seam->rows ? seam->rows[i] : i;
+    return row < seam->first_ghost ? is_marked(seam->marks, i) : seam->core[row];
 }
 
 SHOAL_FN void relabel(const seam_state *seam, int32_t i) {

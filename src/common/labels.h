@@ -32,12 +32,12 @@ typedef struct seam_state {
     const bitmap_word *marks;
     const int32_t *rows; /* NULL if that is the rows' order */
     uint8_t *core;
+    int32_t first_ghost; /* the rows from here on are copies */
 
     int32_t *labels;
     const int32_t *new_labels; /* of each old one */
 
     /* The ghosts of a periodic box, and the union-find of the clusters that they join. */
-    int32_t first_ghost;
     const int32_t *origins;
     int32_t *parent, *numbers;
     bitmap_word *roots;

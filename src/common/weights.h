@@ -16,9 +16,10 @@ enum {
 typedef struct weight_rule {
     double lowest, highest; /* a weight beyond these decides its sums alone, so it is clamped */
     double scale;           /* a power of two: units in a weight of 1 */
-    int128 threshold;         /* the least sum that rounds to min_samples or more */
-    int128 ample;             /* a part of a sum that no negative weights can bring below that */
-    int32_t coarse_shift, coarse_threshold, coarse_ample;
+    int128 threshold;       /* the least sum that rounds to min_samples or more */
+    int128 ample;           /* a part of a sum that no negative weights can bring below that */
+    double coarse_scale;
+    int32_t coarse_threshold, coarse_ample;
     bool has_light; /* some coarse weight is zero */
 } weight_rule;
 
@@ -35,9 +36,14 @@ SHOAL_FN int128 weight_at(const weight_rule *rule, const column *weights, int32_
     return fixed_weight(rule, column_real(weights, row));
 }
 
-SHOAL_HOST_FN int32_t coarse_weight(const weight_rule *rule, int128 weight) {
-    const int128 top = SHOAL_MAX(weight, (int128)0) >> rule->coarse_shift;
-    return (int32_t)SHOAL_MIN(top, (int128)rule->coarse_ample);
+SHOAL_HOST_FN int32_t coarse_weight(const weight_rule *rule, double weight) {
+    const double units = SHOAL_MAX(weight, 0.0) * rule->coarse_scale;
+    return (int32_t)SHOAL_MIN(units, (double)rule->coarse_ample);
+}
+
+/* For the coarse weights of at most `terms` points, each of which lacks less than 1. */
+SHOAL_FN bool may_be_enough(const weight_rule *rule, int64_t coarse_sum, int32_t terms) {
+    return coarse_sum + terms > rule->coarse_threshold;
 }
 
 /* A sum that many threads add to. Until all have finished, `high` can lack carries. */

@@ -70,9 +70,10 @@ typedef struct shoal_backend {
 
 /* The grid tables of one build, such as shoal_grid_avx2_32_2, as the build system names them. */
 #define GRID_KIND_LIST(X, build) X(build, 32) X(build, 64) X(build, sliced)
-#define DECLARE_GRID_KIND(build, kind) \
+#define DECLARE_GRID_KIND(build, kind)                                                             \
     extern const grid_kernels shoal_grid_##build##_##kind##_2, shoal_grid_##build##_##kind##_3;
-#define GRID_TABLE_ROW(build, kind) {&shoal_grid_##build##_##kind##_2, &shoal_grid_##build##_##kind##_3},
+#define GRID_TABLE_ROW(build, kind)                                                                \
+    {&shoal_grid_##build##_##kind##_2, &shoal_grid_##build##_##kind##_3},
 #define DECLARE_GRID_TABLES(build) GRID_KIND_LIST(DECLARE_GRID_KIND, build)
 #define GRID_TABLES(build) {GRID_KIND_LIST(GRID_TABLE_ROW, build)}
 

@@ -135,7 +135,8 @@ shoal_status shoal_call_end(shoal_context *context) {
     return context->status;
 }
 
-shoal_status shoal_end_with_info(shoal_context *context, void *info, const void *found, size_t size) {
+shoal_status shoal_end_with_info(shoal_context *context, void *info, const void *found,
+                                 size_t size) {
     if (shoal_call_end(context) == SHOAL_OK && info)
         shoal_write_sized(info, *(size_t *)info, found, size);
     return context->status;

@@ -27,4 +27,5 @@ bool shoal_call_poll(shoal_context *context, double done);
 shoal_status shoal_call_end(shoal_context *context);
 
 /* The same, and on success fills the caller's checked info struct, if any, from `found`. */
-shoal_status shoal_end_with_info(shoal_context *context, void *info, const void *found, size_t size);
+shoal_status shoal_end_with_info(shoal_context *context, void *info, const void *found,
+                                 size_t size);

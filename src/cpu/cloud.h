@@ -29,8 +29,8 @@ SHOAL_FN void store_point(const cloud *points, int32_t i, point p) {
  * loops run at least once, so that ranges of up to one vector all take the same branches. */
 #if GRID_BITS == 32
 
-SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
-                                point p) {
+SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin,
+                                int count, point p) {
     uint32_t near = 0, doubtful = 0;
     int k = 0;
     do {
@@ -55,8 +55,8 @@ SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, in
 
 #else
 
-SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
-                                point p) {
+SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin,
+                                int count, point p) {
     uint32_t near = 0;
     int k = 0;
     do {
@@ -92,10 +92,7 @@ SHOAL_FN int32_t worth_of(uint32_t near, const int32_t *weights, int32_t begin, 
         sums += *(const vector_i32 *)(weights + begin + k) & ((bit & (int32_t)(near >> k)) == bit);
         k += LANES_32;
     } while (k < count);
-    int32_t sum = 0;
-    for (k = 0; k < LANES_32; k++)
-        sum += sums[k];
-    return sum;
+    return sum_of_vector(sums);
 }
 
 /* Counts down from `wanted` by 1 or the weight for each neighbour of `p`, and may stop at zero or
@@ -105,7 +102,8 @@ SHOAL_FN int32_t count_down(uint32_t lanes, const pair_test *within, const cloud
     (void)lanes;
     do {
         const int count = SHOAL_MIN(candidates.end - candidates.begin, NEIGHBOR_BATCH);
-        wanted -= worth_of(neighbor_mask(within, points, candidates.begin, count, p), weights, candidates.begin, count);
+        wanted -= worth_of(neighbor_mask(within, points, candidates.begin, count, p), weights,
+                           candidates.begin, count);
         candidates.begin += count;
     } while (candidates.begin < candidates.end && wanted > 0);
     return wanted;

@@ -72,7 +72,8 @@ SHOAL_FN uint32_t spans_in_reach(const search_state *search, const float *lows, 
             const vector_f32 below = ((const vector_f32 *)(lows + at))[k] - query[at],
                              above = query[at] - ((const vector_f32 *)(highs + at))[k];
             const vector_f32 direct = greater_of(greater_of(below, above), (vector_f32){0});
-            const vector_f32 around = size_of(search->tree.periods[at] - greater_of(-below, -above));
+            const vector_f32 around =
+                size_of(search->tree.periods[at] - greater_of(-below, -above));
             const vector_f32 gap = -greater_of(-direct, -around);
             if (uses_squares(metric))
                 sums[k] = add_square(sums[k], gap);

@@ -46,6 +46,17 @@ SHOAL_FN uint32_t signs_64(vector_i64 lanes) {
 #endif
 }
 
+SHOAL_FN int32_t sum_of_vector(vector_i32 lanes) {
+#ifdef __AVX2__
+    __m128i sums = _mm_add_epi32(_mm256_castsi256_si128((__m256i)lanes),
+                                 _mm256_extracti128_si256((__m256i)lanes, 1));
+    sums = _mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums));
+    return _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_srli_epi64(sums, 32)));
+#else
+    return lanes[0] + lanes[1] + lanes[2] + lanes[3];
+#endif
+}
+
 enum { STREAM_ALIGNMENT = 16 }; /* what malloc gives */
 
 /* A streaming store skips reading the cache line that it overwrites. */

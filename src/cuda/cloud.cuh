@@ -47,8 +47,8 @@ SHOAL_FN uint32_t exact_mask(const pair_test *within, const cloud *points, int32
 }
 
 /* Bit k: point begin + k is a neighbour of `p`, for a count of 0 to 32. */
-SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
-                                point p) {
+SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin,
+                                int count, point p) {
 #if GRID_BITS == 32
     /* From the last to the first, so that one funnel shift takes in each sign. */
     const padded_point *first = (const padded_point *)points->data + begin;
@@ -117,13 +117,15 @@ SHOAL_FN int32_t count_down(uint32_t lanes, const pair_test *within, const cloud
     uint32_t searching;
     do {
         const int count = wanted > 0 ? min(candidates.end - candidates.begin, NEIGHBOR_BATCH) : 0;
-        wanted -= worth_of(neighbor_mask(within, points, candidates.begin, count, p), weights, candidates.begin);
+        wanted -= worth_of(neighbor_mask(within, points, candidates.begin, count, p), weights,
+                           candidates.begin);
         candidates.begin += count;
         searching = __ballot_sync(lanes, wanted > 0 && candidates.begin < candidates.end);
     } while (count_bits(searching) > MAX_HELPED_LANES);
     for (; searching; searching &= searching - 1) {
         const int owner = lowest_bit(searching);
-        const int32_t left = help_lane(lanes, owner, within, points, weights, candidates, p, wanted);
+        const int32_t left =
+            help_lane(lanes, owner, within, points, weights, candidates, p, wanted);
         wanted = threadIdx.x % WARP_SIZE == owner ? left : wanted;
     }
     return wanted;

@@ -44,7 +44,8 @@ SHOAL_FN uint32_t boxes_in_reach(const float *lows, const float *query, int32_t 
 
 SHOAL_FN float add_gap(shoal_metric metric, float sum, float low, float high, float value,
                        float period) {
-    const float gap = fminf(gap_to(low, high, value), fabsf(period - fmaxf(value - low, high - value)));
+    const float gap =
+        fminf(gap_to(low, high, value), fabsf(period - fmaxf(value - low, high - value)));
     return uses_squares(metric)               ? fmaf(gap, gap, sum)
            : metric == SHOAL_METRIC_MANHATTAN ? sum + gap
                                               : fmaxf(sum, gap);

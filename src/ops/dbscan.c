@@ -34,9 +34,12 @@ static bool read_options(shoal_context *context, dbscan_call *call,
 static bool check_columns(shoal_context *context, const dbscan_call *call, int64_t count,
                           named_array input, named_array other_input) {
     const shoal_array like_labels = shoal_vector(NULL, SHOAL_INT32, count);
-    const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, count), *core = call->options.core, *weights = call->options.weights;
-    const named_array arrays[] = {{"core", core}, {"labels", call->labels}, input, other_input, {"weights", weights}};
-    return (!weights || shoal_check_column(context, "weights", weights, count, REAL_NUMBERS)) && shoal_check_output(context, "labels", call->labels, &like_labels) &&
+    const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, count), *core = call->options.core,
+                      *weights = call->options.weights;
+    const named_array arrays[] = {
+        {"core", core}, {"labels", call->labels}, input, other_input, {"weights", weights}};
+    return (!weights || shoal_check_column(context, "weights", weights, count, REAL_NUMBERS)) &&
+           shoal_check_output(context, "labels", call->labels, &like_labels) &&
            (!core || shoal_check_output(context, "core", core, &like_core)) &&
            shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 2);
 }
@@ -131,7 +134,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     label_state state = {.labels = staged_labels.data,
                          .core = staged_core.data,
                          .all_core = drops_singletons,
-.usable = points.kept,
+                         .usable = points.kept,
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
     /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
     const int32_t surely_has = is_plain && problem.min_samples == 2 ? 2 : 1;
@@ -164,7 +167,8 @@ shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                       (named_array){"groups", call.space.given.groups}) &&
         shoal_call_choose_device(context, estimate_cpu_seconds(points)) && points->shape[0] > 0) {
         shoal_open_space(context, &call.space);
-        clusters = cluster(context, &call, shoal_stage_in_space(context, &call.space, points, false), NULL);
+        clusters = cluster(context, &call,
+                           shoal_stage_in_space(context, &call.space, points, false), NULL);
     }
     return end_with_info(context, &call, clusters);
 }
@@ -182,8 +186,7 @@ shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offse
         shoal_call_choose_device(context, 0)) {
         csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
         if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)
-            clusters = cluster(context, &call,
-                               (space_state){.given.count = graph.rows}, &graph);
+            clusters = cluster(context, &call, (space_state){.given.count = graph.rows}, &graph);
     }
     return end_with_info(context, &call, clusters);
 }

@@ -94,7 +94,7 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
 
     box_job job = {.state = {.first_ghost = count, .origins = state.origins},
                    .ghosts = found.ghosts};
-    const dbscan_seam seam = {copy_cores, join_clusters, &job};
+    const dbscan_seam seam = {copy_cores, join_clusters, &job, count};
     unrolled.seam = &seam;
     const int32_t clusters = shoal_dbscan_grid(context, &unrolled);
     shoal_array from = shoal_vector(unrolled.verdicts, SHOAL_INT32, count);

@@ -170,7 +170,9 @@ static void find_core_points(grid_job *job) {
     grid->table.key_count = job->count;
     job->backend->fill_key_table(job->context, &grid->table);
     if (grid->input.weights.data) {
+        grid->full = grid->leaders; /* not yet in use */
         run(job, job->kernels->gather_weight, job->count);
+        run(job, job->kernels->mark_full_sub_cells, bitmap_words(job->count));
         job->kernels->is_heavy(job->context, grid, job->count, grid->core);
     } else {
         job->kernels->is_core(job->context, grid, job->count, grid->core);
@@ -280,7 +282,8 @@ static void label_points(grid_job *job) {
     run(job, job->kernels->label_leader, grid->nodes);
     run(job, job->kernels->label_follower, grid->cores - grid->nodes);
     if (job->problem->seam)
-        shoal_settle_labels(job->context, job->problem, &grid->tally->clusters, grid->root, grid->nodes);
+        shoal_settle_labels(job->context, job->problem, &grid->tally->clusters, grid->root,
+                            grid->nodes);
     shoal_call_phase(job->context, "border", 0.08);
     run(job, job->kernels->label_border, job->count - grid->cores);
 }
@@ -293,13 +296,14 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
     grid_job job = {
         .context = context,
         .backend = backend,
-        .kernels = backend->grid[uses_squares(metric) ? input->is_float64 : 2][input->dimensions == 3],
+        .kernels =
+            backend->grid[uses_squares(metric) ? input->is_float64 : 2][input->dimensions == 3],
         .problem = problem,
         .state = {.input = *input,
                   .reach = pair_test_of(metric, problem->bound),
                   .min_samples = problem->min_samples,
                   .link_all = problem->min_samples <= 2 && !input->weights.data,
-.weighing = problem->weighing,
+                  .weighing = problem->weighing,
                   .verdicts = problem->verdicts},
         .count = input->count,
         .axes = SHOAL_MAX(input->dimensions, 2),

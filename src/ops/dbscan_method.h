@@ -4,15 +4,17 @@
 #include "ops/scan_lines.h"
 #include "ops/space.h"
 
-/* Where the points are one part of a whole, some of them copies from across its edges, a method
+/* Where the points are one part of a whole, and the last are ghosts from across its edges, a method
  * stops twice to agree with the rest. All arrays are on the computing device. */
 typedef struct dbscan_seam {
-    /* Corrects the copies' core flags, a byte for each point. Not called if nothing was counted. */
+    /* Corrects the ghosts' core flags, a byte for each point. Not called if nothing was counted. */
     void (*settle_cores)(shoal_context *, void *user, uint8_t *core);
     /* Given the labels of the core points, returns a new label for each cluster. A border point
      * then takes the lowest of those. `clusters` may be changed. */
-    const int32_t *(*settle_labels)(shoal_context *, void *user, int32_t *labels, int32_t *clusters);
+    const int32_t *(*settle_labels)(shoal_context *, void *user, int32_t *labels,
+                                    int32_t *clusters);
     void *user;
+    int32_t first_ghost;
 } dbscan_seam;
 
 typedef struct dbscan_problem {

@@ -16,8 +16,10 @@ static void plan_clusters(scratch_plan *plan, void *opaque) {
     job->state->parent = PLAN_ARRAY(plan, int32_t, job->count);
     job->state->core = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->count));
     job->state->founders = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->count));
-    if (job->state->points.input.weights.data)
+    if (job->state->points.input.weights.data) {
         job->state->sums = PLAN_ARRAY(plan, shared_sum, job->count);
+        job->state->coarse_weights = PLAN_ARRAY(plan, int32_t, job->count);
+    }
     job->clusters = PLAN_ARRAY(plan, int32_t, 1);
     job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
@@ -62,7 +64,8 @@ static void pass_over_search(shoal_context *context, void *search, search_pass p
 
 int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *problem) {
     neighbor_search search = {0};
-    if (!shoal_open_search(context, &search, &problem->input, NULL, problem->space->rule, problem->bound))
+    if (!shoal_open_search(context, &search, &problem->input, NULL, problem->space->rule,
+                           problem->bound))
         return 0;
     return cluster(context, problem, &search.state, pass_over_search, &search);
 }
@@ -73,7 +76,8 @@ static void pass_over_rows(shoal_context *context, void *opaque, search_pass pas
     graph->search.pass = pass;
     if (pass == PASS_COUNT) {
         context->backend->search->start_query(context, &graph->search, graph->rows);
-        (graph->search.sums ? kernels->weigh_stored_row : kernels->count_stored_row)(context, graph, graph->rows);
+        (graph->search.sums ? kernels->weigh_stored_row : kernels->count_stored_row)(context, graph,
+                                                                                     graph->rows);
     } else {
         kernels->use_stored_row(context, graph, graph->rows);
     }

@@ -8,7 +8,8 @@ column_extent shoal_survey_column(shoal_context *context, shoal_kernel *survey, 
     column_extent extent;
     const column_state state = {.values = values,
                                 .count = count,
-                                .extent = shoal_reserve(context, context->computes_on, sizeof extent)};
+                                .extent =
+                                    shoal_reserve(context, context->computes_on, sizeof extent)};
     memset(&extent, 0xff, sizeof extent);
     context->backend->fill(context, state.extent, 0xff, sizeof extent);
     survey(context, &state, divide_up(count, SURVEY_BATCH));

@@ -80,7 +80,8 @@ shoal_status shoal_predict(shoal_context *context, const shoal_array *points,
                          SIZE_THROUGH(shoal_predict_options, space)) &&
         shoal_check_radius(context, "eps", call.options.eps) &&
         shoal_read_space(context, &call.space, call.options.space, points) &&
-        shoal_check_queries(context, &call.space, points, queries) && check_arrays(context, &call) &&
+        shoal_check_queries(context, &call.space, points, queries) &&
+        check_arrays(context, &call) &&
         shoal_call_choose_device(context,
                                  shoal_estimate_search_seconds(points->shape[0], queries->shape[0],
                                                                dimensions_of(points))) &&

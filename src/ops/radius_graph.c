@@ -48,7 +48,11 @@ static bool read_arguments(shoal_context *context, graph_job *job,
 static bool begin_work(shoal_context *context, const graph_job *job, const char *name,
                        const shoal_array *output, shoal_array like) {
     const named_array arrays[] = {
-        {name, output}, {"points", job->points}, {"queries", job->options.queries}, {"groups", job->space.given.groups}, {"the queries' groups", job->options.queries ? job->space.given.query_groups : NULL}};
+        {name, output},
+        {"points", job->points},
+        {"queries", job->options.queries},
+        {"groups", job->space.given.groups},
+        {"the queries' groups", job->options.queries ? job->space.given.query_groups : NULL}};
     return shoal_check_output(context, name, output, &like) &&
            shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 1) &&
            shoal_call_choose_device(context,

@@ -58,8 +58,9 @@ static bool products_are_faster(shoal_context *context, neighbor_search *search,
     if (!sample->values)
         *sample = shoal_take_sample(context, state);
     /* Their filter is Euclidean, so it takes the ball around the metric's own. */
-    const double radius = radius_of(state->rule.metric, state->bound) *
-                          (state->rule.metric == SHOAL_METRIC_CHEBYSHEV ? sqrt(points->dimensions) : 1);
+    const double radius =
+        radius_of(state->rule.metric, state->bound) *
+        (state->rule.metric == SHOAL_METRIC_CHEBYSHEV ? sqrt(points->dimensions) : 1);
     const double passing = shoal_tune_filter(context, sample, radius, &state->products);
     const double testing = others * passing * points->dimensions * kernels->exact_cost;
     return forced || passing == 0 || tree_costs_more(context, state, filtering + testing);
@@ -186,8 +187,11 @@ static void sum_up_sets(shoal_context *context, search_state state, int levels) 
 static void run_tree(shoal_context *context, search_state *state) {
     const search_kernels *kernels = context->backend->search;
     const int32_t count = state->queries.input.count, levels = state->tree.levels;
-    if (state->pass == PASS_COUNT) {
-        (state->bounds ? kernels->count_nearest : state->sums ? kernels->weigh_in_tree : kernels->count_in_tree)(context, state, count);
+    if (state->pass == PASS_COUNT && state->sums) {
+        kernels->store_weight(context, state, count);
+        kernels->weigh_in_tree(context, state, count);
+    } else if (state->pass == PASS_COUNT) {
+        (state->bounds ? kernels->count_nearest : kernels->count_in_tree)(context, state, count);
     } else if (state->pass == PASS_FILL) {
         kernels->fill_from_tree(context, state, count);
     } else if (state->pass == PASS_ATTACH) {

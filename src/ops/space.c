@@ -69,7 +69,8 @@ bool shoal_check_queries(shoal_context *context, const point_space *space,
     if (!given->groups != !given->query_groups)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
                           "the %s have groups, but the %s have none; give both or neither",
-                          given->groups ? "points" : "queries", given->groups ? "queries" : "points");
+                          given->groups ? "points" : "queries",
+                          given->groups ? "queries" : "points");
     return !given->groups || shoal_check_column(context, "the queries' groups", given->query_groups,
                                                 queries->shape[0], INTEGERS);
 }
@@ -98,10 +99,9 @@ space_state shoal_stage_in_space(shoal_context *context, point_space *space,
     if (!space->given.groups || state.given.count == 0)
         return state;
     if (are_queries) {
-        state.given.groups =
-            shoal_look_up_groups(context, &space->groups,
-                                 shoal_stage_column(context, space->given.query_groups),
-                                 state.given.count);
+        state.given.groups = shoal_look_up_groups(
+            context, &space->groups, shoal_stage_column(context, space->given.query_groups),
+            state.given.count);
     } else {
         space->groups = (column_state){.values = shoal_stage_column(context, space->given.groups),
                                        .count = state.given.count};
@@ -143,7 +143,8 @@ bool shoal_survey_points(shoal_context *context, const char *name, space_state *
                    "; the columns may be swapped, for latitude must come first%s",
                    name, state->rule.metric == SHOAL_METRIC_GEO ? "90 degrees" : "pi / 2",
                    found->first_bad_latitude,
-                   state->rule.metric == SHOAL_METRIC_GEO ? "" : ". For degrees, use the metric geo");
+                   state->rule.metric == SHOAL_METRIC_GEO ? ""
+                                                          : ". For degrees, use the metric geo");
     return !failed(context);
 }
 
@@ -202,11 +203,12 @@ bool shoal_prepare_points(shoal_context *context, const char *name, space_state 
     return !failed(context);
 }
 
-void *shoal_room_for_results(shoal_context *context, space_state *state, const shoal_array *output) {
-    void *room = state->kept ? shoal_reserve(context, context->computes_on,
-                                             shoal_dtype_bytes(output->dtype) *
-                                                 (size_t)state->given.count)
-                             : output->data;
+void *shoal_room_for_results(shoal_context *context, space_state *state,
+                             const shoal_array *output) {
+    void *room = state->kept
+                     ? shoal_reserve(context, context->computes_on,
+                                     shoal_dtype_bytes(output->dtype) * (size_t)state->given.count)
+                     : output->data;
     state->results = room;
     state->spread = output->data;
     return room;

@@ -112,7 +112,7 @@ static void plan_pieces(scratch_plan *plan, void *opaque) {
     state->piece_clusters = PLAN_ARRAY(plan, int32_t, pieces);
     state->frames = PLAN_ARRAY(plan, axis_frame, clusters * (axes + 1));
     if (is_spherical(state->rule.metric))
-        state->centres.data = (char *)PLAN_ARRAY(plan, double, clusters * axes);
+        state->centres.data = (char *)PLAN_ARRAY(plan, double, clusters *axes);
     const size_t for_one_phase = plan->used;
     state->bins = PLAN_ARRAY(plan, uint32_t, state->rule.periods ? clusters * axes : 0);
     state->bounds = plan_columns(plan, state, bound_columns(state));
@@ -151,9 +151,9 @@ static void create_outputs(shoal_context *context, summary_job *job) {
         const shoal_dtype dtype = k <= SIZE             ? SHOAL_INT64
                                   : k == REPRESENTATIVE ? SHOAL_INT32
                                                         : SHOAL_FLOAT64;
-        shoal_array like = k >= CENTROID && k <= UPPER
-                               ? shoal_matrix(NULL, dtype, state->clusters, dimensions_of(job->points))
-                               : shoal_vector(NULL, dtype, state->clusters);
+        shoal_array like = k >= CENTROID && k <= UPPER ? shoal_matrix(NULL, dtype, state->clusters,
+                                                                      dimensions_of(job->points))
+                                                       : shoal_vector(NULL, dtype, state->clusters);
         like.device = job->points->device;
         if (shoal_buffer_create(context, &like, &job->buffers[k]) == SHOAL_OK)
             job->staged[k] = shoal_stage_output(context, shoal_buffer_array(job->buffers[k]));
@@ -167,12 +167,12 @@ static void create_outputs(shoal_context *context, summary_job *job) {
     state->out_radius = job->staged[RADIUS].data;
     state->out_representative = job->staged[REPRESENTATIVE].data;
     const int32_t axes = state->placed.dimensions;
-    state->centres = (input_points){
-        .data = state->centres.data ? state->centres.data : (char *)state->out_centroid,
-        .row_stride = (int64_t)sizeof(double) * axes,
-        .axis_stride = sizeof(double),
-        .dimensions = axes,
-        .is_float64 = true};
+    state->centres = (input_points){.data = state->centres.data ? state->centres.data
+                                                                : (char *)state->out_centroid,
+                                    .row_stride = (int64_t)sizeof(double) * axes,
+                                    .axis_stride = sizeof(double),
+                                    .dimensions = axes,
+                                    .is_float64 = true};
 }
 
 static void reduce(shoal_context *context, const summary_job *job, folded_columns columns,
@@ -240,16 +240,16 @@ shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
     summary_job job = {.points = points, .labels = labels, .options = default_options};
     if (!summary)
         shoal_fail(context, SHOAL_ERROR_VALUE, "summary is NULL; it must receive the columns");
-    if (!summary ||
-        !shoal_check_sized(context, "summary", summary, SIZE_THROUGH(shoal_summary, representative)))
+    if (!summary || !shoal_check_sized(context, "summary", summary,
+                                       SIZE_THROUGH(shoal_summary, representative)))
         return shoal_call_end(context);
     if (read_arguments(context, &job, options) && shoal_call_choose_device(context, 0))
         summarize(context, &job);
     shoal_call_end(context);
     shoal_buffer **made = job.buffers;
-    shoal_summary found = {sizeof found,   job.state.clusters, context->computes_on, made[CLUSTER],
-                           made[SIZE],     made[WEIGHT],       made[CENTROID],       made[LOWER],
-                           made[UPPER],    made[RADIUS],       made[REPRESENTATIVE]};
+    shoal_summary found = {sizeof found, job.state.clusters, context->computes_on, made[CLUSTER],
+                           made[SIZE],   made[WEIGHT],       made[CENTROID],       made[LOWER],
+                           made[UPPER],  made[RADIUS],       made[REPRESENTATIVE]};
     if (failed(context))
         shoal_summary_release(&found);
     shoal_write_sized(summary, summary->size, &found, sizeof found);
@@ -259,8 +259,8 @@ shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
 void shoal_summary_release(shoal_summary *summary) {
     if (!summary)
         return;
-    shoal_buffer **buffers[] = {&summary->cluster,  &summary->sizes, &summary->weight,
-                                &summary->centroid, &summary->lower, &summary->upper,
+    shoal_buffer **buffers[] = {&summary->cluster,  &summary->sizes,         &summary->weight,
+                                &summary->centroid, &summary->lower,         &summary->upper,
                                 &summary->radius,   &summary->representative};
     for (int k = 0; k < COLUMNS; k++) {
         shoal_buffer_destroy(*buffers[k]);

@@ -15,10 +15,9 @@ weight_extent shoal_survey_weights(shoal_context *context, column weights, int32
                    found.first_bad_row);
     if (failed(context) || count == 0)
         return (weight_extent){.least = INFINITY, .greatest = -INFINITY, .finest = INFINITY};
-    return (weight_extent){from_ordered_bits(found.least),
-                           from_ordered_bits(~found.inverted_greatest),
-                           from_ordered_bits(found.finest), count,
-                           (double)(found.negatives_less_one + 1)};
+    return (weight_extent){
+        from_ordered_bits(found.least), from_ordered_bits(~found.inverted_greatest),
+        from_ordered_bits(found.finest), count, (double)(found.negatives_less_one + 1)};
 }
 
 static int int128_width(int128 value) {
@@ -43,9 +42,10 @@ weight_rule shoal_weight_rule(shoal_context *context, weight_extent extent, int6
     rule.threshold = fixed_point(wanted * rule.scale) - fixed_point(half_step) +
                      (half_step >= 1 && ordered_bits(wanted) % 2);
     rule.ample = rule.threshold - (int64_t)extent.negatives * fixed_weight(&rule, rule.lowest);
-    rule.coarse_shift = SHOAL_MAX(int128_width(rule.ample) - COARSE_BITS, 0);
-    rule.coarse_threshold = (int32_t)(rule.threshold >> rule.coarse_shift);
-    rule.coarse_ample = (int32_t)((rule.ample - 1) >> rule.coarse_shift) + 1;
-    rule.has_light = coarse_weight(&rule, fixed_weight(&rule, extent.least)) == 0;
+    const int shift = SHOAL_MAX(int128_width(rule.ample) - COARSE_BITS, 0);
+    rule.coarse_scale = ldexp(rule.scale, -shift);
+    rule.coarse_threshold = (int32_t)(rule.threshold >> shift);
+    rule.coarse_ample = (int32_t)((rule.ample - 1) >> shift) + 1;
+    rule.has_light = coarse_weight(&rule, extent.least) == 0;
     return rule;
 }

@@ -51,7 +51,8 @@ shoal_space *space_of(const problem *given) {
 }
 
 const shoal_array *weights_of(const problem *given) {
-    return given->weights ? upload(shoal_vector(given->weights, SHOAL_FLOAT64, given->count)) : NULL;
+    return given->weights ? upload(shoal_vector(given->weights, SHOAL_FLOAT64, given->count))
+                          : NULL;
 }
 
 shoal_dbscan_options options_of(const problem *given) {
@@ -202,11 +203,13 @@ clustering solve_by_brute_force(const problem *given) {
 
 void check_same(const problem *given, clustering found, clustering expected) {
     const size_t count = (size_t)given->count;
-    describe_case("%" PRId64 " points of %" PRId64 " %s, eps %.17g, min_samples %" PRId64
-                  ", min_cluster_size %" PRId64 ", metric %d%s%s%s: %" PRId64 " clusters, expected %" PRId64,
-                  given->count, given->dimensions,
-                  given->dtype == SHOAL_FLOAT32 ? "float32" : "float64", given->eps,
-                  given->min_samples, given->min_cluster_size, (int)given->metric, given->box ? ", box" : "", given->groups ? ", groups" : "", given->weights ? ", weights" : "", found.clusters, expected.clusters);
+    describe_case(
+        "%" PRId64 " points of %" PRId64 " %s, eps %.17g, min_samples %" PRId64
+        ", min_cluster_size %" PRId64 ", metric %d%s%s%s: %" PRId64 " clusters, expected %" PRId64,
+        given->count, given->dimensions, given->dtype == SHOAL_FLOAT32 ? "float32" : "float64",
+        given->eps, given->min_samples, given->min_cluster_size, (int)given->metric,
+        given->box ? ", box" : "", given->groups ? ", groups" : "",
+        given->weights ? ", weights" : "", found.clusters, expected.clusters);
     CHECK(memcmp(found.core, expected.core, count) == 0);
     CHECK(memcmp(found.labels, expected.labels, sizeof *found.labels * count) == 0);
     CHECK(found.clusters == expected.clusters);

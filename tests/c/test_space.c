@@ -33,7 +33,8 @@ static void scatter_on_sphere(problem *made) {
 /* On a lattice, many pairs are exactly at eps, across the faces too. */
 static void scatter_in_space(problem *made) {
     const double axes = (double)made->dimensions;
-    const bool is_cosine = made->metric == SHOAL_METRIC_COSINE, on_lattice = !is_cosine && one_in(3);
+    const bool is_cosine = made->metric == SHOAL_METRIC_COSINE,
+               on_lattice = !is_cosine && one_in(3);
     const double side = ceil(pow((double)made->count, 1 / axes) * random_uniform(0.4, 2));
     for (int64_t k = 0; k < made->count * made->dimensions; k++) {
         const double value = random_uniform(is_cosine || one_in(300) ? -side : 0, side);
@@ -155,7 +156,8 @@ static void check_graph(problem *given) {
         for (int64_t j = 0; j < given->count; j++)
             if ((queries != given || i != j) && twin_neighbors(queries, i, given, j)) {
                 CHECK(entry < starts[i + 1] && neighbors[entry] == j);
-                CHECK(is_close(distances[entry++], twin_distance(queries, i, given, j), given->eps));
+                CHECK(
+                    is_close(distances[entry++], twin_distance(queries, i, given, j), given->eps));
             }
         CHECK(entry == starts[i + 1]);
     }
@@ -267,7 +269,8 @@ static void check_row(const problem *given, const int32_t *labels, const shoal_s
     CHECK(((const double *)column_of(summary->weight))[row] == weight);
     if (!isfinite(squares)) /* the twin has no distance from a zero vector */
         return;
-    CHECK(is_close(((const double *)column_of(summary->radius))[row], sqrt(squares / weight), given->eps));
+    CHECK(is_close(((const double *)column_of(summary->radius))[row], sqrt(squares / weight),
+                   given->eps));
     const int32_t chosen = ((const int32_t *)column_of(summary->representative))[row];
     CHECK(labels[chosen] == row);
     CHECK(is_close(twin_distance(given, chosen, &centres, row), nearest, given->eps));
@@ -283,8 +286,8 @@ static void check_summary(problem *given) {
     options.weights = weights_of(given);
     shoal_summary summary = {.size = sizeof summary};
     CHECK_OK(shoal_summarize(context, upload(host_points(given)),
-                             upload(shoal_vector(found.labels, SHOAL_INT32, given->count)), &options,
-                             &summary));
+                             upload(shoal_vector(found.labels, SHOAL_INT32, given->count)),
+                             &options, &summary));
     CHECK(summary.n_clusters == found.clusters);
     for (int32_t row = 0; row < found.clusters; row += 1 + row)
         check_row(given, found.labels, &summary, row);
@@ -316,8 +319,9 @@ static void bad_spaces_are_refused(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(dbscan_in_any_space), TEST(larger_clouds),
-                                 TEST(radius_graphs_in_any_space), TEST(predictions),
-                                 TEST(k_distances), TEST(summaries), TEST(bad_spaces_are_refused)};
+    static const test tests[] = {
+        TEST(dbscan_in_any_space),   TEST(larger_clouds), TEST(radius_graphs_in_any_space),
+        TEST(predictions),           TEST(k_distances),   TEST(summaries),
+        TEST(bad_spaces_are_refused)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

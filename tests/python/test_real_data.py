@@ -33,3 +33,13 @@ def test_room_scan(real_data, device):
     cloud = pytest.importorskip("pypcd4").PointCloud.from_path(real_data / "room_scan1.pcd")
     found = shoal.dbscan(cloud.numpy(("x", "y", "z")), 0.1, 10, device=device)
     assert clusters_and_noise(found.labels) == (125, 11_600)
+
+
+@pytest.mark.parametrize(
+    ("name", "metres", "answer"),
+    [("earthquakes-23k.csv", 1e5, (161, 2622)), ("zipcodes.csv", 15e3, (469, 17_213))],
+)
+def test_great_circles(real_data, device, name, metres, answer):
+    points = np.loadtxt(real_data / name, delimiter=",", skiprows=1, usecols=(1, 2))
+    found = shoal.dbscan(points, metres, 10, metric="geo", device=device)
+    assert clusters_and_noise(found.labels) == answer

@@ -13,40 +13,40 @@ SHOAL_FN bool in_full_sub_cell(const grid_state *grid, int32_t i, range cell) {
     return others < cell.end - first && keys[first + others] == keys[i];
 }
 
-/* In a long own row the own cell goes first: most of it is in reach, and is often enough. */
-SHOAL_FN bool is_core(const grid_state *grid, int32_t i) {
-    const uint32_t lanes = lanes_in_step();
-    const cloud *points = &grid->sorted.points;
-    const uint64_t key = grid->sorted.keys[i];
-    const point p = load_point(points, i);
-    range onwards = row_range(grid, key, 0);
-    int32_t wanted = grid->min_samples;
-    if (any_lane(lanes, length_of(onwards) > NEIGHBOR_BATCH)) {
-        const range cell = cell_range(&grid->table, key >> CORNER_BITS, 1);
-        wanted = in_full_sub_cell(grid, i, cell) ? 0 : wanted;
-        if (!any_lane(lanes, wanted > 0))
-            return true;
-        const range from_cell = {cell.begin, onwards.end};
-        wanted = count_down(lanes, &grid->reach, points, NULL, from_cell, p, wanted);
-        onwards.end = cell.begin;
-    }
-    uint32_t company = 0;
-    int32_t wanted_before = grid->min_samples - 1; /* the point itself is no company */
-    for (int row = 1; any_lane(lanes, wanted > 0); row++) {
-        wanted = count_down(lanes, &grid->reach, points, NULL, onwards, p, wanted);
-        company |= (uint32_t)(wanted < wanted_before) << (row - 1);
-        wanted_before = wanted;
-        if (row == GRID_ROWS)
-            break;
-        onwards = row_range(grid, key, row);
-    }
-    grid->sorted.company[i] = (uint16_t)company;
-    return wanted <= 0;
+SHOAL_FN void gather_weight(const grid_state *grid, int32_t i) {
+    enum { LOOK_AHEAD = 24 };
+    const column *weights = &grid->input.weights;
+    if (i < grid->input.count - LOOK_AHEAD)
+        prefetch(weights->data + grid->sorted.rows[i + LOOK_AHEAD] * weights->stride);
+    grid->coarse_weights[i] =
+        coarse_weight(&grid->weighing, column_real(weights, grid->sorted.rows[i]));
 }
 
-SHOAL_FN void gather_weight(const grid_state *grid, int32_t i) {
-    grid->coarse_weights[i] = coarse_weight(
-        &grid->weighing, weight_at(&grid->weighing, &grid->input.weights, grid->sorted.rows[i]));
+/* Adds the weights from `i` on, in one direction, while they have this key and more is wanted. */
+SHOAL_FN int32_t weigh_run(const grid_state *grid, int32_t i, int step, uint64_t key, int32_t sum) {
+    for (; sum < grid->weighing.coarse_ample && (uint32_t)i < (uint32_t)grid->input.count &&
+           grid->sorted.keys[i] == key;
+         i += step)
+        sum += grid->coarse_weights[i];
+    return sum;
+}
+
+/* For one word of the bitmap: the points whose sub-cell alone is heavy enough. */
+SHOAL_FN void mark_full_sub_cells(const grid_state *grid, int32_t word) {
+    const uint64_t *keys = grid->sorted.keys;
+    const int32_t first = word * WORD_BITS;
+    const int count = SHOAL_MIN(grid->input.count - first, WORD_BITS);
+    const int32_t ample = grid->weighing.coarse_ample;
+    uint32_t full = 0, run = 0;
+    int32_t sum = weigh_run(grid, first - 1, -1, keys[first], 0);
+    for (int k = 0; k < count; k++) {
+        const bool goes_on = keys[first + k] == keys[first + k - (k > 0)];
+        run = (uint32_t)choose(goes_on, (int32_t)run, 0) | 1U << k;
+        sum = choose(goes_on, sum, 0) + grid->coarse_weights[first + k];
+        full |= (uint32_t)choose(sum >= ample, (int32_t)run, 0);
+    }
+    sum = weigh_run(grid, first + count, 1, keys[first + count - 1], sum);
+    grid->full[word].bits = sum >= ample ? full | run : full;
 }
 
 SHOAL_FN int128 weigh_neighbors(const grid_state *grid, uint64_t key, point p) {
@@ -64,30 +64,36 @@ SHOAL_FN int128 weigh_neighbors(const grid_state *grid, uint64_t key, point p) {
     return sum;
 }
 
-/* is_core for weights. In a long own row it begins at the own sub-cell, which is all in reach. */
-SHOAL_FN bool is_heavy(const grid_state *grid, int32_t i) {
+/* Counts, or with `weights` adds those. In a long own row the own cell goes first: most of it is in
+ * reach, and is often enough. */
+SHOAL_FN bool has_enough(const grid_state *grid, int32_t i, const int32_t *weights) {
     const uint32_t lanes = lanes_in_step();
     const weight_rule *rule = &grid->weighing;
+    const int32_t enough = weights ? rule->coarse_ample : grid->min_samples;
+    int32_t wanted = weights && is_marked(grid->full, i) ? 0 : enough;
+    if (weights && !any_lane(lanes, wanted > 0))
+        return true;
     const cloud *points = &grid->sorted.points;
-    const int32_t *weights = grid->coarse_weights;
     const uint64_t key = grid->sorted.keys[i];
     const point p = load_point(points, i);
     range onwards = row_range(grid, key, 0);
-    int32_t wanted = rule->coarse_ample, candidates = length_of(onwards);
+    int32_t candidates = length_of(onwards);
     if (any_lane(lanes, candidates > NEIGHBOR_BATCH)) {
-        const int32_t near = SHOAL_MAX(onwards.begin, i - NEIGHBOR_BATCH);
-        const bool is_crowd = grid->sorted.keys[near] == key;
-        const range from_own = {
-            lower_bound(grid->sorted.keys, is_crowd ? onwards.begin : near, i, key), onwards.end};
-        wanted = count_down(lanes, &grid->reach, points, weights, from_own, p, wanted);
-        onwards.end = from_own.begin;
+        const range cell = cell_range(&grid->table, key >> CORNER_BITS, 1);
+        wanted = !weights && in_full_sub_cell(grid, i, cell) ? 0 : wanted;
+        if (!any_lane(lanes, wanted > 0))
+            return true;
+        const range from_cell = {cell.begin, onwards.end};
+        wanted = count_down(lanes, &grid->reach, points, weights, from_cell, p, wanted);
+        onwards.end = cell.begin;
     }
     uint32_t company = 0;
-    int32_t wanted_before = rule->coarse_ample - weights[i];
+    int32_t wanted_before =
+        enough - (weights ? weights[i] : 1); /* the point itself is no company */
     for (int row = 1; any_lane(lanes, wanted > 0); row++) {
         wanted = count_down(lanes, &grid->reach, points, weights, onwards, p, wanted);
-        const bool may_hide = rule->has_light && (row == 1 || length_of(onwards) > 0);
-        company |= (uint32_t)(wanted < wanted_before || may_hide) << (row - 1);
+        const bool may_hide = weights && rule->has_light && (row == 1 || length_of(onwards) > 0);
+        company |= (uint32_t)((wanted < wanted_before) | may_hide) << (row - 1);
         wanted_before = wanted;
         if (row == GRID_ROWS)
             break;
@@ -95,10 +101,16 @@ SHOAL_FN bool is_heavy(const grid_state *grid, int32_t i) {
         candidates += length_of(onwards);
     }
     grid->sorted.company[i] = (uint16_t)company;
-    /* Each coarse weight lacks less than 1. */
-    const int64_t at_most = (int64_t)rule->coarse_ample - wanted + candidates;
-    return wanted <= 0 ||
-           (at_most > rule->coarse_threshold && weigh_neighbors(grid, key, p) >= rule->threshold);
+    return wanted <= 0 || (weights && may_be_enough(rule, (int64_t)enough - wanted, candidates) &&
+                           weigh_neighbors(grid, key, p) >= rule->threshold);
+}
+
+SHOAL_FN bool is_core(const grid_state *grid, int32_t i) {
+    return has_enough(grid, i, NULL);
+}
+
+SHOAL_FN bool is_heavy(const grid_state *grid, int32_t i) {
+    return has_enough(grid, i, grid->coarse_weights);
 }
 
 SHOAL_FN bool counts_as_core(const grid_state *grid, int32_t i) {

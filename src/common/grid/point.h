@@ -36,7 +36,9 @@ SHOAL_FN point input_point(const input_points *input, int32_t row) {
     point p;
     EACH_AXIS (axis) {
         const bool padding = GRID_AXES == 2 && axis >= input->dimensions;
-        p.at[axis] = padding ? 0 : GRID_SLICED ? (real)input_value(input, row, axis) : *(const real *)input_address(input, row, axis);
+        p.at[axis] = padding       ? 0
+                     : GRID_SLICED ? (real)input_value(input, row, axis)
+                                   : *(const real *)input_address(input, row, axis);
     }
     return p;
 }
@@ -44,7 +46,8 @@ SHOAL_FN point input_point(const input_points *input, int32_t row) {
 SHOAL_FN bool are_neighbors(const pair_test *within, point a, point b) {
     double sum = 0;
     EACH_AXIS (axis)
-        sum = add_difference(GRID_SLICED ? within->metric : SHOAL_METRIC_EUCLIDEAN, sum, (double)a.at[axis] - b.at[axis]);
+        sum = add_difference(GRID_SLICED ? within->metric : SHOAL_METRIC_EUCLIDEAN, sum,
+                             (double)a.at[axis] - b.at[axis]);
     return sum <= within->bound;
 }
 

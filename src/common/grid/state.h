@@ -31,11 +31,12 @@ enum {
 #define NO_FOUNDER UINT32_MAX
 
 /* How a point gets its key: cell number << corner_bits | one bit an axis for the sub-cell. The
- * cell number is the sum of cell coordinate * stride, so the rows around any cell lie at fixed offsets. */
+ * cell number is the sum of cell coordinate * stride, so the rows around any cell lie at fixed
+ * offsets. */
 typedef struct grid_layout {
     uint64_t stride[GRID_MAX_AXES];
     uint64_t group_stride; /* each group has cells of its own */
-    uint64_t first_cell; /* added to every cell number */
+    uint64_t first_cell;   /* added to every cell number */
     uint64_t cell_mask;
     /* From a cell to the first cell of a row: its own row, then the rows behind it, then
      * their opposites. Linking looks only behind, which meets each pair once. */
@@ -106,6 +107,7 @@ typedef struct grid_state {
     bool link_all;
     weight_rule weighing;
     int32_t *coarse_weights; /* in sorted order */
+    bitmap_word *full;       /* the points of sub-cells that alone are heavy enough */
     grid_layout layout;
     grid_extent *extent;
     grid_tally *tally;
@@ -142,8 +144,9 @@ typedef struct grid_state {
     X(EACH, make_key)                                                                              \
     X(EACH, gather_point)                                                                          \
     X(EACH, check_key)                                                                             \
-    X(EACH, gather_weight) \
-    X(MARK, is_heavy) \
+    X(EACH, gather_weight)                                                                         \
+    X(EACH, mark_full_sub_cells)                                                                   \
+    X(MARK, is_heavy)                                                                              \
     X(MARK, is_core)                                                                               \
     X(MARK, is_leader)                                                                             \
     X(EACH, pack_point)                                                                            \

@@ -67,7 +67,7 @@ SHOAL_FN bool wants_more(const search_state *search, int32_t query) {
 SHOAL_FN bool pair_matters(const search_state *search, int32_t a, int32_t b) {
     if (search->pass == PASS_COUNT)
         return racy_load(&search->tally->pairs) <= search->products.list_room ||
-wants_more(search, a) || (search->each_pair_once && wants_more(search, b));
+               wants_more(search, a) || (search->each_pair_once && wants_more(search, b));
     if (search->pass == PASS_LINK)
         return is_marked(search->core, a) && is_marked(search->core, b) &&
                !known_united(search->parent, a, b);
@@ -140,7 +140,8 @@ SHOAL_FN void start_query(const search_state *search, int32_t item) {
 }
 
 SHOAL_FN bool has_enough(const search_state *search, int32_t i) {
-    return search->sums ? value_of_sum(search->sums[i]) >= search->weighing.threshold : search->counts[i] >= search->limit;
+    return search->sums ? value_of_sum(search->sums[i]) >= search->weighing.threshold
+                        : search->counts[i] >= search->limit;
 }
 
 SHOAL_FN bool is_founder(const search_state *search, int32_t i) {

@@ -11,13 +11,14 @@
 #include "common/weights.h"
 
 typedef enum search_pass {
-    PASS_COUNT,  /* the neighbours of each query, as far as a limit */
-    PASS_WEIGH, /* the tree's counting, if there are weights */
+    PASS_COUNT,   /* the neighbours of each query, as far as a limit */
+    PASS_WEIGH,   /* the tree's counting, with coarse weights */
+    PASS_SUM,     /* and with exact ones, where that leaves a doubt */
     PASS_NEAREST, /* the k-th least measure from each point */
-    PASS_LINK,   /* core points */
-    PASS_ATTACH, /* each other point to the lowest label in reach */
-    PASS_FILL,   /* the rows of a graph */
-    PASS_PROBE,  /* only counts the tree's steps */
+    PASS_LINK,    /* core points */
+    PASS_ATTACH,  /* each other point to the lowest label in reach */
+    PASS_FILL,    /* the rows of a graph */
+    PASS_PROBE,   /* only counts the tree's steps */
 } search_pass;
 
 enum {
@@ -52,14 +53,14 @@ typedef struct tree_split {
 typedef struct box_tree {
     int32_t levels, first_group[MAX_TREE_LEVELS + 1];
     int32_t used_axes; /* the points' own, and then one for their groups */
-    int32_t axes;  /* padded as the back end wants */
-    bool is_plain; /* squared distances in open space */
-    bool is_rounded; /* its coordinates are not the points' own, scaled */
-    double clamp; /* keeps every sum within float32 */
-    float *periods; /* scaled, arranged as a leaf's first point; not for a plain tree */
-    double scale;  /* a power of two that brings eps near 1 */
-    double crease; /* where a scaled float64 axis is first folded */
-    float *boxes;  /* a group's lower corners and then its upper ones, each arranged as a leaf */
+    int32_t axes;      /* padded as the back end wants */
+    bool is_plain;     /* squared distances in open space */
+    bool is_rounded;   /* its coordinates are not the points' own, scaled */
+    double clamp;      /* keeps every sum within float32 */
+    float *periods;    /* scaled, arranged as a leaf's first point; not for a plain tree */
+    double scale;      /* a power of two that brings eps near 1 */
+    double crease;     /* where a scaled float64 axis is first folded */
+    float *boxes; /* a group's lower corners and then its upper ones, each arranged as a leaf */
     int32_t *sets;
     uint32_t *core_masks; /* of each leaf */
 
@@ -109,7 +110,8 @@ typedef struct search_state {
     double *bounds;
     int32_t *counts; /* when filling, each row's length so far */
     weight_rule weighing;
-    shared_sum *sums; /* NULL without weights */
+    int32_t *coarse_weights; /* by place in the tree */
+    shared_sum *sums;        /* NULL without weights */
 
     /* For the k-th nearest, where k is `limit` + 1. */
     int32_t stride;  /* one row of so many is measured, and `bounds` receives its eps */
@@ -131,16 +133,17 @@ typedef struct search_state {
     X(EACH, take_sample)                                                                           \
     X(WARP, choose_split)                                                                          \
     X(EACH, key_by_split)                                                                          \
-    X(EACH, store_period) \
+    X(EACH, store_period)                                                                          \
     X(EACH, store_point)                                                                           \
     X(EACH, store_query)                                                                           \
     X(EACH, bound_node)                                                                            \
     X(WARP, sum_up_sets)                                                                           \
     X(WARP, count_in_tree)                                                                         \
     X(WARP, count_nearest)                                                                         \
-    X(WARP, weigh_in_tree) \
-    X(EACH, list_place) \
-    X(WARP, find_kth_nearest) \
+    X(EACH, store_weight)                                                                          \
+    X(WARP, weigh_in_tree)                                                                         \
+    X(EACH, list_place)                                                                            \
+    X(WARP, find_kth_nearest)                                                                      \
     X(WARP, link_in_tree)                                                                          \
     X(WARP, attach_in_tree)                                                                        \
     X(WARP, fill_from_tree)                                                                        \

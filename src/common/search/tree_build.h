@@ -211,14 +211,17 @@ SHOAL_FN void sum_up_sets(const search_state *search, int32_t node) {
     const int64_t below = level ? nodes_at(count, level - 1) : count, first = (int64_t)node * FAN;
     uint32_t with_core = low_bits((int)SHOAL_MIN(below - first, (int64_t)FAN));
     KEEP_LANES(with_core, k,
-               level ? *set_under(&search->tree, level - 1, first + k) != NO_CORE
-                     : !search->core || is_marked(search->core, row_at(&search->points, first + k)));
+               level
+                   ? *set_under(&search->tree, level - 1, first + k) != NO_CORE
+                   : !search->core || is_marked(search->core, row_at(&search->points, first + k)));
     uint64_t least = UINT64_MAX, inverted_greatest = UINT64_MAX;
     FOR_LANES (k, with_core) {
-        const int32_t member = level ? *set_under(&search->tree, level - 1, first + k)
-                                     : set_of(search, row_at(&search->points, first + k), search->pass);
-        const uint64_t root =
-            (uint32_t)(member == MIXED_SETS || search->pass != PASS_LINK ? member : find_root(search->parent, member));
+        const int32_t member =
+            level ? *set_under(&search->tree, level - 1, first + k)
+                  : set_of(search, row_at(&search->points, first + k), search->pass);
+        const uint64_t root = (uint32_t)(member == MIXED_SETS || search->pass != PASS_LINK
+                                             ? member
+                                             : find_root(search->parent, member));
         least = SHOAL_MIN(least, root);
         inverted_greatest = SHOAL_MIN(inverted_greatest, ~root);
     }

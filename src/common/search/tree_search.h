@@ -7,14 +7,14 @@
 typedef struct tree_query {
     const float *at;
     double bound;
-    float length; /* from the tree's origin */
+    float length;      /* from the tree's origin */
     float sure, reach; /* squared distances: up to the first a neighbour, beyond the second none */
     int32_t row;
-    int32_t found; /* the count; or a member of the query's set; or the lowest label; or steps */
-    int32_t limit; /* of the count, at which the search ends */
+    int32_t found;   /* the count; or a member of the query's set; or the lowest label; or steps */
+    int32_t limit;   /* of the count, at which the search ends */
     int128 weight;   /* this lane's share of the neighbours' */
-    bool has_company;
-    double *heap;  /* of the nearest measures so far, the greatest first */
+    int32_t company; /* their number */
+    double *heap;    /* of the nearest measures so far, the greatest first */
 } tree_query;
 
 /* docs/neighbors.md derives the band. */
@@ -40,8 +40,17 @@ SHOAL_FN void set_bound(const search_state *search, tree_query *query, double bo
 
 SHOAL_FN tree_query open_query(const search_state *search, int32_t place, double bound) {
     const box_tree *tree = &search->tree;
-    tree_query query = {leaf_slot(search->queries.leaves, tree->axes, place), 0, 0, 0, 0,
-                        row_at(&search->queries, place), search->first_count, search->limit, 0, false, NULL};
+    tree_query query = {leaf_slot(search->queries.leaves, tree->axes, place),
+                        0,
+                        0,
+                        0,
+                        0,
+                        row_at(&search->queries, place),
+                        search->first_count,
+                        search->limit,
+                        0,
+                        0,
+                        NULL};
     float squares = 0;
     for (int32_t axis = 0; axis < search->points.input.dimensions; axis++)
         squares += query.at[axis_offset(axis)] * query.at[axis_offset(axis)];
@@ -75,7 +84,8 @@ SHOAL_FN uint32_t children_in_reach(const search_state *search, tree_query *quer
     const float *lows = box_of(tree, level, group * FAN);
     uint32_t unused;
     children &= tree->is_plain ? boxes_in_reach(lows, query->at, tree->axes, query->reach)
-                               : spans_in_reach(search, lows, lows + (int64_t)FAN * tree->axes, query->at, -1, query->reach, &unused);
+                               : spans_in_reach(search, lows, lows + (int64_t)FAN * tree->axes,
+                                                query->at, -1, query->reach, &unused);
     if (uses_sets(pass))
         KEEP_LANES(children, k,
                    set_matters(search, query, *set_under(tree, level, group * FAN + k), pass));
@@ -113,13 +123,10 @@ SHOAL_FN void offer_to_heap(const search_state *search, tree_query *query, int64
 SHOAL_FN void add_weights(const search_state *search, tree_query *query, int64_t first,
                           uint32_t near) {
     int32_t coarse = 0;
-    FOR_LANES (k, near) {
-        const int128 weight = point_weight(search, row_at(&search->points, first + k));
-        query->weight += weight;
-        coarse += coarse_weight(&search->weighing, weight);
-    }
+    FOR_LANES (k, near)
+        coarse += search->coarse_weights[first + k];
     query->found += sum_of_lanes(coarse);
-    query->has_company |= near != 0;
+    query->company += count_bits(near);
 }
 
 /* Returns whether the search goes on. */
@@ -131,22 +138,30 @@ SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t
     const int64_t first = (int64_t)leaf * FAN;
     uint32_t sure;
     const float *at = leaf_slot(points->leaves, search->tree.axes, first);
-    near &= search->tree.is_plain
-                ? points_in_reach(at, query->at, search->tree.axes, query->sure, query->reach, &sure)
-                : spans_in_reach(search, at, at, query->at, query->sure, query->reach, &sure);
+    near &=
+        search->tree.is_plain
+            ? points_in_reach(at, query->at, search->tree.axes, query->sure, query->reach, &sure)
+            : spans_in_reach(search, at, at, query->at, query->sure, query->reach, &sure);
     if (pass == PASS_NEAREST) {
         offer_to_heap(search, query, first, near);
         return query->bound > 0;
     }
     if (uses_sets(pass) && near) {
         near &= search->tree.core_masks[leaf];
-        KEEP_LANES(near, k, set_matters(search, query, set_of(search, row_at(points, first + k), pass), pass));
+        KEEP_LANES(
+            near, k,
+            set_matters(search, query, set_of(search, row_at(points, first + k), pass), pass));
     }
     if (near & ~sure)
         KEEP_LANES(near, k,
                    sure >> k & 1 ||
                        measure_of(search, query->row, row_at(points, first + k)) <= query->bound);
 
+    if (pass == PASS_SUM) {
+        FOR_LANES (k, near)
+            query->weight += point_weight(search, row_at(points, first + k));
+        return true;
+    }
     if (pass == PASS_FILL)
         FOR_LANES (k, near)
             row_of(search, query->row)[query->found + count_bits(near & low_bits(k))] =
@@ -211,20 +226,30 @@ SHOAL_FN void count_in_tree(const search_state *search, int32_t place) {
         search->counts[query.row] = query.found;
 }
 
-/* A search that ends early needs no exact sum. The count only says whether the point is alone. */
+SHOAL_FN void store_weight(const search_state *search, int32_t place) {
+    search->coarse_weights[place] =
+        coarse_weight(&search->weighing,
+                      column_real(&search->points.input.weights, row_at(&search->points, place)));
+}
+
+/* Only a point in doubt gets its exact sum. Any other's is just on the right side of the threshold.
+ */
 SHOAL_FN void weigh_in_tree(const search_state *search, int32_t place) {
+    const weight_rule *rule = &search->weighing;
     tree_query query = open_query(search, place, search->bound);
-    query.found = coarse_weight(&search->weighing, point_weight(search, query.row));
-    query.limit = search->weighing.coarse_ample;
+    query.found = search->coarse_weights[place];
+    query.limit = rule->coarse_ample;
     if (query.found < query.limit)
         search_tree(search, &query, place, PASS_WEIGH);
-    if (query.found < query.limit && query.weight != 0)
-        add_to_sum(&search->sums[query.row], query.weight);
-    if (own_lane() != 0)
-        return;
-    search->counts[query.row] += query.has_company;
-    if (query.found >= query.limit)
-        search->sums[query.row] = shared_sum_of(search->weighing.ample);
+    if (own_lane() == 0)
+        search->counts[query.row] = 1 + query.company;
+    if (query.found < query.limit && may_be_enough(rule, query.found, 1 + query.company)) {
+        search_tree(search, &query, place, PASS_SUM);
+        if (query.weight != 0)
+            add_to_sum(&search->sums[query.row], query.weight);
+    } else if (own_lane() == 0) {
+        search->sums[query.row] = shared_sum_of(query.found < query.limit ? 0 : rule->threshold);
+    }
 }
 
 /* Bisects for a radius that holds enough points and not many more. Ties can leave none such. */
@@ -235,7 +260,8 @@ SHOAL_FN void count_nearest(const search_state *search, int32_t place) {
     for (int tries = 0;; tries++) {
         const bool is_final = tries == 0 || tries == MOST_TRIES;
         const double middle = (sqrt(too_small) + sqrt(too_large)) / 2;
-        tree_query query = open_query(search, place, is_final ? too_large : fmin(middle * middle, too_large));
+        tree_query query =
+            open_query(search, place, is_final ? too_large : fmin(middle * middle, too_large));
         query.limit =
             tries == MOST_TRIES ? INT32_MAX : (int32_t)SHOAL_MIN(many, (int64_t)INT32_MAX);
         search_tree(search, &query, place, PASS_COUNT);
@@ -260,7 +286,8 @@ SHOAL_FN void fill_from_tree(const search_state *search, int32_t place) {
     if (!is_in_batch(search, row) ||
         search->offsets[row + 1] - search->offsets[row] == search->first_count)
         return;
-    tree_query query = open_query(search, place, search->bounds ? search->bounds[row] : search->bound);
+    tree_query query =
+        open_query(search, place, search->bounds ? search->bounds[row] : search->bound);
     query.limit = (int32_t)(search->offsets[row + 1] - search->offsets[row]);
     search_tree(search, &query, place, PASS_FILL);
 }
@@ -282,7 +309,7 @@ SHOAL_FN void link_in_tree(const search_state *search, int32_t place) {
 
 SHOAL_FN void attach_in_tree(const search_state *search, int32_t place) {
     if (search->same_points && (search->tree.core_masks[place >> FAN_BITS] >> place % FAN & 1 ||
-        search->counts[row_at(&search->points, place)] == 1))
+                                search->counts[row_at(&search->points, place)] == 1))
         return;
     tree_query query = open_query(search, place, search->bound);
     query.found = NOISE;

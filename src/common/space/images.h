@@ -12,9 +12,9 @@
 SHOAL_FN uint32_t near_faces(const space_state *space, int32_t row, double depth) {
     uint32_t axes = 0;
     for (int axis = 0; axis < space->given.dimensions; axis++)
-        axes |= (uint32_t)(input_value(&space->given, row, axis) >=
-                           space->rule.periods[axis] - depth)
-                << axis;
+        axes |=
+            (uint32_t)(input_value(&space->given, row, axis) >= space->rule.periods[axis] - depth)
+            << axis;
     return axes;
 }
 
@@ -25,7 +25,8 @@ SHOAL_FN double image_value(const space_state *space, int32_t row, int axis, uin
 
 /* The count stops growing once it is too large. */
 SHOAL_FN void count_ghosts(const space_state *space, int32_t row) {
-    const uint32_t doubled = near_faces(space, row, 2 * space->margin);
+    uint32_t doubled;
+    FOR_LAYOUT_OF(space->given, doubled = near_faces(space, row, 2 * space->margin));
     if (!doubled || racy_load(&space->tally->ghosts) < 0)
         return;
     atomic_add(&space->tally->ghosts, (1 << count_bits(doubled)) - 1);
@@ -40,7 +41,7 @@ SHOAL_FN void store_image(const space_state *space, int32_t row, uint32_t moved,
                     image_value(space, row, axis, moved));
 }
 
-SHOAL_FN void make_images(const space_state *space, int32_t row) {
+SHOAL_FN void store_images(const space_state *space, int32_t row) {
     const uint32_t doubled = near_faces(space, row, 2 * space->margin);
     const uint32_t own = doubled ? near_faces(space, row, space->margin) : 0;
     store_image(space, row, own, row);
@@ -51,4 +52,8 @@ SHOAL_FN void make_images(const space_state *space, int32_t row) {
         store_image(space, row, own ^ other, space->given.count + ghost);
         space->origins[ghost] = row;
     }
+}
+
+SHOAL_FN void make_images(const space_state *space, int32_t row) {
+    FOR_LAYOUT_OF(space->given, store_images(space, row));
 }

@@ -15,13 +15,14 @@ SHOAL_FN void note_precision(const space_state *space, double value) {
 
 /* To [0, period). Only the sum for a negative value is rounded. */
 SHOAL_FN double wrap_into(double period, double value) {
-    if (period == INFINITY || (value >= 0 && value < period))
+    if ((value >= 0 && value < period) || period == INFINITY)
         return value;
-    const double rest = fmod(value, period), inside = rest < 0 ? rest + period : rest;
+    const double rest = fabs(value) < period ? value : fmod(value, period),
+                 inside = rest < 0 ? rest + period : rest;
     return inside < period ? inside : 0;
 }
 
-SHOAL_FN bool is_usable(const space_state *space, int32_t row) {
+SHOAL_FN bool survey_row(const space_state *space, int32_t row) {
     const input_points *given = &space->given;
     if (space->labels.data && (column_integer(&space->labels, row) < 0 ||
                                (space->core.data && !column_integer(&space->core, row))))
@@ -44,6 +45,10 @@ SHOAL_FN bool is_usable(const space_state *space, int32_t row) {
         }
     }
     return true;
+}
+
+SHOAL_FN bool is_usable(const space_state *space, int32_t row) {
+    FOR_LAYOUT_OF(space->given, return survey_row(space, row));
 }
 
 SHOAL_FN void store_value(const point_store *store, int64_t at, double value) {
@@ -96,6 +101,13 @@ SHOAL_FN void normalise(const space_state *space, int32_t row, double *vector) {
                                    : exile_along(axis, row, space->zeros);
 }
 
+SHOAL_FN void wrap_row(const space_state *space, int32_t row, int64_t first) {
+    for (int32_t axis = 0; axis < space->given.dimensions; axis++)
+        store_value(&space->placed, first + axis,
+                    wrap_into(space->rule.periods ? space->rule.periods[axis] : INFINITY,
+                              input_value(&space->given, row, axis)));
+}
+
 SHOAL_FN void place_point(const space_state *space, int32_t row) {
     const input_points *given = &space->given;
     if (space->kept && !is_marked(space->kept, row))
@@ -111,10 +123,7 @@ SHOAL_FN void place_point(const space_state *space, int32_t row) {
     else if (space->rule.metric == SHOAL_METRIC_COSINE)
         normalise(space, row, (double *)space->placed.values + first);
     else
-        for (int32_t axis = 0; axis < given->dimensions; axis++)
-            store_value(&space->placed, first + axis,
-                        wrap_into(space->rule.periods ? space->rule.periods[axis] : INFINITY,
-                                  input_value(given, row, axis)));
+        FOR_LAYOUT_OF(*given, wrap_row(space, row, first));
 }
 
 SHOAL_FN void spread_label(const space_state *space, int32_t row) {

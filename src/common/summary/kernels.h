@@ -5,7 +5,8 @@
 #include "common/space/place.h"
 #include "common/summary/pieces.h"
 
-#define SUM_LIMB_UNIT 0x1p31 /* a piece's sum is at most 16, and a cluster has under 2^28 pieces */
+#define SUM_LIMB_UNIT 0x1p31 /* a piece's sum is at most 16, and a cluster has under 2^28 pieces   \
+                              */
 
 #define OF_PIECE(type, columns, column)                                                            \
     ((type *)summary->columns.of_pieces)[(int64_t)(column) * summary->pieces + piece]
@@ -97,14 +98,14 @@ SHOAL_FN void frame_cluster(const summary_state *summary, int32_t cluster) {
 
 SHOAL_FN void put_limbs(const summary_state *summary, int32_t piece, int64_t term, double sum) {
     const int64_t high = (int64_t)(sum * SUM_LIMB_UNIT);
-    OF_PIECE(int64_t, sums, SUM_LIMBS * term) = high;
-    OF_PIECE(int64_t, sums, SUM_LIMBS * term + 1) =
+    OF_PIECE(int64_t, sums, SUM_LIMBS *term) = high;
+    OF_PIECE(int64_t, sums, SUM_LIMBS *term + 1) =
         (int64_t)((sum * SUM_LIMB_UNIT - (double)high) * SUM_LIMB_UNIT);
 }
 
 SHOAL_FN double sum_of_limbs(const summary_state *summary, int32_t cluster, int64_t term) {
-    return ((double)OF_CLUSTER(int64_t, sums, SUM_LIMBS * term) +
-            (double)OF_CLUSTER(int64_t, sums, SUM_LIMBS * term + 1) / SUM_LIMB_UNIT) /
+    return ((double)OF_CLUSTER(int64_t, sums, SUM_LIMBS *term) +
+            (double)OF_CLUSTER(int64_t, sums, SUM_LIMBS *term + 1) / SUM_LIMB_UNIT) /
            SUM_LIMB_UNIT;
 }
 

@@ -33,14 +33,15 @@ typedef struct summary_state {
     void *keys; /* the members' labels */
     bool wide_keys;
     int32_t *rows;
-    input_points members, placed; /* sorted, as they were given or wrapped, and as they are measured */
+    input_points members,
+        placed; /* sorted, as they were given or wrapped, and as they are measured */
 
     bitmap_word *cluster_heads, *piece_heads;
     int32_t clusters, pieces;
     int32_t *piece_starts, *cluster_starts; /* each with one entry past the last */
     int32_t *piece_clusters, *nearest_rows;
-    uint32_t *bins;     /* of each cluster and periodic axis, those with a member */
-    axis_frame *frames; /* of each cluster: its axes, and then its weights */
+    uint32_t *bins;        /* of each cluster and periodic axis, those with a member */
+    axis_frame *frames;    /* of each cluster: its axes, and then its weights */
     folded_columns bounds; /* lower, then -upper, then the least of -|weight| */
     folded_columns sums;   /* each axis and then the weight, in limbs */
     folded_columns squares, nearest;
@@ -53,13 +54,13 @@ typedef struct summary_state {
 
 #define SUMMARY_KERNEL_LIST(X)                                                                     \
     X(EACH, key_member, summary_state)                                                             \
-    X(EACH, gather_sorted_member, summary_state)                                                          \
+    X(EACH, gather_sorted_member, summary_state)                                                   \
     X(MARK, begins_cluster, summary_state)                                                         \
     X(MARK, begins_piece, summary_state)                                                           \
     X(EACH, list_piece, summary_state)                                                             \
     X(EACH, bound_piece, summary_state)                                                            \
     X(EACH, frame_cluster, summary_state)                                                          \
-    X(EACH, add_up_piece, summary_state)                                                              \
+    X(EACH, add_up_piece, summary_state)                                                           \
     X(EACH, centre_cluster, summary_state)                                                         \
     X(EACH, measure_piece, summary_state)                                                          \
     X(EACH, finish_piece, summary_state)
