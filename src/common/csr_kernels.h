@@ -108,13 +108,13 @@ SHOAL_FN void finish_row(const row_state *rows, int32_t item) {
         for (int64_t k = own_lane(); k < found; k += LANES)
             nearness[k] = found == degree || (search->same_points && all[k] == query)
                               ? 0
-                              : nearness_of(measure_of(search, query, all[k]));
+                              : nearness_of(measure_of(search, &search->rule, query, all[k]));
         gather_lanes();
         keep_nearest(all, nearness, found, rows->neighbors + first, degree);
     }
     for (int64_t k = first + own_lane(); rows->distances && k < first + degree; k += LANES)
-        rows->distances[k] =
-            distance_of(search->rule.metric, measure_of(search, query, rows->neighbors[k]));
+        rows->distances[k] = distance_of(
+            search->rule.metric, measure_of(search, &search->rule, query, rows->neighbors[k]));
 }
 
 /* ---- The caller's graphs ---- */

@@ -30,6 +30,10 @@ SHOAL_HOST_FN bool uses_squares(shoal_metric metric) {
     return metric != SHOAL_METRIC_MANHATTAN && metric != SHOAL_METRIC_CHEBYSHEV;
 }
 
+SHOAL_HOST_FN bool is_plain(ruler rule) {
+    return uses_squares(rule.metric) && !rule.periods;
+}
+
 SHOAL_HOST_FN double sphere_radius(shoal_metric metric) {
     return metric == SHOAL_METRIC_GEO ? EARTH_RADIUS : 1;
 }
@@ -81,7 +85,7 @@ SHOAL_FN double measure_between(const ruler *rule, const input_points *a, int32_
     if (a->groups && a->groups[a_row] != b->groups[b_row])
         return INFINITY;
     double sum = 0;
-    if (uses_squares(rule->metric) && !rule->periods) { /* the same, with no branch in the loop */
+    if (is_plain(*rule)) { /* the same, with no branch in the loop */
         for (int32_t axis = 0; axis < a->dimensions; axis++)
             sum = add_difference(SHOAL_METRIC_EUCLIDEAN, sum,
                                  input_value(a, a_row, axis) - input_value(b, b_row, axis));

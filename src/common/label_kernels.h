@@ -28,10 +28,10 @@ SHOAL_FN void write_label(const label_state *state, int32_t i) {
 
 /* ---- Seams ---- */
 
-/* The flags start as zeros. */
 SHOAL_FN void tell_core(const seam_state *seam, int32_t i) {
-    if (is_marked(seam->marks, i))
-        seam->core[seam->rows ? seam->rows[i] : i] = 1;
+    const int32_t row = seam->rows ? seam->rows[i] : i;
+    if (row < seam->first_ghost && is_marked(seam->copied, row))
+        seam->core[row] = is_marked(seam->marks, i);
 }
 
 SHOAL_FN bool is_told_core(const seam_state *seam, int32_t i) {

@@ -119,9 +119,9 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
 
     /* Friends-of-friends without its singletons is DBSCAN at min_samples 2, but for the flags. That
      * and the shortcut below need neighbours to be mutual, which a graph's may not be. */
-    const bool is_plain = !graph && !options->weights;
+    const bool counts_mutually = !graph && !options->weights;
     const bool drops_singletons =
-        is_plain && options->min_samples == 1 && options->min_cluster_size > 1;
+        counts_mutually && options->min_samples == 1 && options->min_cluster_size > 1;
     problem.input = points.given;
     problem.min_samples = drops_singletons ? 2 : narrow_threshold(options->min_samples);
     problem.verdicts = shoal_room_for_results(context, &points, &staged_labels);
@@ -137,7 +137,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
                          .usable = points.kept,
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
     /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
-    const int32_t surely_has = is_plain && problem.min_samples == 2 ? 2 : 1;
+    const int32_t surely_has = counts_mutually && problem.min_samples == 2 ? 2 : 1;
     if (clusters > 0 && state.min_cluster_size > surely_has)
         clusters = mark_large_clusters(context, &state, count, clusters);
     context->backend->labels->write_label(context, &state, count);

@@ -56,8 +56,41 @@ static double margin_of(const dbscan_problem *problem) {
     return 4 * margin <= shortest ? margin : 0;
 }
 
-static void clear_ghosts(shoal_context *context, space_tally *tally) {
-    context->backend->fill(context, &tally->ghosts, 0, sizeof tally->ghosts);
+typedef struct ghost_census {
+    space_state *state;
+    bitmap_word *doubled;
+    void *rank_workspace;
+} ghost_census;
+
+static void plan_census(scratch_plan *plan, void *opaque) {
+    ghost_census *census = opaque;
+    const int64_t words = bitmap_words(census->state->given.count);
+    census->state->tally = PLAN_ARRAY(plan, space_tally, 1);
+    census->state->ghost_room = PLAN_ARRAY(plan, bitmap_word, words);
+    census->doubled = PLAN_ARRAY(plan, bitmap_word, words);
+    census->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
+}
+
+/* Returns whether the points and their ghosts fit 32 bits. */
+static bool count_ghosts(shoal_context *context, ghost_census *census, space_tally *found) {
+    const shoal_backend *backend = context->backend;
+    const space_state *state = census->state;
+    const int32_t count = state->given.count, most_each = (1 << state->given.dimensions) - 1;
+    const int64_t words = bitmap_words(count);
+    backend->fill(context, state->tally, 0xff, sizeof *found);
+    backend->fill(context, state->ghost_room, 0, sizeof(bitmap_word) * (size_t)words);
+    backend->space->has_ghosts(context, state, count, census->doubled);
+    if (count > INT32_MAX / (most_each + 1)) {
+        shoal_rank_bitmap(context, census->doubled, count, &state->tally->doubled,
+                          census->rank_workspace);
+        backend->fetch(context, found, state->tally, sizeof *found);
+        if (found->doubled > (INT32_MAX - count) / most_each)
+            return false;
+    }
+    shoal_rank_words(context, state->ghost_room, words, WORD_IS_SIZE, &state->tally->ghosts,
+                     census->rank_workspace);
+    backend->fetch(context, found, state->tally, sizeof *found);
+    return true;
 }
 
 int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) {
@@ -69,15 +102,11 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     if (state.margin == 0)
         return TOO_WIDE_FOR_GRID;
     shoal_call_phase(context, "images", 0.03);
-    state.tally = shoal_reserve(context, device, sizeof *state.tally);
-    if (failed(context))
+    ghost_census census = {.state = &state};
+    if (!shoal_reserve_planned(context, plan_census, &census))
         return 0;
     space_tally found = {0};
-    backend->fill(context, state.tally, 0xff, sizeof found);
-    clear_ghosts(context, state.tally);
-    backend->space->count_ghosts(context, &state, count);
-    backend->fetch(context, &found, state.tally, sizeof found);
-    if (found.ghosts < 0 || found.ghosts > INT32_MAX - count)
+    if (!count_ghosts(context, &census, &found))
         return TOO_WIDE_FOR_GRID;
     if (found.ghosts == 0)
         return shoal_dbscan_grid(context, problem);
@@ -89,12 +118,11 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     state.origins = shoal_reserve(context, device, sizeof(int32_t) * (size_t)found.ghosts);
     unrolled.verdicts =
         shoal_reserve(context, device, sizeof(int32_t) * (size_t)unrolled.input.count);
-    clear_ghosts(context, state.tally);
     backend->space->make_images(context, &state, count);
 
     box_job job = {.state = {.first_ghost = count, .origins = state.origins},
                    .ghosts = found.ghosts};
-    const dbscan_seam seam = {copy_cores, join_clusters, &job, count};
+    const dbscan_seam seam = {copy_cores, join_clusters, &job, count, census.doubled};
     unrolled.seam = &seam;
     const int32_t clusters = shoal_dbscan_grid(context, &unrolled);
     shoal_array from = shoal_vector(unrolled.verdicts, SHOAL_INT32, count);

@@ -11,9 +11,9 @@ void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, b
     shoal_call_phase(context, "seams", 0);
     const seam_state state = {.marks = core,
                               .rows = rows,
+                              .copied = problem->seam->copied,
                               .first_ghost = problem->seam->first_ghost,
                               .core = shoal_reserve(context, context->computes_on, (size_t)count)};
-    backend->fill(context, state.core, 0, (size_t)count);
     backend->labels->tell_core(context, &state, count);
     problem->seam->settle_cores(context, problem->seam->user, state.core);
     backend->labels->is_told_core(context, &state, count, core);

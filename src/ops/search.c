@@ -185,10 +185,12 @@ static void sum_up_sets(shoal_context *context, search_state state, int levels) 
 }
 
 static void run_tree(shoal_context *context, search_state *state) {
-    const search_kernels *kernels = context->backend->search;
+    const search_kernels *search = context->backend->search;
+    const tree_kernels *kernels =
+        is_plain(state->rule) ? &search->for_plain_ruler : &search->for_any_ruler;
     const int32_t count = state->queries.input.count, levels = state->tree.levels;
     if (state->pass == PASS_COUNT && state->sums) {
-        kernels->store_weight(context, state, count);
+        search->store_weight(context, state, count);
         kernels->weigh_in_tree(context, state, count);
     } else if (state->pass == PASS_COUNT) {
         (state->bounds ? kernels->count_nearest : kernels->count_in_tree)(context, state, count);

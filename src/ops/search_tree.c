@@ -30,7 +30,7 @@ static void plan_tree(scratch_plan *plan, void *opaque) {
         state->queries.leaves =
             PLAN_ARRAY(plan, float, whole_leaves(state->queries.input.count) * tree->axes);
     tree->boxes = PLAN_ARRAY(plan, float, 2 * nodes * tree->axes);
-    tree->periods = PLAN_ARRAY(plan, float, tree->is_plain ? 0 : (int64_t)FAN * tree->axes);
+    tree->periods = PLAN_ARRAY(plan, float, is_plain(state->rule) ? 0 : (int64_t)FAN * tree->axes);
     tree->sets = PLAN_ARRAY(plan, int32_t, nodes);
     tree->core_masks = PLAN_ARRAY(plan, uint32_t, leaves);
 }
@@ -62,7 +62,6 @@ void shoal_build_tree(shoal_context *context, search_state *state, double unit) 
     box_tree *tree = &state->tree;
     tree->used_axes = state->points.input.dimensions + (state->points.input.groups != NULL);
     tree->axes = (int32_t)divide_up(tree->used_axes, kernels->leaf_axes) * kernels->leaf_axes;
-    tree->is_plain = uses_squares(state->rule.metric) && !state->rule.periods;
     tree->scale = ldexp(1, -ilogb(unit));
     tree->clamp = ldexp(1, 62 - bit_width((uint64_t)tree->axes));
     /* A single axis is folded later, since what it overlays has no other to keep it apart. */
@@ -80,7 +79,7 @@ void shoal_build_tree(shoal_context *context, search_state *state, double unit) 
         return;
 
     sort_into_leaves(context, &job);
-    if (!tree->is_plain)
+    if (!is_plain(state->rule))
         kernels->store_period(context, state, tree->axes);
     kernels->store_point(context, state, whole_leaves(count));
     if (state->same_points)

@@ -33,6 +33,25 @@ SHOAL_FN void quantise_query(const search_state *search, int32_t row) {
 #define SEARCH_LAUNCHER(kind, name) SHOAL_LAUNCHER_##kind(name, search_state)
 SEARCH_KERNEL_LIST(SEARCH_LAUNCHER)
 
+#define TREE_LAUNCHERS(name)                                                                       \
+    SHOAL_FN void plain_##name(const search_state *search, int32_t place) {                        \
+        const ruler plain = {SHOAL_METRIC_EUCLIDEAN, NULL};                                        \
+        name(search, plain, place);                                                                \
+    }                                                                                              \
+    SHOAL_FN void any_##name(const search_state *search, int32_t place) {                          \
+        name(search, search->rule, place);                                                         \
+    }                                                                                              \
+    SHOAL_WARP(plain_##name, search_state)                                                         \
+    SHOAL_WARP(any_##name, search_state)
+TREE_KERNEL_LIST(TREE_LAUNCHERS)
+
+#define PLAIN_TREE_ENTRY(name) launch_plain_##name,
+#define ANY_TREE_ENTRY(name) launch_any_##name,
 #define SEARCH_KERNEL_TABLE                                                                        \
-    {SEARCH_KERNEL_LIST(SHOAL_KERNEL_ENTRY) LEAF_AXES, PRODUCT_AXES, sizeof(quantum),              \
-     PRODUCT_COST, EXACT_COST}
+    {SEARCH_KERNEL_LIST(SHOAL_KERNEL_ENTRY){TREE_KERNEL_LIST(PLAIN_TREE_ENTRY)},                   \
+     {TREE_KERNEL_LIST(ANY_TREE_ENTRY)},                                                           \
+     LEAF_AXES,                                                                                    \
+     PRODUCT_AXES,                                                                                 \
+     sizeof(quantum),                                                                              \
+     PRODUCT_COST,                                                                                 \
+     EXACT_COST}

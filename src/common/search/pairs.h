@@ -6,9 +6,9 @@
 #include "common/search/state.h"
 #include "common/union_find.h"
 
-SHOAL_FN double measure_of(const search_state *search, int32_t query, int32_t point) {
-    return measure_between(&search->rule, &search->queries.input, query, &search->points.input,
-                           point);
+SHOAL_FN double measure_of(const search_state *search, const ruler *rule, int32_t query,
+                           int32_t point) {
+    return measure_between(rule, &search->queries.input, query, &search->points.input, point);
 }
 
 SHOAL_FN int128 point_weight(const search_state *search, int32_t point) {
@@ -108,7 +108,8 @@ SHOAL_FN void use_pair(const search_state *search, int32_t a, int32_t b) {
 SHOAL_FN void try_candidate(const search_state *search, int32_t query, int32_t point) {
     if (!is_in_batch(search, query) || point >= search->points.input.count ||
         (search->each_pair_once ? point >= query : search->same_points && point == query) ||
-        !pair_matters(search, query, point) || measure_of(search, query, point) > search->bound)
+        !pair_matters(search, query, point) ||
+        measure_of(search, &search->rule, query, point) > search->bound)
         return;
     use_pair(search, query, point);
     const uint64_t room = search->products.list_room;

@@ -54,10 +54,9 @@ typedef struct box_tree {
     int32_t levels, first_group[MAX_TREE_LEVELS + 1];
     int32_t used_axes; /* the points' own, and then one for their groups */
     int32_t axes;      /* padded as the back end wants */
-    bool is_plain;     /* squared distances in open space */
     bool is_rounded;   /* its coordinates are not the points' own, scaled */
     double clamp;      /* keeps every sum within float32 */
-    float *periods;    /* scaled, arranged as a leaf's first point; not for a plain tree */
+    float *periods;    /* scaled, arranged as a leaf's first point; not for a plain ruler */
     double scale;      /* a power of two that brings eps near 1 */
     double crease;     /* where a scaled float64 axis is first folded */
     float *boxes; /* a group's lower corners and then its upper ones, each arranged as a leaf */
@@ -138,15 +137,9 @@ typedef struct search_state {
     X(EACH, store_query)                                                                           \
     X(EACH, bound_node)                                                                            \
     X(WARP, sum_up_sets)                                                                           \
-    X(WARP, count_in_tree)                                                                         \
-    X(WARP, count_nearest)                                                                         \
     X(EACH, store_weight)                                                                          \
-    X(WARP, weigh_in_tree)                                                                         \
     X(EACH, list_place)                                                                            \
     X(WARP, find_kth_nearest)                                                                      \
-    X(WARP, link_in_tree)                                                                          \
-    X(WARP, attach_in_tree)                                                                        \
-    X(WARP, fill_from_tree)                                                                        \
     X(WARP, probe_tree)                                                                            \
     X(EACH, quantise_point)                                                                        \
     X(EACH, quantise_query)                                                                        \
@@ -158,8 +151,24 @@ typedef struct search_state {
     X(EACH, label_core)                                                                            \
     X(EACH, flag_border)
 
+/* These are built twice, since the code for any ruler would cost the plain one a GPU's registers.
+ */
+#define TREE_KERNEL_LIST(X)                                                                        \
+    X(count_in_tree)                                                                               \
+    X(count_nearest)                                                                               \
+    X(weigh_in_tree)                                                                               \
+    X(link_in_tree)                                                                                \
+    X(attach_in_tree)                                                                              \
+    X(fill_from_tree)
+
+#define TREE_KERNEL_FIELD(name) SHOAL_KERNEL_FIELD(WARP, name)
+typedef struct tree_kernels {
+    TREE_KERNEL_LIST(TREE_KERNEL_FIELD)
+} tree_kernels;
+
 typedef struct search_kernels {
     SEARCH_KERNEL_LIST(SHOAL_KERNEL_FIELD)
+    tree_kernels for_plain_ruler, for_any_ruler;
     int32_t leaf_axes, product_axes; /* axes are padded to multiples of these */
     int32_t quantum_bytes;
     /* The time for one axis of one pair, where the tree takes 1. */

@@ -5,6 +5,7 @@
 #include "common/search/tree_build.h"
 
 typedef struct tree_query {
+    ruler rule;
     const float *at;
     double bound;
     float length;      /* from the tree's origin */
@@ -20,10 +21,10 @@ typedef struct tree_query {
 /* docs/neighbors.md derives the band. */
 SHOAL_FN void set_bound(const search_state *search, tree_query *query, double bound) {
     const box_tree *tree = &search->tree;
-    const double radius = radius_of(search->rule.metric, bound) * tree->scale;
+    const double radius = radius_of(query->rule.metric, bound) * tree->scale;
     const float scaled = (float)SHOAL_MIN(radius, (double)FLT_MAX);
     float rounding = tree->is_rounded ? (query->length + 2 * fmaxf(scaled, 2)) * 0x1p-22F : 0;
-    if (search->rule.metric == SHOAL_METRIC_MANHATTAN)
+    if (query->rule.metric == SHOAL_METRIC_MANHATTAN)
         rounding *= sqrtf((float)tree->axes);
     const float band = (float)(tree->axes + 8) * 0x1p-23F;
     const float inner = scaled - rounding, outer = scaled + rounding;
@@ -38,9 +39,11 @@ SHOAL_FN void set_bound(const search_state *search, tree_query *query, double bo
     query->reach = is_sound && reach < FLT_MAX ? SHOAL_MAX(reach, least_square) : FLT_MAX;
 }
 
-SHOAL_FN tree_query open_query(const search_state *search, int32_t place, double bound) {
+SHOAL_FN tree_query open_query(const search_state *search, ruler rule, int32_t place,
+                               double bound) {
     const box_tree *tree = &search->tree;
-    tree_query query = {leaf_slot(search->queries.leaves, tree->axes, place),
+    tree_query query = {rule,
+                        leaf_slot(search->queries.leaves, tree->axes, place),
                         0,
                         0,
                         0,
@@ -55,7 +58,7 @@ SHOAL_FN tree_query open_query(const search_state *search, int32_t place, double
     for (int32_t axis = 0; axis < search->points.input.dimensions; axis++)
         squares += query.at[axis_offset(axis)] * query.at[axis_offset(axis)];
     /* A way through a face is rounded as coordinates of the period's size are. */
-    for (int32_t axis = 0; search->rule.periods && axis < tree->axes; axis++) {
+    for (int32_t axis = 0; rule.periods && axis < tree->axes; axis++) {
         const float period = tree->periods[axis_offset(axis)];
         squares += period < FLT_MAX ? 4 * period * period : 0;
     }
@@ -83,9 +86,10 @@ SHOAL_FN uint32_t children_in_reach(const search_state *search, tree_query *quer
     query->found += pass == PASS_PROBE ? 2 : 0;
     const float *lows = box_of(tree, level, group * FAN);
     uint32_t unused;
-    children &= tree->is_plain ? boxes_in_reach(lows, query->at, tree->axes, query->reach)
-                               : spans_in_reach(search, lows, lows + (int64_t)FAN * tree->axes,
-                                                query->at, -1, query->reach, &unused);
+    children &= is_plain(query->rule)
+                    ? boxes_in_reach(lows, query->at, tree->axes, query->reach)
+                    : spans_in_reach(search, lows, lows + (int64_t)FAN * tree->axes, query->at, -1,
+                                     query->reach, &unused);
     if (uses_sets(pass))
         KEEP_LANES(children, k,
                    set_matters(search, query, *set_under(tree, level, group * FAN + k), pass));
@@ -108,8 +112,8 @@ SHOAL_FN void offer_to_heap(const search_state *search, tree_query *query, int64
                             uint32_t near) {
     double *heap = query->heap, *offered = heap + query->limit;
     KEEP_LANES(near, k,
-               (offered[k] = measure_of(search, query->row, row_at(&search->points, first + k))) <
-                   query->bound);
+               (offered[k] = measure_of(search, &query->rule, query->row,
+                                        row_at(&search->points, first + k))) < query->bound);
     if (!near)
         return;
     gather_lanes();
@@ -139,7 +143,7 @@ SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t
     uint32_t sure;
     const float *at = leaf_slot(points->leaves, search->tree.axes, first);
     near &=
-        search->tree.is_plain
+        is_plain(query->rule)
             ? points_in_reach(at, query->at, search->tree.axes, query->sure, query->reach, &sure)
             : spans_in_reach(search, at, at, query->at, query->sure, query->reach, &sure);
     if (pass == PASS_NEAREST) {
@@ -154,8 +158,8 @@ SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t
     }
     if (near & ~sure)
         KEEP_LANES(near, k,
-                   sure >> k & 1 ||
-                       measure_of(search, query->row, row_at(points, first + k)) <= query->bound);
+                   sure >> k & 1 || measure_of(search, &query->rule, query->row,
+                                               row_at(points, first + k)) <= query->bound);
 
     if (pass == PASS_SUM) {
         FOR_LANES (k, near)
@@ -218,8 +222,8 @@ SHOAL_FN void search_tree(const search_state *search, tree_query *query, int32_t
             return;
 }
 
-SHOAL_FN void count_in_tree(const search_state *search, int32_t place) {
-    tree_query query = open_query(search, place, search->bound);
+SHOAL_FN void count_in_tree(const search_state *search, ruler rule, int32_t place) {
+    tree_query query = open_query(search, rule, place, search->bound);
     if (query.found < query.limit)
         search_tree(search, &query, place, PASS_COUNT);
     if (own_lane() == 0)
@@ -234,34 +238,35 @@ SHOAL_FN void store_weight(const search_state *search, int32_t place) {
 
 /* Only a point in doubt gets its exact sum. Any other's is just on the right side of the threshold.
  */
-SHOAL_FN void weigh_in_tree(const search_state *search, int32_t place) {
-    const weight_rule *rule = &search->weighing;
-    tree_query query = open_query(search, place, search->bound);
+SHOAL_FN void weigh_in_tree(const search_state *search, ruler rule, int32_t place) {
+    const weight_rule *weighing = &search->weighing;
+    tree_query query = open_query(search, rule, place, search->bound);
     query.found = search->coarse_weights[place];
-    query.limit = rule->coarse_ample;
+    query.limit = weighing->coarse_ample;
     if (query.found < query.limit)
         search_tree(search, &query, place, PASS_WEIGH);
     if (own_lane() == 0)
         search->counts[query.row] = 1 + query.company;
-    if (query.found < query.limit && may_be_enough(rule, query.found, 1 + query.company)) {
+    if (query.found < query.limit && may_be_enough(weighing, query.found, 1 + query.company)) {
         search_tree(search, &query, place, PASS_SUM);
         if (query.weight != 0)
             add_to_sum(&search->sums[query.row], query.weight);
     } else if (own_lane() == 0) {
-        search->sums[query.row] = shared_sum_of(query.found < query.limit ? 0 : rule->threshold);
+        search->sums[query.row] =
+            shared_sum_of(query.found < query.limit ? 0 : weighing->threshold);
     }
 }
 
 /* Bisects for a radius that holds enough points and not many more. Ties can leave none such. */
-SHOAL_FN void count_nearest(const search_state *search, int32_t place) {
+SHOAL_FN void count_nearest(const search_state *search, ruler rule, int32_t place) {
     enum { MOST_TRIES = 16, SPARE_FACTOR = 4, SPARE_POINTS = 2 * FAN };
     const int64_t many = (int64_t)SPARE_FACTOR * search->enough + SPARE_POINTS;
     double too_small = 0, too_large = search->bound;
     for (int tries = 0;; tries++) {
         const bool is_final = tries == 0 || tries == MOST_TRIES;
         const double middle = (sqrt(too_small) + sqrt(too_large)) / 2;
-        tree_query query =
-            open_query(search, place, is_final ? too_large : fmin(middle * middle, too_large));
+        tree_query query = open_query(search, rule, place,
+                                      is_final ? too_large : fmin(middle * middle, too_large));
         query.limit =
             tries == MOST_TRIES ? INT32_MAX : (int32_t)SHOAL_MIN(many, (int64_t)INT32_MAX);
         search_tree(search, &query, place, PASS_COUNT);
@@ -278,7 +283,7 @@ SHOAL_FN void count_nearest(const search_state *search, int32_t place) {
     }
 }
 
-SHOAL_FN void fill_from_tree(const search_state *search, int32_t place) {
+SHOAL_FN void fill_from_tree(const search_state *search, ruler rule, int32_t place) {
     const int32_t row = row_at(&search->queries, place);
     prefetch(&search->offsets[row_ahead(&search->queries, place, PLACES_AHEAD)]);
     if (is_in_batch(search, row_ahead(&search->queries, place, PLACES_AHEAD / 2)))
@@ -287,19 +292,19 @@ SHOAL_FN void fill_from_tree(const search_state *search, int32_t place) {
         search->offsets[row + 1] - search->offsets[row] == search->first_count)
         return;
     tree_query query =
-        open_query(search, place, search->bounds ? search->bounds[row] : search->bound);
+        open_query(search, rule, place, search->bounds ? search->bounds[row] : search->bound);
     query.limit = (int32_t)(search->offsets[row + 1] - search->offsets[row]);
     search_tree(search, &query, place, PASS_FILL);
 }
 
 /* Level -1 links within leaves, and level k between the nodes of one group of that level. Each
  * round leaves larger nodes in one set, which the next passes over once it has linked to them. */
-SHOAL_FN void link_in_tree(const search_state *search, int32_t place) {
+SHOAL_FN void link_in_tree(const search_state *search, ruler rule, int32_t place) {
     const int32_t node = place >> FAN_BITS * (search->level + 1);
     const uint32_t earlier = low_bits(node % FAN);
     if (!earlier || !(search->tree.core_masks[place >> FAN_BITS] >> place % FAN & 1))
         return;
-    tree_query query = open_query(search, place, search->bound);
+    tree_query query = open_query(search, rule, place, search->bound);
     query.found = find_root(search->parent, query.row);
     if (search->level < 0)
         search_leaf(search, &query, place >> FAN_BITS, earlier, PASS_LINK);
@@ -307,11 +312,11 @@ SHOAL_FN void link_in_tree(const search_state *search, int32_t place) {
         search_group(search, &query, search->level, node >> FAN_BITS, earlier, PASS_LINK);
 }
 
-SHOAL_FN void attach_in_tree(const search_state *search, int32_t place) {
+SHOAL_FN void attach_in_tree(const search_state *search, ruler rule, int32_t place) {
     if (search->same_points && (search->tree.core_masks[place >> FAN_BITS] >> place % FAN & 1 ||
                                 search->counts[row_at(&search->points, place)] == 1))
         return;
-    tree_query query = open_query(search, place, search->bound);
+    tree_query query = open_query(search, rule, place, search->bound);
     query.found = NOISE;
     search_tree(search, &query, place, PASS_ATTACH);
     if (own_lane() == 0)
@@ -340,7 +345,7 @@ SHOAL_FN double eps_that_reaches(shoal_metric metric, double measure) {
 SHOAL_FN void find_kth_nearest(const search_state *search, int32_t item) {
     const int32_t part = search->batch.begin + item;
     const int32_t place = search->places ? search->places[part] : part;
-    tree_query query = open_query(search, place, search->limit > 0 ? INFINITY : 0);
+    tree_query query = open_query(search, search->rule, place, search->limit > 0 ? INFINITY : 0);
     query.heap = search->heaps + item * ((int64_t)search->limit + FAN);
     for (int64_t k = own_lane(); k < search->limit; k += LANES)
         query.heap[k] = INFINITY;
@@ -354,7 +359,7 @@ SHOAL_FN void find_kth_nearest(const search_state *search, int32_t item) {
 
 SHOAL_FN void probe_tree(const search_state *search, int32_t probe) {
     const int32_t place = (int32_t)sample_place(search->queries.input.count, probe, SAMPLE_POINTS);
-    tree_query query = open_query(search, place, search->bound);
+    tree_query query = open_query(search, search->rule, place, search->bound);
     search_tree(search, &query, place, PASS_PROBE);
     if (own_lane() == 0)
         atomic_add64(&search->tally->steps, (uint64_t)query.found);

@@ -23,15 +23,15 @@ SHOAL_FN double image_value(const space_state *space, int32_t row, int axis, uin
            (moved >> axis & 1 ? space->rule.periods[axis] : 0);
 }
 
-/* The count stops growing once it is too large. */
-SHOAL_FN void count_ghosts(const space_state *space, int32_t row) {
+SHOAL_FN bool has_ghosts(const space_state *space, int32_t row) {
     uint32_t doubled;
     FOR_LAYOUT_OF(space->given, doubled = near_faces(space, row, 2 * space->margin));
-    if (!doubled || racy_load(&space->tally->ghosts) < 0)
-        return;
-    atomic_add(&space->tally->ghosts, (1 << count_bits(doubled)) - 1);
+    if (!doubled)
+        return false;
+    atomic_add(&space->ghost_room[row / WORD_BITS].bits, (1U << count_bits(doubled)) - 1);
     for (int axis = 0; axis < space->given.dimensions; axis++)
         note_precision(space, image_value(space, row, axis, doubled));
+    return true;
 }
 
 SHOAL_FN void store_image(const space_state *space, int32_t row, uint32_t moved, int32_t place) {
@@ -47,7 +47,8 @@ SHOAL_FN void store_images(const space_state *space, int32_t row) {
     store_image(space, row, own, row);
     if (!doubled)
         return;
-    int32_t ghost = atomic_add(&space->tally->ghosts, (1 << count_bits(doubled)) - 1);
+    int32_t ghost =
+        atomic_add(&space->ghost_room[row / WORD_BITS].rank, (1 << count_bits(doubled)) - 1);
     for (uint32_t other = doubled; other; other = (other - 1) & doubled, ghost++) {
         store_image(space, row, own ^ other, space->given.count + ghost);
         space->origins[ghost] = row;

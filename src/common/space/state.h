@@ -11,7 +11,7 @@ typedef struct space_tally {
     uint64_t first_bad_row, first_bad_latitude;
     int32_t all_inside;  /* no point needs wrapping */
     int32_t all_float32; /* no value that was computed needs more bits */
-    int32_t kept, ghosts;
+    int32_t kept, doubled, ghosts;
 } space_tally;
 
 /* Packed points that a kernel makes. */
@@ -43,6 +43,8 @@ typedef struct space_state {
 
     double margin;    /* just over eps */
     int32_t *origins; /* of each ghost, its point */
+    /* For each word of rows, the number of their ghosts, and as its rank where those begin. */
+    bitmap_word *ghost_room;
 
     /* To spread the kept rows' results over all rows. */
     const void *results;
@@ -73,7 +75,7 @@ typedef struct column_state {
 #define SPACE_KERNEL_LIST(X)                                                                       \
     X(MARK, is_usable, space_state)                                                                \
     X(EACH, place_point, space_state)                                                              \
-    X(EACH, count_ghosts, space_state)                                                             \
+    X(MARK, has_ghosts, space_state)                                                               \
     X(EACH, make_images, space_state)                                                              \
     X(EACH, spread_label, space_state)                                                             \
     X(EACH, spread_distance, space_state)                                                          \

@@ -5,8 +5,9 @@
 #include "common/space/place.h"
 #include "common/summary/pieces.h"
 
-#define SUM_LIMB_UNIT 0x1p31 /* a piece's sum is at most 16, and a cluster has under 2^28 pieces   \
-                              */
+#define SUM_LIMB_UNIT                                                                              \
+    0x1p31 /* a piece's sum is at most 16, and a cluster has under 2^28 pieces                     \
+            */
 
 #define OF_PIECE(type, columns, column)                                                            \
     ((type *)summary->columns.of_pieces)[(int64_t)(column) * summary->pieces + piece]
