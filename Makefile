@@ -16,7 +16,7 @@ C_FILES = $(shell find include src programs python tests bench examples \
 
 .venv/for-building:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --upgrade pip cmake ninja scikit-build-core nanobind numpy duckdb matplotlib
+	$(BIN)/pip install -q --upgrade pip cmake ninja scikit-build-core nanobind numpy duckdb rich matplotlib
 	touch $@
 
 .venv/for-testing: .venv/for-building requirements-dev.txt

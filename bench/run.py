@@ -9,6 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cell_suite
+import command_suite
 import dbscan_suite
 import graph_suite
 import option_suite
@@ -18,6 +19,7 @@ from harness import Bench
 
 SUITES = {
     "cells": cell_suite.run,
+    "command": command_suite.run,
     "dbscan": dbscan_suite.run,
     "dbscan-options": option_suite.run,
     "dbscan-shapes": dbscan_suite.run_shapes,

@@ -2,7 +2,7 @@ enable_language(CXX)
 find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS binding.cpp cells.cpp graphs.cpp points.cpp scans.cpp)
+nanobind_add_module(_native NB_SUPPRESS_WARNINGS binding.cpp cells.cpp graphs.cpp points.cpp scans.cpp text.cpp)
 target_link_libraries(_native PRIVATE shoal_static)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)

@@ -68,4 +68,5 @@ NB_MODULE(_native, module) {
     bind_cells(module, context);
     bind_graphs(context);
     bind_scans(context);
+    bind_text(module);
 }

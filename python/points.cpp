@@ -90,9 +90,9 @@ void k_distances(Context &self, const any_array &points, const any_array &distan
              [&] { return shoal_k_distances(self.get(), points_view, &options, distances_view); });
 }
 
-std::tuple<double, std::vector<double>> suggest_eps(Context &self, const any_array &points,
-                                                    const space_fields &fields, int64_t k,
-                                                    const callback &progress) {
+std::tuple<double, std::vector<double>, std::string>
+suggest_eps(Context &self, const any_array &points, const space_fields &fields, int64_t k,
+            const callback &progress) {
     std::vector<double> curve(SHOAL_EPS_SAMPLE);
     const shoal_array curve_view = shoal_vector(curve.data(), SHOAL_FLOAT64, SHOAL_EPS_SAMPLE);
     const View points_view(points);
@@ -103,7 +103,7 @@ std::tuple<double, std::vector<double>> suggest_eps(Context &self, const any_arr
         return shoal_suggest_eps(self.get(), points_view, &options, &curve_view, &info);
     });
     curve.resize(static_cast<size_t>(info.n_sampled));
-    return {info.eps, std::move(curve)};
+    return {info.eps, std::move(curve), name_of(info.device)};
 }
 
 nb::list summarize(Context &self, const any_array &points, const any_array &labels,

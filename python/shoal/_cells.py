@@ -9,7 +9,7 @@ from shoal._arrays import Array, Operand
 from shoal._context import borrowed
 from shoal._detector import Detector, as_ids
 
-_DIAMETERS = ("channel0", "channel1", "maximum", "diagonal")
+DIAMETERS = ("channel0", "channel1", "maximum", "diagonal")
 # In the order of shoal_measurements. Two take their dtype from the input.
 _COLUMNS = {
     "geometry_id": "",
@@ -93,7 +93,7 @@ def cluster_cells(
     settings = (
         detector._tables if detector else None,
         (4, 8)[choice("connectivity", connectivity, (4, 8))],
-        choice("diameter", diameter, _DIAMETERS),
+        choice("diameter", diameter, DIAMETERS),
         -inf if threshold is None else real("threshold", threshold),
         inf if time_window is None else real("time_window", time_window),
     )

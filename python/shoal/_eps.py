@@ -44,7 +44,8 @@ def knee_and_curve(
     device: str,
     threads: int | None,
     progress: Callable[[float], object] | None,
-) -> tuple[float, list[float]]:
+) -> tuple[float, list[float], str]:
+    """And the device that did the work."""
     given = as_points("points", points)
     space = lend_space(given, metric, box, groups, on_nan=on_nan)
     with borrowed(device, threads, given.library.stream) as context:

@@ -8,7 +8,7 @@ from shoal._arguments import choice, integer
 from shoal._arrays import Array, Operand, library_of
 from shoal._context import borrowed
 
-_OPERATORS = ("add", "mul", "min", "max")  # in the order of shoal_operator
+OPERATORS = ("add", "mul", "min", "max")  # in the order of shoal_operator
 _KEY_DTYPES = ("int32", "uint32", "int64", "uint64")
 _MAX_RANK = 4
 
@@ -73,7 +73,7 @@ def scan(
         device, threads, progress: as for `dbscan`.
     """
     given = Operand("values", values)
-    settings = choice("op", op, _OPERATORS), _axis(axis, given), bool(exclusive), bool(reverse)
+    settings = choice("op", op, OPERATORS), _axis(axis, given), bool(exclusive), bool(reverse)
     dtype, library = _result_dtype(given), given.library
     lent_keys = None if keys is None else _keys(keys, given).lend()
     with borrowed(device, threads, library.stream) as context:
@@ -105,7 +105,7 @@ def reduce_by_key(
     """
     given = Operand("values", values)
     run_keys, axis = _keys(keys, given), _axis(axis, given)
-    operator, dtype, library = choice("op", op, _OPERATORS), _result_dtype(given), given.library
+    operator, dtype, library = choice("op", op, OPERATORS), _result_dtype(given), given.library
     with borrowed(device, threads, library.stream) as context:
         runs = context.count_runs(run_keys.lend())
         kept = library.empty(context, (runs,), run_keys.dtype)

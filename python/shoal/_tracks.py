@@ -8,7 +8,7 @@ from shoal._arrays import Array, Operand, lend_column
 from shoal._context import borrowed
 from shoal._graphs import node_count
 
-_METHODS = ("components", "junctions", "walk")
+METHODS = ("components", "junctions", "walk")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -58,7 +58,7 @@ def build_tracks(
     """
     given = Operand("edges", edges, if_empty="int64")
     library, min_size = given.library, integer("min_size", min_size)
-    settings = choice("method", method, _METHODS), real("cut", cut), min_size
+    settings = choice("method", method, METHODS), real("cut", cut), min_size
     thresholds = real("walk_min", walk_min), real("walk_add", walk_add)
     inputs = given.lend(), lend_column("scores", scores, given), lend_column("order", order, given)
     if n_nodes is None and order is not None and getattr(order, "ndim", isinstance(order, Sized)):

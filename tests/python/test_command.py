@@ -164,7 +164,7 @@ def test_npy_records(cluster):
         (as_npy(np.ones((9, 2)))[:-8], "not a whole .npy file"),
         (b"x,y\n", "not a whole .npy file"),
         (as_npy(np.ones((2, 2, 2))), "shape (2, 2, 2)"),
-        (as_npy([[0, 0], [0, np.nan]]), "row 1 (from 0) has nan in column2"),
+        (as_npy([[0, 0], [0, np.nan]]), "row 1 (from 0), column column2: 'nan'"),
     ],
 )
 def test_bad_npy(cluster, content, words):

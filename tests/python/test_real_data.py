@@ -6,6 +6,8 @@ import pytest
 import shoal
 from oracle import assert_matches, expected_dbscan
 
+EVENT = "trackml-event000000001"
+
 
 def clusters_and_noise(labels):
     return labels.max() + 1, np.count_nonzero(labels < 0)
@@ -43,3 +45,27 @@ def test_great_circles(real_data, device, name, metres, answer):
     points = np.loadtxt(real_data / name, delimiter=",", skiprows=1, usecols=(1, 2))
     found = shoal.dbscan(points, metres, 10, metric="geo", device=device)
     assert clusters_and_noise(found.labels) == answer
+
+
+@pytest.mark.parametrize(
+    ("line", "answer"),
+    [
+        (
+            "dbscan earthquakes-23k.csv --metric geo --eps 1e5 --min-samples 10",
+            "161 clusters, 2,622",
+        ),
+        ("dbscan zipcodes.csv --metric geo --eps 15e3 --min-samples 10", "469 clusters, 17,213"),
+        ("dbscan autzen_trim.las --eps 4 --min-samples 8", "458 clusters, 13,529"),
+        ("dbscan room_scan1.pcd --eps 0.1 --min-samples 10", "125 clusters, 11,600"),
+        ("cells odd-cells.csv --detector odd-digi-geometric-config.json", "609 clusters"),
+        ("cells odd-cells.csv --connectivity 4", "627 clusters"),
+        (f"cells {EVENT}-cells.csv.gz --detector trackml-detectors.csv.gz", "5,525 clusters"),
+        (f"tracks {EVENT}-truth.csv.gz", "431 tracks"),
+        ("components netscience.mtx", "396 components"),
+        ("components as20graph.txt", "6,474 nodes, 26,467 edges: 1 component"),
+    ],
+)
+def test_every_file_through_the_command(real_data, command, device, monkeypatch, line, answer):
+    monkeypatch.chdir(real_data)
+    pytest.importorskip("laspy" if ".las" in line else "pypcd4" if ".pcd" in line else "duckdb")
+    assert answer in command(*line.split(), "--device", device).stderr

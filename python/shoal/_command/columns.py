@@ -1,47 +1,47 @@
-"""Which columns of a table are the coordinates."""
+"""Finding a table's columns by the user's names, or by their usual ones."""
 
-from shoal._command.tables import Table
+from collections.abc import Iterable
 
-
-def _fold(name: str) -> str:
-    return " ".join(name.split()).casefold()
+from shoal._files.tables import Table, fold
 
 
 def _matches(table: Table, name: str) -> list[int]:
     exact = [column for column, own in enumerate(table.names) if own == name]
-    return exact or [column for column, own in enumerate(table.names) if _fold(own) == _fold(name)]
+    return exact or [column for column, own in enumerate(table.names) if fold(own) == fold(name)]
 
 
-def _listing(table: Table) -> str:
+def listing(table: Table) -> str:
     return f"the columns of {table.path} are: {', '.join(table.names)}"
 
 
-def _find(table: Table, name: str) -> int:
+def find(table: Table, name: str) -> int:
     found = _matches(table, name)
     if len(found) > 1:
-        raise ValueError(f"several columns are named {name!r}; give --columns numbers, from 1")
+        raise ValueError(f"several columns are named {name!r}; give their numbers, from 1")
     if found:
         return found[0]
     if name.strip().isdecimal() and 1 <= int(name) <= len(table.names):
         return int(name) - 1
-    raise ValueError(f"there is no column {name!r}; {_listing(table)}")
+    raise ValueError(f"there is no column {name!r}; {listing(table)}")
 
 
-def choose_coordinates(table: Table, requested: str | None) -> list[int]:
-    """The requested columns, or else the evident ones: x, y and z, or all if none has a name."""
-    if requested is not None:
-        chosen = [_find(table, name) for name in requested.split(",")]
-        if len(set(chosen)) < len(chosen):
-            raise ValueError(f"--columns {requested} names one column twice")
-        return chosen
-    if not table.has_header:
-        counter = table.row_counter()
-        if counter is not None:
-            raise ValueError(
-                f"column {counter + 1} of {table.path} counts the rows, as an id would; "
-                "choose the coordinates by number, as in --columns 2,3"
-            )
-        return list(range(len(table.names)))
-    if _matches(table, "x") and _matches(table, "y"):
-        return [_find(table, axis) for axis in "xyz" if _matches(table, axis)]
-    raise ValueError(f"choose the coordinates with --columns; {_listing(table)}")
+def _parts_of(table: Table, name: str) -> list[int]:
+    """The columns name_1, name_2 and so on, which a matrix of that name gives."""
+    numbers = {fold(own): column for column, own in enumerate(table.names)}
+    parts: list[int] = []
+    while (part := f"{fold(name)}_{len(parts) + 1}") in numbers:
+        parts.append(numbers[part])
+    return [] if _matches(table, name) else parts
+
+
+def find_all(table: Table, names: str) -> list[int]:
+    chosen = [k for name in names.split(",") for k in _parts_of(table, name) or [find(table, name)]]
+    if len(set(chosen)) < len(chosen):
+        raise ValueError(f"--columns {names} names one column twice")
+    return chosen
+
+
+def find_usual(table: Table, usual: Iterable[str], given: str | None = None) -> int | None:
+    """The column that is given, or else the first of the usual ones that is there."""
+    name = given or next((name for name in usual if _matches(table, name)), None)
+    return None if name is None else find(table, name)

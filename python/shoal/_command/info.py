@@ -1,11 +1,10 @@
 """shoal info"""
 
-import argparse
-
 from shoal import _native
+from shoal._command.job import Job
 
 
-def run(_: argparse.Namespace) -> None:
+def run(_: Job) -> None:
     print(f"version:         {_native.version()}")
     print(f"instruction set: {_native.instruction_set()}")
     print(f"threads:         {_native.default_threads()}")

@@ -1,48 +1,88 @@
-"""A picture of the clusters."""
+"""Pictures: the clusters, and the k-distance curve."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from shoal._command import output
+from shoal._command.points import Points
+from shoal._files.tables import Values
 
-_MAX_DRAWN = 300_000  # more only cover each other
-_NOISE_GREY = "#c4c4c4"
-
-
-def check_destination(path: Path) -> None:
-    output.check_destination(path, (".png", ".pdf", ".svg"))
-    if find_spec("matplotlib") is None:
-        raise RuntimeError("--plot needs matplotlib: pip install 'shoal[plot]'")
+_MOST_DOTS = 30_000  # more points are painted straight into pixels
+_PIXELS = 900  # along the longer side; fewer than the picture has, so that none is lost
+_BATCH = 1 << 20
+_NOISE_GREY = (0.77, 0.77, 0.77, 1.0)
 
 
-def draw(
-    path: Path, points: NDArray[Any], labels: NDArray[np.int32], names: list[str], title: str
-) -> None:
-    """The first two coordinates to scale; a single coordinate, against the cluster."""
-    from matplotlib import colormaps
+def _axes(title: str, x_name: str, y_name: str) -> Any:
     from matplotlib.figure import Figure
 
-    if len(points) > _MAX_DRAWN:
-        drawn = np.random.default_rng(0).choice(len(points), _MAX_DRAWN, replace=False)
-        points, labels = points[drawn], labels[drawn]
-        title += f" ({_MAX_DRAWN:,} points drawn)"
-    is_plane = len(names) > 1
-    x, y = points[:, 0], points[:, 1] if is_plane else labels
-    colours = np.delete(colormaps["tab10"](np.arange(10)), 7, axis=0)  # all but its grey
-    size = np.clip(50_000 / max(len(points), 1), 0.5, 25)
+    axes = Figure(figsize=(9, 9), dpi=130, layout="constrained").subplots()
+    axes.set_title(title, parse_math=False)
+    axes.set_xlabel(x_name, parse_math=False)
+    axes.set_ylabel(y_name, parse_math=False)
+    return axes
 
-    figure = Figure(figsize=(9, 6.5), dpi=130, layout="constrained")
-    axes = figure.subplots()
-    noise = labels < 0
+
+def _colours() -> Values:
+    from matplotlib import colormaps
+
+    return np.delete(colormaps["tab10"](np.arange(10)), 7, axis=0)  # all but its grey
+
+
+def _draw_dots(axes: Any, x: Values, y: Values, labels: Values) -> None:
+    size, noise, colours = np.clip(50_000 / max(len(x), 1), 2, 25), labels < 0, _colours()
     for shown, colour in ((noise, _NOISE_GREY), (~noise, colours[labels[~noise] % len(colours)])):
         axes.scatter(x[shown], y[shown], s=size, color=colour, linewidths=0, rasterized=True)
-    axes.set_title(title, parse_math=False)
-    axes.set_xlabel(names[0], parse_math=False)
-    axes.set_ylabel(names[1] if is_plane else "cluster", parse_math=False)
-    axes.set_aspect("equal" if is_plane else "auto")
-    with output.drafted(path) as draft:
-        figure.savefig(draft, bbox_inches="tight")
+
+
+def _paint(axes: Any, x: Values, y: Values, labels: Values, aspect: float) -> None:
+    """Every point is drawn. A pixel has a cluster's colour unless most of its points are noise."""
+    left, right, bottom, top = (float(end) for end in (x.min(), x.max(), y.min(), y.max()))
+    side = max(right - left, (top - bottom) * aspect) / min(_PIXELS, 2 * len(x) ** 0.5) or 1
+    width, height = int((right - left) / side) + 1, int((top - bottom) * aspect / side) + 1
+    shown, lead = np.full(width * height, -2), np.zeros(width * height)
+    for begin in range(0, len(x), _BATCH):
+        part = slice(begin, begin + _BATCH)
+        rows = ((y[part] - np.float64(bottom)) * (aspect / side)).astype(int).clip(0, height - 1)
+        pixels = rows * width + ((x[part] - np.float64(left)) / side).astype(int).clip(0, width - 1)
+        np.maximum.at(shown, pixels, labels[part].astype(int))
+        lead += np.bincount(pixels, np.where(labels[part] < 0, -1, 1), len(lead))
+    colours = _colours()
+    image = colours[shown % len(colours)]
+    image[lead < 0], image[shown == -2] = _NOISE_GREY, 0
+    extent = left, left + width * side, bottom, bottom + height * side / aspect
+    axes.imshow(
+        image.reshape(height, width, 4), origin="lower", extent=extent, interpolation="nearest"
+    )
+
+
+def draw_clusters(path: Path, points: Points, labels: Values, title: str) -> None:
+    """The first two coordinates to scale, or a map. A single one is drawn against the cluster."""
+    values, is_plane = points.values[:, :2], len(points.names) > 1
+    if not (finite := np.isfinite(values).all(axis=1)).all():
+        values, labels = values[finite], labels[finite]
+    (x, y, *_), names, aspect = [*values.T, labels], [*points.names, "cluster"][:2], 1.0
+    if points.on_sphere and len(x):
+        x, y, names = y, x, names[::-1]
+        middle = (y.min() + y.max()) / 2
+        aspect = 1 / max(
+            np.cos(np.radians(middle) if points.space["metric"] == "geo" else middle), 0.2
+        )
+    axes = _axes(title, *names)
+    if len(x) > _MOST_DOTS:
+        _paint(axes, x, y, labels, aspect if is_plane else (np.ptp(x) or 1) / (np.ptp(y) or 1))
+    else:
+        _draw_dots(axes, x, y, labels)
+    axes.set_aspect(aspect if is_plane else "auto")
+    axes.figure.savefig(path, bbox_inches="tight")
+
+
+def draw_curve(path: Path, curve: list[float], knee: float, y_name: str, title: str) -> None:
+    axes = _axes(title, "points, % (sorted)", y_name)
+    axes.figure.set_size_inches(8, 5)
+    axes.plot(np.linspace(0, 100, len(curve)), curve)
+    axes.axhline(knee, color="tab:red", linestyle="--", label="suggested eps")
+    axes.set_ylim(0, min(curve[-1], 5 * knee) * 1.05)  # outliers would flatten the knee
+    axes.legend(loc="upper left")
+    axes.figure.savefig(path)

@@ -1,0 +1,206 @@
+"""The subcommands and their flags."""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import shoal
+from shoal._cells import DIAMETERS
+from shoal._scan import OPERATORS
+from shoal._space import METRICS, NAN_RULES
+from shoal._tracks import METHODS
+
+_Add = Callable[..., object]
+
+_POINTS = "a row a point: text, - for standard input, Parquet, .npy, HDF5, LAS, PCD, PLY or .bin"
+_EDGES = "a row an edge, with any ids: text, - for standard input, Parquet, .npy, HDF5 or .mtx"
+_OUTPUT = ".csv, .tsv, .gz, .parquet, .npy, .h5, .las, .pcd or .ply (CSV on standard output)"
+
+
+def _separator(text: str) -> str:
+    character = "\t" if text == r"\t" else text
+    if len(character) != 1 and text != "spaces":
+        raise argparse.ArgumentTypeError(rf"{text!r} is not one character, \t for a tab, or spaces")
+    return character
+
+
+def _lengths(text: str) -> float | list[float]:
+    try:
+        return [float(part) for part in text.split(",")] if "," in text else float(text)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text!r} is not lengths between commas") from None
+
+
+def _add_space(add: _Add) -> None:
+    add("file", type=Path, metavar="FILE", help=_POINTS)
+    add("--columns", metavar="A,B", help="the coordinates' names, or numbers from 1 (x,y,z)")
+    add("--metric", choices=METRICS, default=METRICS[0], help="geo is degrees and metres")
+    add("--box", type=_lengths, metavar="L,L", help="periodic lengths, 0 for an open axis")
+    add("--groups", metavar="COLUMN", help="rows that differ in it are never neighbours")
+
+
+def _add_on_nan(add: _Add) -> None:
+    add("--on-nan", choices=NAN_RULES, default="error", help="what a missing coordinate is (error)")
+
+
+def _add_dbscan(add: _Add) -> None:
+    add("--eps", type=float, help="the greatest distance between neighbours; see shoal eps")
+    add("--min-samples", type=int, metavar="M", help="neighbours of a core point (5)")
+    add("--linking-length", type=float, metavar="L", help="friends-of-friends, in their place")
+    add("--min-cluster-size", type=int, metavar="S", help="drop smaller clusters (1; 2 with L)")
+    _add_space(add)
+    add("--weights", metavar="COLUMN", help="what each row counts for (1)")
+    _add_on_nan(add)
+    add("--core", action="store_true", help="also add a 'core' column")
+    add("--clusters", type=Path, metavar="TABLE", help="write each cluster's size, centre and more")
+    add("--plot", type=Path, metavar="PNG", help="draw the first two coordinates")
+
+
+def _add_eps(add: _Add) -> None:
+    add("--min-samples", type=int, metavar="M", help="as it will be for dbscan (5)")
+    _add_space(add)
+    _add_on_nan(add)
+    add("-o", "--output", type=Path, metavar="OUT", help="write the rows with their 'k_distance'")
+    add("--plot", type=Path, metavar="PNG", help="draw the sorted k-distances")
+
+
+def _add_neighbors(add: _Add) -> None:
+    add("--radius", "--eps", type=float, required=True, metavar="R", help="the greatest distance")
+    _add_space(add)
+    add("--queries", type=Path, metavar="FILE", help="the sources are the rows of this file")
+    add("--max-neighbors", type=int, metavar="K", help="keep the nearest so many (all)")
+    add("--include-self", action="store_true", help="a point is its own neighbour")
+    add("--each-pair-once", action="store_true", help="list a pair only from its lower row")
+    add("--ids", metavar="COLUMN", help="name the points by it (their rows, from 0)")
+
+
+def _add_cells(add: _Add) -> None:
+    add("file", type=Path, metavar="FILE", help="cells of ACTS or TrackML, .t3pa, or any table")
+    add("--detector", type=Path, metavar="FILE", help="ACTS's digitization JSON, or detectors.csv")
+    add("--conditions", type=Path, metavar="JSON", help="traccc's file of shifts")
+    add("--hits", type=Path, metavar="FILE", help="TrackML's hits (the file beside the cells)")
+    add("--columns", metavar="A,B", help="the channels (channel0,channel1)")
+    add("--module", metavar="COLUMN", help="(geometry_id or module, if there is one)")
+    add("--value", metavar="COLUMN", help="the activation (value, if there is one)")
+    add("--time", metavar="COLUMN", help="(timestamp or time, if there is one)")
+    add("--time-window", type=float, metavar="T", help="join if nearer in time (.t3pa: 200 ns)")
+    add("--connectivity", type=int, choices=(4, 8), default=8, help="4 joins no corners (8)")
+    add("--threshold", type=float, metavar="V", help="drop the cells with at most this value")
+    add("--diameter", choices=DIAMETERS, default="channel1", help="how to measure it (channel1)")
+    add("--measurements", type=Path, metavar="CSV", help="write the measurements file of ACTS")
+    add(
+        "--clusters", type=Path, metavar="TABLE", help="write each cluster's place, charge and more"
+    )
+
+
+def _add_graph(add: _Add, cut: float | None) -> None:
+    add("file", type=Path, metavar="FILE", help=_EDGES)
+    add("--columns", metavar="A,B", help="the ends (source,target, or the first two)")
+    add("--score", metavar="COLUMN", help="(score or weight, or the third of three)")
+    add(
+        "--cut",
+        type=float,
+        default=cut,
+        help=f"keep the edges that score above it ({cut or 'all'})",
+    )
+    add("--n-nodes", type=int, metavar="N", help="the nodes are 0 to N - 1 (those of the edges)")
+    add("--nodes", type=Path, metavar="TABLE", help="write each node's cluster")
+    add("--clusters", type=Path, metavar="TABLE", help="write each cluster's number of nodes")
+
+
+def _add_components(add: _Add) -> None:
+    _add_graph(add, None)
+
+
+def _add_tracks(add: _Add) -> None:
+    _add_graph(add, 0.5)
+    add("--method", choices=METHODS, default=METHODS[0], help="(components)")
+    add("--min-size", type=int, default=3, metavar="S", help="drop shorter tracks (3)")
+    add("--hits", type=Path, metavar="FILE", help="a row a node, by hit_id or else from row 0")
+    add("--order", metavar="COLUMN", help="of the hits, rising outwards (r, or from x,y,z)")
+    add("--walk-min", type=float, default=0.1, metavar="S", help="for the best edge of a hit (0.1)")
+    add("--walk-add", type=float, default=0.6, metavar="S", help="for any other edge (0.6)")
+
+
+def _add_scan(add: _Add) -> None:
+    add("file", type=Path, metavar="FILE", help="a table, as for dbscan")
+    add("--columns", metavar="A,B", help="what to scan (the only one, or all if unnamed)")
+    add("--op", choices=OPERATORS, default="add", help="(add)")
+    add("--key", metavar="COLUMN", help="begin again wherever it changes")
+    add("--exclusive", action="store_true", help="leave each row out of its own result")
+    add("--reverse", action="store_true", help="go from the last row to the first")
+    add("--reduce", action="store_true", help="write only the total of each run of the key")
+
+
+_COMMANDS = {
+    "dbscan": (
+        _add_dbscan,
+        "cluster the rows of a file, and add a 'cluster' column (-1 for noise)",
+        "trees.csv --columns east,north --eps 2.5 --min-samples 10 -o stands.csv",
+    ),
+    "eps": (
+        _add_eps,
+        "suggest an eps, from the knee of the k-distance curve",
+        "stops.csv --metric geo --min-samples 10 --plot knee.png",
+    ),
+    "neighbors": (
+        _add_neighbors,
+        "list the pairs of points within a radius: source, target and distance",
+        "wells.csv --radius 500 --ids name -o pairs.csv",
+    ),
+    "cells": (
+        _add_cells,
+        "join the detector cells that touch, and add a 'cluster' column",
+        "cells.csv --detector digi.json --measurements measurements.csv -o labelled.csv",
+    ),
+    "components": (
+        _add_components,
+        "find a graph's connected components, and add a 'cluster' column to its edges",
+        "links.txt --nodes nodes.csv -o edges.csv",
+    ),
+    "tracks": (
+        _add_tracks,
+        "build track candidates from scored edges, and add a 'cluster' column (-1 for none)",
+        "edges.csv --hits hits.csv --method walk --nodes tracks.csv -o labelled.csv",
+    ),
+    "scan": (
+        _add_scan,
+        "add the running sum, product, minimum or maximum of some columns",
+        "trips.csv --columns km --key driver -o totals.csv",
+    ),
+    "info": (None, "show the version, the CPU's features and the GPUs", ""),
+}
+
+
+def _add_common(parser: argparse.ArgumentParser, name: str) -> None:
+    add = parser.add_argument
+    if name != "eps":
+        add("-o", "--output", type=Path, metavar="OUT", help=_OUTPUT)
+    add("--device", default="auto", help="auto, cpu, cuda or cuda:N (auto)")
+    add("--threads", type=int, metavar="N", help="the most CPU threads (all)")
+    add = parser.add_argument_group("reading").add_argument
+    add("--header", action=argparse.BooleanOptionalAction, help="whether there is one (found)")
+    add("--separator", type=_separator, metavar="CHAR", help="between cells, or spaces (found)")
+    add("--decimal", choices=["point", "comma"], help="the decimal mark (found)")
+    add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (utf-8)")
+    add("--dataset", metavar="PATH", help="a dataset or group of an HDF5 file (the only one)")
+
+
+def parser() -> argparse.ArgumentParser:
+    main = argparse.ArgumentParser(prog="shoal", description=shoal.__doc__, allow_abbrev=False)
+    main.add_argument("--version", action="version", version=f"shoal {shoal.__version__}")
+    main.epilog = "example: shoal dbscan points.csv --eps 0.5 -o clusters.csv"
+    commands = main.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, (add_own, summary, example) in _COMMANDS.items():
+        command = commands.add_parser(
+            name,
+            help=summary,
+            description=f"{summary[0].upper()}{summary[1:]}.",
+            epilog=f"example:\n  shoal {name} {example}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,  # or every later flag would break someone's abbreviation
+        )
+        if add_own:
+            add_own(command.add_argument)
+            _add_common(command, name)
+    return main

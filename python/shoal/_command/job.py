@@ -1,0 +1,115 @@
+"""One run of a subcommand: its arguments, its progress and its summary.
+
+The work has a thread of its own. The main one draws the progress bar, and is free to end the
+process at Ctrl-C whatever library the work is in.
+"""
+
+import argparse
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from shoal._files.support import remove_temporary_folders, tell
+
+if TYPE_CHECKING:
+    from shoal._files.outputs import Outputs
+    from shoal._files.tables import Table
+
+_QUIET_SECONDS = 1.0
+_FRAME_SECONDS = 0.1
+_STOPPED = 128 + signal.SIGINT
+
+_Result = TypeVar("_Result")
+
+
+class Job:
+    def __init__(self, arguments: argparse.Namespace) -> None:
+        self.arguments = arguments
+        self._stage: tuple[str, float | None] = "starting", None
+        self._seconds = 0.0
+        self._outputs: Outputs | None = None
+
+    def plan_outputs(
+        self, *tables: Path | None, picture: Path | None = None, replaces_rows: bool = False
+    ) -> "Outputs":
+        """Those of -o and these. They are delivered together, if the work succeeds."""
+        from shoal._files.outputs import Outputs
+
+        given = self.arguments
+        paths = (None, given.output) if replaces_rows else (given.output,)
+        self._outputs = Outputs(given.file, *paths, *tables, picture=picture)
+        return self._outputs
+
+    def begin(self, stage: str) -> None:
+        self._stage = stage, None
+
+    def read(self, path: Path, id_names: frozenset[str] = frozenset()) -> "Table":
+        from shoal._files.reading import read_table
+        from shoal._files.tables import ReadOptions
+
+        given = self.arguments
+        self.begin("reading")
+        settings = given.encoding, given.header, given.separator, given.decimal, given.dataset
+        return read_table(path, ReadOptions(*settings, id_names))
+
+    def compute(self, call: Callable[..., _Result], *values: Any, **settings: Any) -> _Result:
+        """Makes one of shoal's calls on the chosen device, shows its progress and times it."""
+
+        def report(fraction: float) -> None:
+            self._stage = "computing", fraction
+
+        began = time.perf_counter()
+        where = {"device": self.arguments.device, "threads": self.arguments.threads}
+        result = call(*values, **settings, **where, progress=report)
+        self._seconds += time.perf_counter() - began
+        self.begin("writing")
+        return result
+
+    def sum_up(self, given: str, found: str, device: str) -> None:
+        tell(f"{given}: {found} ({device}, {self._seconds:.3f} s)")
+
+    def supervise(self, work: Callable[["Job"], None]) -> None:
+        errors: list[BaseException] = []
+
+        def attempt() -> None:
+            try:
+                work(self)
+            except BaseException as error:
+                errors.append(error)
+
+        worker = threading.Thread(target=attempt, daemon=True)
+        try:
+            worker.start()
+            worker.join(_QUIET_SECONDS if sys.stderr.isatty() else None)
+            if worker.is_alive():
+                self._show_progress(worker)
+            if errors:
+                raise errors[0]
+            if self._outputs:
+                self._outputs.deliver()
+        except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            remove_temporary_folders()
+            os._exit(_STOPPED)
+        finally:
+            remove_temporary_folders()
+
+    def _show_progress(self, worker: threading.Thread) -> None:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+            shown, task = "", None
+            while worker.is_alive():
+                stage, fraction = self._stage
+                if stage != shown or task is None:
+                    if task is not None:
+                        bar.remove_task(task)
+                    shown, task = stage, bar.add_task(stage, total=None if fraction is None else 1)
+                bar.update(task, completed=fraction or 0)
+                worker.join(_FRAME_SECONDS)

@@ -1,0 +1,86 @@
+"""A table's rows as points, for the subcommands dbscan, eps and neighbors."""
+
+import argparse
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from shoal._command.columns import find, find_all, find_usual, listing
+from shoal._files.support import counted, tell
+from shoal._files.tables import Table, Values, fold
+
+_LATITUDES = ("latitude", "lat", "decimallatitude")
+_LONGITUDES = ("longitude", "lon", "lng", "long", "decimallongitude")
+_ID_SAMPLE, _LEAST_ID_SAMPLE = 100, 8
+
+
+@dataclass(frozen=True)
+class Points:
+    values: Values
+    names: list[str]
+    on_sphere: bool
+    space: dict[str, Any]
+    """The metric and the box, as shoal's calls take them."""
+
+
+def _id_column(table: Table) -> int | None:
+    """One that counts the rows, or a first one of distinct whole numbers beside fractions."""
+    if len(table.names) == 1 or table.eps is not None:
+        return None
+    sample = table.numbers(list(range(len(table.names))), "noise", _ID_SAMPLE)
+    is_whole = (np.floor(sample) == sample).all(axis=0)
+    counts = (np.diff(sample, axis=0) == 1).all(axis=0) & is_whole
+    if len(sample) > 2 and counts.any():
+        return int(counts.argmax())
+    is_distinct = len(np.unique(sample[:, 0])) == len(sample) >= _LEAST_ID_SAMPLE
+    return 0 if is_whole[0] and is_distinct and not is_whole[1:].any() else None
+
+
+def _evident(table: Table, on_sphere: bool) -> list[int]:
+    if not table.has_header:
+        if (ids := _id_column(table)) is not None:
+            raise ValueError(
+                f"column {ids + 1} of {table.path} numbers the rows, as an id would; "
+                "choose the coordinates by number, as in --columns 2,3"
+            )
+        return list(range(len(table.names)))
+    angles = [
+        k for k in (find_usual(table, _LATITUDES), find_usual(table, _LONGITUDES)) if k is not None
+    ]
+    axes = [find_usual(table, [axis]) for axis in "xyz"]
+    if on_sphere and len(angles) == 2:
+        return angles
+    if not on_sphere and None not in axes[:2]:
+        return [axis for axis in axes if axis is not None]
+    hint = ", or give --metric geo for latitude and longitude" if len(angles) == 2 else ""
+    raise ValueError(f"choose the coordinates with --columns{hint}; {listing(table)}")
+
+
+def read_points(table: Table, arguments: argparse.Namespace) -> Points:
+    on_sphere = arguments.metric in ("geo", "haversine")
+    chosen = find_all(table, arguments.columns) if arguments.columns else _evident(table, on_sphere)
+    if not arguments.columns and not table.has_header:
+        others = [getattr(arguments, flag, None) for flag in ("groups", "weights", "ids")]
+        chosen = [k for k in chosen if k not in [find(table, name) for name in others if name]]
+    kinds = [fold(table.names[column]) for column in chosen]
+    is_swapped = on_sphere and (kinds[0] in _LONGITUDES or kinds[-1] in _LATITUDES)
+    chosen = chosen[::-1] if is_swapped else chosen
+    names = [table.names[column] for column in chosen]
+    if not arguments.columns or is_swapped:
+        tell(
+            f"coordinates: {', '.join(names) if len(names) <= 8 else counted(len(names), 'column')}"
+        )
+    if not on_sphere and {*kinds} & {*_LATITUDES} and {*kinds} & {*_LONGITUDES}:
+        tell(
+            "warning: latitude and longitude are taken as a plane, where a degree east shrinks "
+            "towards the poles; --metric geo measures in metres on the globe"
+        )
+    values = table.numbers(chosen, getattr(arguments, "on_nan", None))
+    if values.shape[1] > len(names):  # a column of lists
+        names = [f"{names[0]}_{k + 1}" for k in range(values.shape[1])]
+    return Points(values, names, on_sphere, {"metric": arguments.metric, "box": arguments.box})
+
+
+def read_groups(table: Table, name: str | None) -> Values | None:
+    return None if name is None else table.ids([find(table, name)])[0][0]

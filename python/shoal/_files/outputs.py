@@ -1,0 +1,80 @@
+"""A run's files. Each is drafted beside its place and renamed, so it is whole or as it was."""
+
+import shutil
+import sys
+from collections.abc import Collection
+from pathlib import Path
+
+from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
+from shoal._files.support import require, temporary_folder
+from shoal._files.tables import Table, Values
+from shoal._files.writing import WRITERS, write_table
+
+_PICTURES = (".png", ".pdf", ".svg")
+_NEEDS = {
+    **dict.fromkeys(_PICTURES, "matplotlib"),
+    **dict.fromkeys(HDF5_SUFFIXES, "h5py"),
+    ".las": "laspy",
+    ".laz": "lazrs",
+    ".pcd": "pypcd4",
+}
+_LAS = (".las", ".laz")
+
+
+def _suffix_of(path: Path) -> str:
+    return "".join(path.suffixes[-2 if path.suffix.lower() == ".gz" else -1 :]).lower()
+
+
+def _check(path: Path, suffixes: Collection[str]) -> None:
+    if _suffix_of(path) not in suffixes:
+        raise ValueError(f"cannot write {path}: the name must end in one of {', '.join(suffixes)}")
+    if not path.resolve().parent.is_dir():
+        raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
+    if path.exists() and not path.is_file():
+        raise ValueError(f"cannot write {path}: it is not an ordinary file")
+    if _suffix_of(path) in _NEEDS:
+        require(_NEEDS[_suffix_of(path)], path)
+
+
+class Outputs:
+    def __init__(
+        self, source: Path, rows: Path | None, *tables: Path | None, picture: Path | None = None
+    ) -> None:
+        """Finds before the work what would fail after it. `rows` is for those of `source`."""
+        self._drafts: dict[Path | None, Path] = {}
+        for path in filter(None, (rows, *tables)):
+            _check(path, WRITERS)
+            if _suffix_of(path) in _LAS and (path is not rows or _suffix_of(source) not in _LAS):
+                raise ValueError(f"cannot write {path}: only the points of a LAS file can be LAS")
+        if picture:
+            _check(picture, _PICTURES)
+        places = [path.resolve() for path in (rows, *tables, picture) if path]
+        if len(set(places)) < len(places):
+            raise ValueError("two outputs have the same name")
+        if source.resolve() in places[bool(rows) :]:
+            raise ValueError(f"cannot write {source}: that would lose the input")
+
+    def draft(self, path: Path | None) -> Path:
+        """Where to write what will be `path`, or with None will go to standard output."""
+        try:
+            folder = temporary_folder(path and path.resolve().parent)
+        except OSError as error:
+            raise OSError(f"cannot write {path}: {error.strerror}") from None
+        self._drafts[path] = folder / f"draft{_suffix_of(path) if path else '.csv'}"
+        return self._drafts[path]
+
+    def write(
+        self, path: Path | None, table: Table, added: dict[str, Values] | None = None
+    ) -> None:
+        write_table(table, added or {}, self.draft(path), path or "the table")
+
+    def deliver(self) -> None:
+        printed = self._drafts.pop(None, None)
+        for path, draft in self._drafts.items():
+            assert path
+            if path.exists():
+                shutil.copymode(path, draft)
+            draft.replace(path.resolve())
+        if printed:
+            with printed.open("rb") as file:
+                shutil.copyfileobj(file, sys.stdout.buffer)

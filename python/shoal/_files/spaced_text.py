@@ -1,0 +1,156 @@
+"""Text with white space between its cells, read by NumPy: tables, G-DBSCAN and Matrix Market."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+
+from shoal._files.array_table import ArrayTable
+from shoal._files.csv_table import CsvTable
+from shoal._files.support import blamed_on, counted, tell
+from shoal._files.tables import ReadOptions, Table, Values
+from shoal._files.text import HEAD_ROWS, is_number, names_ids, whole_lines
+
+G_DBSCAN_HEADER = r"#\s*(\d+)\s+(\d+)\s+([\d.]+(?:[eE][-+]?\d+)?)\s+(\d+)\s*"
+
+_BATCH_LINES = 20_000
+
+
+def is_spaced(head: list[str]) -> bool:
+    """Whether white space, and no one character, separates the cells of these lines."""
+    body = head[len(head) // 2 :]
+    text, words = "".join(body), [line.split() for line in body]
+    are_numbers = all(map(is_number, chain(*words))) and not re.search(r",\s|,\d*[.,]", text)
+    if "\t" not in text:
+        has_spaces = 2 * sum(len(row) > 1 for row in words) > len(words)
+        return has_spaces and (are_numbers or not re.search("[,;|]", text))
+    # Tabs only align if spaces separate too, or if several stand for one.
+    width, by_tabs = len(words[0]), min(len(line.rstrip().split("\t")) for line in body)
+    is_even = all(len(row) == width for row in words) and not any(row[0] == "\t" for row in body)
+    return is_even and are_numbers and (by_tabs < width or by_tabs > width == len(head[0].split()))
+
+
+def _split(lines: Iterable[str]) -> Values:
+    return np.loadtxt(lines, object, comments=None, quotechar='"', ndmin=2)
+
+
+class SpacedTable(CsvTable):
+    """The cells are written out with commas, and read again as any other table."""
+
+    def __init__(self, path: Path, text: Path, options: ReadOptions) -> None:
+        self.path, self._spaced, self._lines_above = path, text, 0
+        header, width = self._find_top(options)
+        copy = text.with_suffix(".csv")
+        with copy.open("w", encoding="utf-8") as file:
+            writer = csv.writer(file, lineterminator="\n")
+            writer.writerows([header] if header else [])
+            rows = self._data_lines()
+            while batch := list(islice(rows, _BATCH_LINES)):
+                writer.writerows(self._split_evenly(batch, width).tolist())
+        super().__init__(path, copy, replace(options, separator=",", header=bool(header)))
+
+    def _numbered_lines(self) -> Iterator[tuple[int, str]]:
+        with self._spaced.open(encoding="utf-8") as file:
+            yield from islice(enumerate(file, 1), self._lines_above, None)
+
+    def _data_lines(self) -> Iterator[tuple[int, str]]:
+        return (row for row in self._numbered_lines() if row[1].lstrip()[:1] not in ("", "#"))
+
+    def place(self, row: int) -> str:
+        return f"row {next(islice(self._data_lines(), row, None))[0]}"
+
+    def _find_top(self, options: ReadOptions) -> tuple[list[str] | None, int]:
+        """Titles have cells too here, so the header is the line above the data, if it fits."""
+        lines = list(islice((row for row in self._numbered_lines() if row[1].strip()), HEAD_ROWS))
+        bare = [line.lstrip("#/ \t") for _, line in lines]
+        head: list[list[str]] = [
+            _split([line])[0].tolist() if line.strip() else [] for line in bare
+        ]
+        body = head[len(head) // 2 :]
+        width = max({*map(len, body)}, key=[*map(len, body)].count)
+        body = [cells for cells in body if len(cells) == width]
+        numeric = [
+            k for k in range(width) if 2 * sum(is_number(cells[k]) for cells in body) > len(body)
+        ]
+
+        def is_data(row: int) -> bool:
+            cells = head[row]
+            if lines[row][1].lstrip().startswith("#") or not cells:
+                return False
+            if len(cells) != width:
+                return all(map(is_number, cells))
+            return (
+                not numeric
+                or 2 * sum(is_number(cells[k]) for k in numeric) > len(numeric)
+                or is_number(cells[numeric[0]])
+            )
+
+        first = next(filter(is_data, range(len(head))), len(head))
+        is_named = first < len(head) and names_ids(head[first], options)
+        has_header = first > 0 and len(head[first - 1]) == width and options.header is not False
+        if not has_header and (options.header or (is_named and options.header is None)):
+            first, has_header = first + 1, True
+        if first > has_header:
+            tell(f"left out {counted(first - has_header, 'title row')} above the table")
+        self._lines_above = lines[first - 1][0] if first else 0
+        return head[first - 1] if has_header else None, width
+
+    def _split_evenly(self, batch: list[tuple[int, str]], width: int) -> Values:
+        try:
+            cells = _split(line for _, line in batch)
+            if cells.shape == (len(batch), width):
+                return cells
+        except ValueError:
+            pass
+        number, line = next((row for row in batch if _split([row[1]]).shape[1] != width), batch[0])
+        raise ValueError(
+            f"{self.path}: row {number} ({line.strip()[:60]!r}) does not have the {width} cells of "
+            "the others; between spaces, a missing value must be written as nan"
+        )
+
+
+def read_g_dbscan(path: Path, text: Path) -> Table:
+    """`# n d eps minPts`, then the coordinates column by column, all as float32."""
+    with text.open(encoding="utf-8") as file, blamed_on(f"{path} is not a whole G-DBSCAN file"):
+        count, axes, eps, min_samples = re.findall(G_DBSCAN_HEADER, file.readline())[0]
+        parts = [np.array(chunk.split(), np.float32) for chunk in whole_lines(file)]
+        values = np.concatenate([np.empty(0, np.float32), *parts])
+        if len(values) != int(count) * int(axes):
+            raise ValueError(f"it has {len(values)} numbers, not {count} x {axes}")
+        table = ArrayTable(path, values.reshape(int(axes), -1).T)
+        table.eps, table.min_samples = float(np.float32(eps)), int(min_samples)
+    return table
+
+
+def read_matrix_market(path: Path, text: Path) -> Table:
+    """The stored entries, which count from 1."""
+    with text.open(encoding="utf-8") as file, blamed_on(f"{path} is not a Matrix Market graph"):
+        banner = file.readline().lower().split()
+        if banner[1:3] != ["matrix", "coordinate"] or banner[3] == "complex":
+            raise ValueError("it must be a real, integer or pattern matrix in coordinate form")
+        rows, columns, count = map(
+            int, next(line for line in file if line.strip()[:1] not in "%").split()
+        )
+        if rows != columns:
+            raise ValueError(f"it has {rows} rows and {columns} columns, but must be square")
+        fields = [
+            ("row", "i8"),
+            ("column", "i8"),
+            ("value", "i8" if banner[3] == "integer" else "f8"),
+        ]
+        dtype = np.dtype(fields[: 2 if banner[3] == "pattern" else 3])
+        parts = [
+            np.loadtxt(chunk.splitlines(), dtype, comments="%", ndmin=1)
+            for chunk in whole_lines(file)
+            if chunk.strip()
+        ]
+        entries = np.concatenate([np.empty(0, dtype), *parts])
+        if len(entries) != count:
+            raise ValueError(f"it has {len(entries)} entries, not the {count} that it states")
+    table = ArrayTable(path, entries)
+    table.n_nodes = rows
+    return table

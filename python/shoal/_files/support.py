@@ -1,0 +1,76 @@
+"""What readers and writers share: notes, temporary folders, optional libraries and the database."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_EXTRAS = {
+    "h5py": "hdf5",
+    "laspy": "las",
+    "lazrs": "las",
+    "matplotlib": "plot",
+    "pypcd4": "pcd",
+    "trimesh": "ply",
+}
+_folders: list[str] = []
+
+
+def tell(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def temporary_folder(inside: Path | None = None) -> Path:
+    """It lasts until `remove_temporary_folders`, which another thread may call."""
+    _folders.append(mkdtemp(prefix=".shoal-", dir=inside))
+    return Path(_folders[-1])
+
+
+def remove_temporary_folders() -> None:
+    while _folders:
+        shutil.rmtree(_folders.pop(), ignore_errors=True)
+
+
+def require(module: str, purpose: object) -> None:
+    if find_spec(module) is None:
+        raise RuntimeError(f"{purpose} needs {module}: pip install 'shoal[{_EXTRAS[module]}]'")
+
+
+def library(module: str, purpose: object) -> Any:
+    require(module, purpose)
+    return import_module(module)
+
+
+@contextmanager
+def blamed_on(problem: str) -> Iterator[None]:
+    """Libraries raise all kinds of errors for a damaged file."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:
+        cause = "; ".join(str(error).split("\n\n")[0].splitlines()[:3])
+        raise ValueError(f"{problem}: {cause or type(error).__name__}") from None
+
+
+def connect() -> "DuckDBPyConnection":
+    """In memory, silent, and never fetching an extension."""
+    import duckdb
+
+    database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
+    database.execute("SET enable_progress_bar = false")
+    # Or what it has freed would still be held while the points are clustered.
+    database.execute("SET allocator_bulk_deallocation_flush_threshold = '16MB'")
+    return database

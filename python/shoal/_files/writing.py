@@ -1,0 +1,123 @@
+"""Tables as files, in the format that the name's end asks for."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from shoal import _native
+from shoal._files import clouds, hdf5
+from shoal._files.array_table import as_records, for_duckdb
+from shoal._files.support import blamed_on
+from shoal._files.tables import Table, Values, unused_name
+from shoal._files.text import WRITE_BYTES
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
+
+_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+_SIGNED_NUMBER = r"[-+]([\d.,]+([eE][-+]?\d+)?|inf|nan)\s*"
+
+
+def _as_plain_text(value: str) -> str:
+    """SQL that puts an apostrophe before text that a spreadsheet would run as a formula."""
+    text = f"({value})::VARCHAR"
+    return (
+        f"CASE WHEN {text} >= 'A' OR ({text} >= '.' AND {text} < '=') THEN {text} "
+        f"WHEN regexp_matches({text}, '^([=@\\t\\r]|[-+].)') AND "
+        f"NOT regexp_full_match({text}, '{_SIGNED_NUMBER}') THEN '''' || {text} ELSE {text} END"
+    )
+
+
+def _as_sql(
+    table: Table, added: dict[str, Values], typed: bool
+) -> tuple["DuckDBPyConnection", list[str], str]:
+    """A database, a value for each column, and what to select them from."""
+    database, values = table.as_sql(typed)
+    if not added:
+        return database, values, "cells"
+    columns = {f"a{k}": for_duckdb(column) for k, column in enumerate(added.values())}
+    database.register("added", columns)
+    return (
+        database,
+        [*values, *(f"added.{name}" for name in columns)],
+        "cells POSITIONAL JOIN added",
+    )
+
+
+def _append_labels(lines: Iterator[bytes], labels: Values, path: Path) -> bool:
+    """The short cut for text that needs no change. It gives up at what may be a formula."""
+    with path.open("ab", WRITE_BYTES) as file:
+        for chunk in lines:
+            labelled, rows = _native.append_labels(chunk, labels)
+            if not labelled:
+                return False
+            file.write(labelled)
+            labels = labels[rows:]
+    return True
+
+
+def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
+    database, values, source = _as_sql(table, added, typed=False)
+    names = [*table.names, *added]
+    separator = _SEPARATORS[Path(path.name.removesuffix(".gz")).suffix]
+    # The header is the first row of values, so names are never SQL and may repeat.
+    header = "SELECT " + ", ".join(_as_plain_text(f"${k}") for k in range(1, len(names) + 1))
+
+    def copy(query: str) -> None:
+        options = f"FORMAT csv, HEADER false, DELIMITER '{separator}'"
+        database.execute(f"COPY ({query}) TO ${len(names) + 1} ({options})", [*names, str(path)])
+
+    labels = next(iter(added.values()), None)
+    if (
+        path.suffix == ".csv"
+        and len(added) == 1
+        and labels is not None
+        and labels.dtype == np.int32
+    ):
+        lines = table.plain_lines(len(labels))
+        if lines:
+            copy(header)
+            if _append_labels(lines, labels, path):
+                return
+    copy(f"{header} UNION ALL SELECT {', '.join(map(_as_plain_text, values))} FROM {source}")
+
+
+def _write_parquet(table: Table, added: dict[str, Values], path: Path) -> None:
+    from shoal._files.sql_table import quoted
+
+    database, values, source = _as_sql(table, added, typed=True)
+    named = zip(values, [*table.names, *added], strict=True)
+    listed = ", ".join(f"{value} AS {quoted(name)}" for value, name in named)
+    database.execute(f"COPY (SELECT {listed} FROM {source}) TO ? (FORMAT parquet)", [str(path)])
+
+
+def _write_npy(table: Table, added: dict[str, Values], path: Path) -> None:
+    """What was added, alone. A table of results becomes records."""
+    columns = list(added.values())
+    if not added:
+        plain = [
+            values.astype(str) if values.dtype == object else values for values in table.as_arrays()
+        ]
+        np.save(path, as_records(table.names, plain))
+    else:
+        np.save(path, columns[0] if len(columns) == 1 else np.column_stack(columns))
+
+
+WRITERS = {
+    **{suffix + packing: _write_text for packing in ("", ".gz") for suffix in _SEPARATORS},
+    ".parquet": _write_parquet,
+    ".npy": _write_npy,
+    **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
+    **dict.fromkeys([".las", ".laz"], clouds.write_las),
+    ".pcd": clouds.write_pcd,
+    ".ply": clouds.write_ply,
+}
+
+
+def write_table(table: Table, added: dict[str, Values], draft: Path, name: object) -> None:
+    """`draft` has the suffix of the file that it will be, and `name` is that file's."""
+    named = {unused_name(wanted, table.names): values for wanted, values in added.items()}
+    with blamed_on(f"cannot write {name}"):
+        WRITERS["".join(draft.suffixes)](table, named, draft)

@@ -1,0 +1,61 @@
+// shoal._native: the one step of the command's output that is too slow in Python.
+#include <algorithm>
+#include <charconv>
+#include <memory>
+#include <string_view>
+
+#include "binding.h"
+
+namespace {
+
+constexpr size_t LONGEST_TAIL = sizeof ",-2147483648\n";
+
+bool is_signed_number(std::string_view cell) {
+    const auto is_plain = [](char c) { return c == '.' || (c >= '0' && c <= '9'); };
+    double value = 0;
+    const char *end = cell.data() + cell.size();
+    return (cell[0] == '-' || cell[0] == '+') &&
+           (std::all_of(cell.begin() + 1, cell.end(), is_plain) ||
+            (is_plain(cell[1]) && std::from_chars(cell.data() + 1, end, value).ptr == end));
+}
+
+// Stricter than the writer's own rule, which takes over whenever this is true.
+bool may_have_formula(std::string_view text) {
+    const auto ends_cell = [](char c) { return c == ',' || c == '\n'; };
+    for (const char mark : std::string_view("=@\t+-"))
+        for (size_t at = text.find(mark); at != text.npos; at = text.find(mark, at + 1)) {
+            const std::string_view rest = text.substr(at);
+            if ((at == 0 || ends_cell(text[at - 1])) &&
+                !is_signed_number(rest.substr(0, std::find_if(rest.begin(), rest.end(), ends_cell) -
+                                                     rest.begin())))
+                return true;
+        }
+    return false;
+}
+
+// Whole lines of unquoted cells, each with the next label as one more cell, and their number. No
+// bytes if a cell may be a formula.
+nb::tuple append_labels(const nb::bytes &lines,
+                        const nb::ndarray<const int32_t, nb::ndim<1>, nb::device::cpu> &labels) {
+    std::string_view text(lines.c_str(), lines.size());
+    if (may_have_formula(text))
+        return nb::make_tuple(nb::bytes(""), 0);
+    const size_t room = text.size() + LONGEST_TAIL * std::min(text.size(), labels.size());
+    const std::unique_ptr<char[]> labelled(new char[room]);
+    char *end = labelled.get();
+    size_t rows = 0;
+    for (size_t length; rows < labels.size() && (length = text.find('\n')) != text.npos; rows++) {
+        end = std::copy_n(text.data(), length, end);
+        *end++ = ',';
+        end = std::to_chars(end, end + LONGEST_TAIL, labels(rows)).ptr;
+        *end++ = '\n';
+        text.remove_prefix(length + 1);
+    }
+    return nb::make_tuple(nb::bytes(labelled.get(), end - labelled.get()), rows);
+}
+
+} // namespace
+
+void bind_text(nb::module_ &module) {
+    module.def("append_labels", append_labels);
+}
