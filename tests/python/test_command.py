@@ -105,6 +105,7 @@ def test_text_comes_back_as_text(cluster):
         ("x;y\n1,5;2\n1.234;3\n", [], "row 3, column x: '1.234'"),
         ('x,y\n"1,234",2\n', [], "may mark decimals or thousands"),
         ("0,1\n5,5\n6,6\n", [], "--header or --no-header"),
+        ("x,y\n1,5\n2,6\n3,7,8\n", [], "row 4 has more cells"),
         ("1,0.5\n2,0.7\n3,0.1\n", [], "column 1 of"),
         (CLEAN.replace("x,y", "east,north"), [], "are: id, east, north"),
         (CLEAN, ["--columns", "x,z"], "there is no column 'z'"),
@@ -182,3 +183,54 @@ def test_a_missing_file(command):
 def test_plot(cluster, tmp_path, columns):
     assert cluster(CLEAN, "--columns", columns, "--plot", tmp_path / "a.png").returncode == 0
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Site,North,field\n" + CLEAN,
+        "Survey,2024\n" + CLEAN,
+        "2024\n" + CLEAN,
+        CLEAN.replace("y\n", "y\n3\n"),
+        "3\n" + CLEAN.replace("id,x,y\n", ""),
+        CLEAN.replace("y\n", "y\n3\n").replace(",", " "),
+        CLEAN.replace("y\n", "y\n#1,2,3\n").replace(",", " "),
+        CLEAN.replace("id,x,y\n", "").replace(",", ";").replace(".", ","),
+    ],
+)
+def test_what_stands_above_the_data(cluster, content):
+    lines = cluster(content, "--columns", "2,3").stdout.splitlines()
+    assert lines[1:] == LABELLED.splitlines()[1:]
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "expected"),
+    [
+        ("x,y,2020\n1,2,3\n", "", "x,y,2020,cluster\n1,2,3,-1\n"),
+        ('"x" "y"\n"1" 5 6\n"2" 5 7\n', "", "column1,x,y,cluster\n1,5,6,0\n2,5,7,0\n"),
+        ("x\ty\na\t5\t6\nb\t5\t7\n", "", "column1,x,y,cluster\na,5,6,0\nb,5,7,0\n"),
+        (
+            "nan,nan\n5,6\n5,7\n",
+            "--on-nan noise",
+            "column1,column2,cluster\nnan,nan,-1\n5,6,0\n5,7,0\n",
+        ),
+        ("x y\nNA 1\n5 6\n5 7\n", "--on-nan noise", "x,y,cluster\nNA,1,-1\n5,6,0\n5,7,0\n"),
+        ("0,5;1,5\n0,75;1,5\n", "", "column1,column2,cluster\n0.5,1.5,0\n0.75,1.5,0\n"),
+        ("x,y\n0,5\n0,6\n", "--decimal comma", "x,y,cluster\n0,5,0\n0,6,0\n"),
+        ("x\n0,5\n0,75\n", "--decimal comma --columns x", "x,cluster\n0.5,0\n0.75,0\n"),
+        ("a,0.5\nb,0.5\n", "--groups 1", "column1,column2,cluster\na,0.5,-1\nb,0.5,-1\n"),
+        (
+            "x;y;rare;price\n0,5;1;1,5;12,5\n0,5;1;;1.000\n",
+            "",
+            'x,y,rare,price,cluster\n0.5,1,1.5,"12,5",0\n0.5,1,,1.000,0\n',
+        ),
+    ],
+)
+def test_no_row_or_number_is_misread(cluster, content, options, expected):
+    assert cluster(content, *options.split()).stdout == expected
+
+
+def test_marks_that_may_be_misread_are_named(cluster):
+    assert "--decimal comma" in cluster("x\n0,5\n0,75\n").stderr
+    done = cluster("x;y;mass\n0,5;1;7\n0,5;1;1.500\n", "--columns", "mass")
+    assert "row 3, column mass: the point of '1.500'" in done.stderr

@@ -199,3 +199,26 @@ def test_a_row_of_totals_gets_a_warning(cluster, tmp_path):
     assert "looks like totals" in cluster("in.csv").stderr
     (tmp_path / "in.csv").write_text("id,x,y\na,1,2\nTotal,2,4\nSummit,1,2\n")
     assert "looks like totals" not in cluster("in.csv").stderr
+
+
+def test_parquet_keeps_as_text_what_a_number_would_change(cluster, tmp_path):
+    import duckdb
+
+    (tmp_path / "in.csv").write_text(f"x;y;phone;n;id\n0,5;1;+4917;1.000;{2**60 + 1}.0\n")
+    cluster("in.csv", "-o", "out.parquet")
+    rows = duckdb.read_parquet("out.parquet").fetchall()
+    assert rows == [(0.5, 1, "+4917", "1.000", f"{2**60 + 1}.0", -1)]
+
+
+def test_pcd_keeps_its_colours_and_loses_its_padding(cluster, tmp_path):
+    pytest.importorskip("pypcd4")
+    colour = 0xFF902010  # a signalling NaN
+    point = np.array([0, 0, 0, 0, colour], "<u4").tobytes()
+    (tmp_path / "in.pcd").write_bytes(
+        b"VERSION 0.7\nFIELDS x y z _ rgb\nSIZE 4 4 4 1 4\nTYPE F F F U F\nCOUNT 1 1 1 4 1\n"
+        b"WIDTH 1\nHEIGHT 1\nVIEWPOINT 0 0 0 1 0 0 0\nPOINTS 1\nDATA binary\n" + point
+    )
+    assert cluster("in.pcd").stdout == f"x,y,z,rgb,cluster\n0.0,0.0,0.0,{colour},-1\n"
+    cluster("in.pcd", "-o", "out.pcd")
+    assert b"TYPE F F F F I\n" in (tmp_path / "out.pcd").read_bytes()
+    assert f",{colour}," in cluster("out.pcd").stdout

@@ -179,3 +179,48 @@ def test_scan(run, device, options, name, expected):
 def test_a_scan_does_not_wrap_round(run):
     done = run("scan", f"n\n{2**62}\n{2**62}\n")
     assert column(done, "n_add", float) == [2.0**62, 2.0**63]
+
+
+def test_columns_of_one_name_are_each_scanned(run):
+    assert run("scan", "v,v\n1,2\n", "--columns", "1,2").stdout == "v,v,v_add,v_add_2\n1,2,1,2\n"
+
+
+@pytest.mark.parametrize(
+    ("content", "nodes"),
+    [
+        ("source,target\n#a,#b\n# a note\nc,#a\n", "#a #b c"),
+        ("source target\n#a #b\nc #a\n", "#a #b c"),
+        ("# weight source target\n9 1 2\n8 2 3\n", "1 2 3"),
+        ("# source to target\n1 2 9\n2 3 8\n", "1 2 3"),
+        ("# source,target\nsource,target\na,b\n", "a b"),
+        ("a b\nx y\nto from\n", "a b from to x y"),
+        ("My graph\nsource target\na b\nb c\n", "a b c"),
+        ("a 1\nb 2\n3 c\nd 4\n5 6\n", "1 2 3 4 5 6 a b c d"),
+        ("2.000000e+00 1.000000e+01\n1e+05 2\n", "2 10 100000"),
+    ],
+)
+def test_every_edge_is_read(run, tmp_path, content, nodes):
+    run("components", content, "--nodes", "n.csv")
+    assert column(tmp_path / "n.csv", "node", str) == nodes.split()
+
+
+def test_edges_in_arrays(command, tmp_path):
+    edges, nodes = tmp_path / "in.npy", tmp_path / "n.csv"
+    np.save(edges, [[0, 1, 2, 7, 8], [1, 2, 3, 8, 9]])
+    assert column(command("components", edges)) == [0, 0, 0, 1, 1]
+    for ends in ((-1, 2**63 + 1), (1, 2**63 + 1), (-1, 1)):
+        np.save(edges, np.array([ends], [("source", "i8"), ("target", "u8")]))
+        command("components", edges, "--nodes", nodes)
+        assert column(nodes, "node") == list(ends)
+
+
+def test_the_hits_are_a_table_of_their_own(run, tmp_path):
+    (tmp_path / "hits.csv").write_text("r\n1\n2\n3\n")
+    options = ["0,1\n1,2\n", "--no-header", "--hits", "hits.csv"]
+    assert column(run("tracks", *options)) == [0, 0]
+    assert "lose the input" in run("tracks", *options, "--nodes", "hits.csv", status=1).stderr
+
+
+def test_timepix_chips(run):
+    rows = "Matrix Index\tToA\tToT\tFToA\tOverflow\n5\t1\t9\t0\t0\n6\t1\t9\t0\t1\n"
+    assert column(run("cells", rows, "--module", "Overflow")) == [0, 1]

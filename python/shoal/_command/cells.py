@@ -28,6 +28,8 @@ _Cells = dict[str, Any]  # arguments of cluster_cells
 
 
 def _timepix_cells(table: Table, arguments: argparse.Namespace) -> _Cells:
+    if arguments.columns or arguments.value or arguments.time:
+        raise ValueError("Timepix3's columns are fixed; leave out --columns, --value and --time")
     pixel, coarse, fine, charge = (
         table.integers(find(table, name)) for name in ("Matrix Index", "ToA", "FToA", "ToT")
     )
@@ -37,7 +39,7 @@ def _timepix_cells(table: Table, arguments: argparse.Namespace) -> _Cells:
     rows, columns = np.divmod(pixel, _TIMEPIX_COLUMNS)
     time = _TIMEPIX_TICK * coarse - _TIMEPIX_FINE_TICK * fine
     return {
-        "module": None,
+        "module": table.integers(find(table, arguments.module)) if arguments.module else None,
         "channel0": columns,
         "channel1": rows,
         "activation": charge,

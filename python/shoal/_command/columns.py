@@ -4,6 +4,15 @@ from collections.abc import Iterable
 
 from shoal._files.tables import Table, fold
 
+LATITUDES = ("latitude", "lat", "decimallatitude")
+LONGITUDES = ("longitude", "lon", "lng", "long", "decimallongitude")
+USUAL_AXES = (*"xyz", *LATITUDES, *LONGITUDES)
+
+
+def names_given(columns: str | None) -> list[str]:
+    """Those of --columns that are not numbers."""
+    return [name for name in map(fold, (columns or "").split(",")) if name and not name.isdecimal()]
+
 
 def _matches(table: Table, name: str) -> list[int]:
     exact = [column for column, own in enumerate(table.names) if own == name]

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import shoal
-from shoal._command.columns import find_all, find_usual, listing
+from shoal._command.columns import find_all, find_usual, listing, names_given
 from shoal._command.job import Job
 from shoal._files.array_table import ArrayTable
 from shoal._files.outputs import Outputs
@@ -40,13 +40,8 @@ class Graph:
 
 
 def read_edge_table(job: Job) -> Table:
-    given = (job.arguments.columns or "").split(",")
-    names = [
-        *chain(*_USUAL_ENDS),
-        *_USUAL_SCORES,
-        *(fold(name) for name in given if not name.strip().isdecimal()),
-    ]
-    return job.read(job.arguments.file, frozenset(filter(None, names)))
+    names = [*chain(*_USUAL_ENDS), *_USUAL_SCORES, *names_given(job.arguments.columns)]
+    return job.read(job.arguments.file, frozenset(names))
 
 
 def _ends(table: Table, names: str | None) -> list[int]:

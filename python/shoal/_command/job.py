@@ -11,6 +11,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -43,19 +44,33 @@ class Job:
         given = self.arguments
         paths = (None, given.output) if replaces_rows else (given.output,)
         self._outputs = Outputs(given.file, *paths, *tables, picture=picture)
+        for flag in ("queries", "hits", "detector", "conditions"):
+            self._outputs.spare(getattr(given, flag, None))
         return self._outputs
 
     def begin(self, stage: str) -> None:
         self._stage = stage, None
 
     def read(self, path: Path, id_names: frozenset[str] = frozenset()) -> "Table":
+        from shoal._command.columns import USUAL_AXES, names_given
         from shoal._files.reading import read_table
         from shoal._files.tables import ReadOptions
 
         given = self.arguments
         self.begin("reading")
-        settings = given.encoding, given.header, given.separator, given.decimal, given.dataset
-        return read_table(path, ReadOptions(*settings, id_names))
+        names = frozenset([*USUAL_AXES, *names_given(given.columns)])
+        options = ReadOptions(
+            given.encoding,
+            given.header,
+            given.separator,
+            given.decimal,
+            given.dataset,
+            id_names,
+            names,
+        )
+        if path not in (given.file, getattr(given, "queries", None)):  # hits are another table
+            options = replace(options, header=None, separator=None, decimal=None)
+        return read_table(path, options)
 
     def compute(self, call: Callable[..., _Result], *values: Any, **settings: Any) -> _Result:
         """Makes one of shoal's calls on the chosen device, shows its progress and times it."""

@@ -6,12 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from shoal._command.columns import find, find_all, find_usual, listing
+from shoal._command.columns import LATITUDES, LONGITUDES, find, find_all, find_usual, listing
 from shoal._files.support import counted, tell
 from shoal._files.tables import Table, Values, fold
 
-_LATITUDES = ("latitude", "lat", "decimallatitude")
-_LONGITUDES = ("longitude", "lon", "lng", "long", "decimallongitude")
 _ID_SAMPLE, _LEAST_ID_SAMPLE = 100, 8
 
 
@@ -24,29 +22,37 @@ class Points:
     """The metric and the box, as shoal's calls take them."""
 
 
-def _id_column(table: Table) -> int | None:
+def _id_column(table: Table, columns: list[int]) -> int | None:
     """One that counts the rows, or a first one of distinct whole numbers beside fractions."""
-    if len(table.names) == 1 or table.eps is not None:
+    if len(columns) < 2 or table.eps is not None:
         return None
-    sample = table.numbers(list(range(len(table.names))), "noise", _ID_SAMPLE)
+    try:
+        sample = table.numbers(columns, "noise", _ID_SAMPLE)
+    except ValueError as error:
+        raise ValueError(f"{error}; if that is no coordinate, give --columns, as in 2,3") from None
     is_whole = (np.floor(sample) == sample).all(axis=0)
     counts = (np.diff(sample, axis=0) == 1).all(axis=0) & is_whole
     if len(sample) > 2 and counts.any():
-        return int(counts.argmax())
+        return columns[int(counts.argmax())]
     is_distinct = len(np.unique(sample[:, 0])) == len(sample) >= _LEAST_ID_SAMPLE
-    return 0 if is_whole[0] and is_distinct and not is_whole[1:].any() else None
+    return columns[0] if is_whole[0] and is_distinct and not is_whole[1:].any() else None
 
 
-def _evident(table: Table, on_sphere: bool) -> list[int]:
+def _evident(table: Table, on_sphere: bool, arguments: argparse.Namespace) -> list[int]:
     if not table.has_header:
-        if (ids := _id_column(table)) is not None:
+        others = [getattr(arguments, flag, None) for flag in ("groups", "weights", "ids")]
+        taken = [find(table, name) for name in others if name]
+        columns = [column for column in range(len(table.names)) if column not in taken]
+        if not columns:
+            raise ValueError(f"no column is left for the coordinates; {listing(table)}")
+        if (ids := _id_column(table, columns)) is not None:
             raise ValueError(
                 f"column {ids + 1} of {table.path} numbers the rows, as an id would; "
                 "choose the coordinates by number, as in --columns 2,3"
             )
-        return list(range(len(table.names)))
+        return columns
     angles = [
-        k for k in (find_usual(table, _LATITUDES), find_usual(table, _LONGITUDES)) if k is not None
+        k for k in (find_usual(table, LATITUDES), find_usual(table, LONGITUDES)) if k is not None
     ]
     axes = [find_usual(table, [axis]) for axis in "xyz"]
     if on_sphere and len(angles) == 2:
@@ -59,19 +65,20 @@ def _evident(table: Table, on_sphere: bool) -> list[int]:
 
 def read_points(table: Table, arguments: argparse.Namespace) -> Points:
     on_sphere = arguments.metric in ("geo", "haversine")
-    chosen = find_all(table, arguments.columns) if arguments.columns else _evident(table, on_sphere)
-    if not arguments.columns and not table.has_header:
-        others = [getattr(arguments, flag, None) for flag in ("groups", "weights", "ids")]
-        chosen = [k for k in chosen if k not in [find(table, name) for name in others if name]]
+    chosen = (
+        find_all(table, arguments.columns)
+        if arguments.columns
+        else _evident(table, on_sphere, arguments)
+    )
     kinds = [fold(table.names[column]) for column in chosen]
-    is_swapped = on_sphere and (kinds[0] in _LONGITUDES or kinds[-1] in _LATITUDES)
+    is_swapped = on_sphere and (kinds[0] in LONGITUDES or kinds[-1] in LATITUDES)
     chosen = chosen[::-1] if is_swapped else chosen
     names = [table.names[column] for column in chosen]
     if not arguments.columns or is_swapped:
         tell(
             f"coordinates: {', '.join(names) if len(names) <= 8 else counted(len(names), 'column')}"
         )
-    if not on_sphere and {*kinds} & {*_LATITUDES} and {*kinds} & {*_LONGITUDES}:
+    if not on_sphere and {*kinds} & {*LATITUDES} and {*kinds} & {*LONGITUDES}:
         tell(
             "warning: latitude and longitude are taken as a plane, where a degree east shrinks "
             "towards the poles; --metric geo measures in metres on the globe"

@@ -7,7 +7,7 @@ from shoal._command.columns import find, find_all, listing
 from shoal._command.job import Job
 from shoal._files.array_table import ArrayTable
 from shoal._files.support import counted
-from shoal._files.tables import Table, Values
+from shoal._files.tables import Table, Values, unused_name
 
 
 def _scanned(table: Table, names: str | None, key: int | None) -> list[int]:
@@ -20,6 +20,8 @@ def _scanned(table: Table, names: str | None, key: int | None) -> list[int]:
 def _without_overflow(table: Table, column: int, op: str) -> Values:
     """Integers stay so for as long as 64 bits surely hold the results."""
     values = table.exact_numbers(column)
+    if values.dtype == "float16":
+        return values.astype("float32")
     if op in ("min", "max") or values.dtype.kind == "f":
         return values
     sizes = abs(values.astype(float))
@@ -42,7 +44,7 @@ def run(job: Job) -> None:
     keys = None if ids is None else ids[0]
     results: dict[str, Values] = {}
     for column in _scanned(table, arguments.columns, key):
-        name = f"{table.names[column]}_{arguments.op}"
+        name = unused_name(f"{table.names[column]}_{arguments.op}", list(results))
         values = _without_overflow(table, column, arguments.op)
         if arguments.reduce:
             runs, totals = job.compute(shoal.reduce_by_key, keys, values, arguments.op)

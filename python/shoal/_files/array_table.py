@@ -62,11 +62,14 @@ class ArrayTable(Table):
 
     def ids(self, columns: list[int]) -> tuple[Values, Values | None]:
         chosen = [self._columns[column] for column in columns]
-        if any(values.dtype.kind not in "biuf" for values in chosen):
+        are_numbers = all(values.dtype.kind in "biuf" for values in chosen)
+        if not are_numbers or not _share_a_type(chosen):
             texts, codes = np.unique([_as_text(values) for values in chosen], return_inverse=True)
             return codes.reshape(len(columns), -1), texts
         rows = [self.integers(column) for column in columns]
-        return np.stack(rows, dtype=rows[0].dtype, casting="unsafe"), None
+        is_signed = any(row.min(initial=0) < 0 for row in rows)
+        dtype = "int64" if is_signed else max(row.dtype.name for row in rows)
+        return np.stack(rows, dtype=dtype, casting="unsafe"), None
 
     def place(self, row: int) -> str:
         return f"row {row} (from 0)"
@@ -83,6 +86,13 @@ class ArrayTable(Table):
 
     def as_arrays(self) -> list[Values]:
         return self._columns
+
+
+def _share_a_type(columns: list[Values]) -> bool:
+    """No 64-bit integer holds both a negative id and one from 2**63."""
+    return all(own.dtype.kind != "u" or own.max(initial=0) < 2**63 for own in columns) or all(
+        own.min(initial=0) >= 0 for own in columns
+    )
 
 
 def _as_text(column: Values) -> Values:

@@ -9,6 +9,7 @@ from shoal._files.array_table import ArrayTable, as_records
 from shoal._files.support import blamed_on, library, require
 from shoal._files.tables import Table, Values
 
+_PCD_PADDING = "#$%&"  # how pypcd4 renames the fields called _
 _PLY_TYPES = {
     "i1": "char",
     "u1": "uchar",
@@ -52,13 +53,24 @@ def write_las(table: Table, added: dict[str, Values], path: Path) -> None:
     cloud.write(path)
 
 
+def _is_packed_colour(metadata: Any, name: str) -> bool:
+    """PCL keeps a colour in the bits of a float, and many colours are then NaN."""
+    fields = zip(metadata.fields, metadata.type, metadata.size, strict=True)
+    return name in ("rgb", "rgba") and (name, "F", 4) in fields
+
+
 def read_pcd(path: Path) -> Table:
     pypcd4 = library("pypcd4", path)
     with blamed_on(f"{path} is not a whole PCD file"):
         cloud = pypcd4.PointCloud.from_path(path)
         records = np.atleast_1d(cloud.pc_data)
         _check_count(len(records), cloud.metadata.points)
-    table = ArrayTable(path, records)
+    columns = {
+        name: records[name].view("u4") if _is_packed_colour(cloud.metadata, name) else records[name]
+        for name in records.dtype.names or ()
+        if not name.startswith(_PCD_PADDING)
+    }
+    table = ArrayTable(path, columns)
     table.original = cloud.metadata
     return table
 
@@ -86,6 +98,10 @@ def write_pcd(table: Table, added: dict[str, Values], path: Path) -> None:
         [records[name] for name in names], names, [records.dtype[name].type for name in names]
     )
     if isinstance(table.original, pypcd4.MetaData):  # an organised cloud stays so
+        cloud.metadata.type = tuple(
+            "F" if _is_packed_colour(table.original, name) else kind
+            for name, kind in zip(names, cloud.metadata.type, strict=True)
+        )
         for field in ("width", "height", "viewpoint"):
             setattr(cloud.metadata, field, getattr(table.original, field))
     cloud.save(path)

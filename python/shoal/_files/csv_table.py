@@ -3,7 +3,7 @@
 import csv
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 from typing import IO, NoReturn
 
@@ -11,20 +11,29 @@ import duckdb
 
 from shoal._files.sql_table import SqlTable
 from shoal._files.support import counted, tell
-from shoal._files.tables import ReadOptions, unnamed
-from shoal._files.text import HEAD_ROWS, WITH_COMMA, find_header, numeric_columns, whole_lines
+from shoal._files.tables import MISSING, ReadOptions, unnamed
+from shoal._files.text import (
+    HEAD_ROWS,
+    ROW_NAMES,
+    WITH_COMMA,
+    find_header,
+    names_rows,
+    numeric_columns,
+    whole_lines,
+)
 
 _LAST_LINE = "\x04"  # added, since an open quote drops the rest without an error
 _MAYBE_THOUSANDS = r"\s*[-+]?[1-9]\d?\d?,\d\d\d\s*"
+_GROUPED = r"\s*[-+]?[1-9]\d?\d?(\.\d\d\d)+(,\d+)?\s*"  # thousands, beside decimal commas
 _TOTALS = rb"(?i)\n\W*(grand )?(totals?|sum)\b[^\n]*\W*\Z"
 _TAIL_BYTES = 4096
 _READING = "header = false, comment = '', null_padding = true"
-# Numbers whose type loses nothing: no leading zeros, and no more digits than it holds.
+# Numbers whose type loses nothing: no leading zeros or bare plus, and no more digits than it holds.
 _TYPES = {
     "BIGINT": r"0|-?[1-9]\d{0,18}",
     "UBIGINT": r"0|[1-9]\d{0,19}",
-    "DOUBLE": r"(?i)[-+]?((0|[1-9]\d{0,14})|"
-    r"((0|[1-9]\d*)\.\d*|\.\d+)(e[-+]?\d+)?|\de[-+]\d+|nan|inf)",
+    "DOUBLE": r"(?i)-?(0|[1-9]\d{0,14})|"
+    r"[-+]?(((0|[1-9]\d{0,14})\.\d*|\.\d+)(e[-+]?\d+)?|\de[-+]\d+|nan|inf)",
 }
 
 
@@ -84,6 +93,11 @@ class CsvTable(SqlTable):
         """Returns the header, if any, and blanks all that is above the data."""
         found = self._query(f"FROM {self._rows(False)} WHERE {self._filled()} LIMIT {HEAD_ROWS}")
         head = [[(cell or "").strip() for cell in cells] for cells in found]
+        widths = [max(k for k, cell in enumerate(cells, 1) if cell or k == 1) for cells in head]
+        is_short = len(head) > 1 and widths[0] + 1 == min(widths[1:]) == max(widths)
+        if is_short and names_rows(head[0][: widths[0]], head[1:], options):
+            tell(ROW_NAMES)
+            head[0] = ["", *head[0][:-1]]
         self._numeric = numeric_columns(head, options) if head else []
         first = find_header(head, options) if head else None
         if first is None:
@@ -98,6 +112,14 @@ class CsvTable(SqlTable):
             )
         if titles:
             tell(f"left out {counted(titles, 'title row')} above the table")
+        rows = [",".join(filter(None, cells)) for cells in head[titles:]]
+        may_be_named = titles and not (self.has_header or options.separator or options.id_names)
+        if (
+            may_be_named
+            and self._separator == ","
+            and all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in rows)
+        ):
+            tell("warning: read as two columns; if the commas mark decimals, give --decimal comma")
         self._width = 1 + max(
             k for cells in head[titles:] for k, cell in enumerate(cells) if cell or not k
         )
@@ -181,6 +203,8 @@ class CsvTable(SqlTable):
         found = self._query(
             f"SELECT {', '.join(cells)} FROM cells WHERE {with_comma(cells)} LIMIT 1"
         )
+        if not found and self._separator == ";":
+            self._refuse_thousands(columns, with_comma(self._cells))
         if not found or self._separator == ";":
             return bool(found)
         if self._query(f"FROM cells WHERE {with_comma(cells, _MAYBE_THOUSANDS)} LIMIT 1"):
@@ -191,6 +215,23 @@ class CsvTable(SqlTable):
             f"{example!r} may mark decimals or thousands; give --decimal comma, or save it without "
             "thousands separators"
         )
+
+    def _refuse_thousands(self, columns: list[int], has_comma: str) -> None:
+        """Where other columns have decimal commas, 1.500 is hardly one and a half."""
+        for column in columns:
+            cell = self._cells[column]
+            ((is_grouped, is_beside_commas),) = self._query(
+                f"SELECT bool_and(regexp_full_match({cell}, '{_GROUPED}')) "
+                f"FILTER (contains({cell}, '.')), bool_or({has_comma}) FROM cells"
+            )
+            if is_grouped and is_beside_commas:
+                row = self._first_row(f"contains({cell}, '.')") or 0
+                self.refuse(
+                    row,
+                    column,
+                    f"the point of {self._text_at(row, column)!r} may mark decimals or thousands; "
+                    "give --decimal point, or save it without thousands separators",
+                )
 
     def _as_numbers(self, columns: list[int]) -> list[str]:
         if self._has_decimal_commas(columns):
@@ -212,13 +253,34 @@ class CsvTable(SqlTable):
 
     def as_sql(self, typed: bool) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
         has_commas = self._decimal == "comma" or (not self._decimal and self._separator == ";")
+        numeric, grouped = self._comma_columns() if has_commas and self._has_commas else ([], [])
         values = [
             f"if(regexp_full_match({cell}, '{WITH_COMMA}'), replace({cell}, ',', '.'), {cell})"
-            if has_commas and column in self._numeric
+            if cell in numeric
             else cell
+            for cell in self._cells
+        ]
+        if typed:
+            pairs = zip(values, self._typed(values), strict=True)
+            values = [value if value in grouped else cast for value, cast in pairs]
+        return self._database, values
+
+    def _comma_columns(self) -> tuple[list[str], list[str]]:
+        """Those to give points, and those that stay text because their points mark thousands."""
+        tests = [
+            f"bool_or(regexp_full_match({cell}, '{WITH_COMMA}')), "
+            f"bool_and(regexp_full_match({cell}, '{_GROUPED}')) FILTER (contains({cell}, '.')), "
+            + (
+                "true"
+                if column in self._numeric
+                else f"bool_and(try_cast(replace({cell}, ',', '.') AS DOUBLE) IS NOT NULL "
+                f"OR lower({self._text(column)}) IN {MISSING})"
+            )
             for column, cell in enumerate(self._cells)
         ]
-        return self._database, self._typed(values) if typed else values
+        found = self._query(f"SELECT {', '.join(tests)} FROM cells")[0]
+        grouped = list(compress(self._cells, found[1::3])) if any(found[::3]) else []
+        return [cell for cell in compress(self._cells, found[2::3]) if cell not in grouped], grouped
 
     def _typed(self, values: list[str]) -> list[str]:
         tests = [

@@ -53,6 +53,11 @@ class Outputs:
             raise ValueError("two outputs have the same name")
         if source.resolve() in places[bool(rows) :]:
             raise ValueError(f"cannot write {source}: that would lose the input")
+        self._places = places
+
+    def spare(self, other_input: Path | None) -> None:
+        if other_input and other_input.resolve() in self._places:
+            raise ValueError(f"cannot write {other_input}: that would lose the input")
 
     def draft(self, path: Path | None) -> Path:
         """Where to write what will be `path`, or with None will go to standard output."""

@@ -13,7 +13,16 @@ from shoal._files.array_table import ArrayTable
 from shoal._files.csv_table import CsvTable
 from shoal._files.support import blamed_on, counted, tell
 from shoal._files.tables import ReadOptions, Table, Values
-from shoal._files.text import HEAD_ROWS, is_number, names_ids, whole_lines
+from shoal._files.text import (
+    HEAD_ROWS,
+    ROW_NAMES,
+    find_header,
+    is_missing,
+    is_number,
+    named_row,
+    names_rows,
+    whole_lines,
+)
 
 G_DBSCAN_HEADER = r"#\s*(\d+)\s+(\d+)\s+([\d.]+(?:[eE][-+]?\d+)?)\s+(\d+)\s*"
 
@@ -43,6 +52,7 @@ class SpacedTable(CsvTable):
 
     def __init__(self, path: Path, text: Path, options: ReadOptions) -> None:
         self.path, self._spaced, self._lines_above = path, text, 0
+        self._no_data = ("",) if options.id_names else ("", "#")  # edges have lost their comments
         header, width = self._find_top(options)
         copy = text.with_suffix(".csv")
         with copy.open("w", encoding="utf-8") as file:
@@ -51,6 +61,8 @@ class SpacedTable(CsvTable):
             rows = self._data_lines()
             while batch := list(islice(rows, _BATCH_LINES)):
                 writer.writerows(self._split_evenly(batch, width).tolist())
+        if self._comments:
+            tell(f"left out {counted(self._comments, 'comment line')}")
         super().__init__(path, copy, replace(options, separator=",", header=bool(header)))
 
     def _numbered_lines(self) -> Iterator[tuple[int, str]]:
@@ -58,7 +70,12 @@ class SpacedTable(CsvTable):
             yield from islice(enumerate(file, 1), self._lines_above, None)
 
     def _data_lines(self) -> Iterator[tuple[int, str]]:
-        return (row for row in self._numbered_lines() if row[1].lstrip()[:1] not in ("", "#"))
+        self._comments = 0
+        for row in self._numbered_lines():
+            if (start := row[1].lstrip()[:1]) not in self._no_data:
+                yield row
+            elif start:
+                self._comments += 1
 
     def place(self, row: int) -> str:
         return f"row {next(islice(self._data_lines(), row, None))[0]}"
@@ -66,7 +83,7 @@ class SpacedTable(CsvTable):
     def _find_top(self, options: ReadOptions) -> tuple[list[str] | None, int]:
         """Titles have cells too here, so the header is the line above the data, if it fits."""
         lines = list(islice((row for row in self._numbered_lines() if row[1].strip()), HEAD_ROWS))
-        bare = [line.lstrip("#/ \t") for _, line in lines]
+        bare = [line if options.id_names else line.lstrip("#/ \t") for _, line in lines]
         head: list[list[str]] = [
             _split([line])[0].tolist() if line.strip() else [] for line in bare
         ]
@@ -83,16 +100,24 @@ class SpacedTable(CsvTable):
                 return False
             if len(cells) != width:
                 return all(map(is_number, cells))
-            return (
-                not numeric
-                or 2 * sum(is_number(cells[k]) for k in numeric) > len(numeric)
-                or is_number(cells[numeric[0]])
-            )
+            given = [is_number(cells[k]) or is_missing(cells[k]) for k in numeric]
+            return not numeric or 2 * sum(given) > len(numeric) or given[0]
 
         first = next(filter(is_data, range(len(head))), len(head))
-        is_named = first < len(head) and names_ids(head[first], options)
-        has_header = first > 0 and len(head[first - 1]) == width and options.header is not False
-        if not has_header and (options.header or (is_named and options.header is None)):
+        above = head[first - 1] if first and options.header is not False else []
+        if len(above) == width - 1 and names_rows(above, head[first:], options):
+            tell(ROW_NAMES)
+            above.insert(0, "")
+        full = [cells if len(cells) == width else [""] * width for cells in head]
+        has_header = len(above) == width and not all(map(is_number, above))
+        judged = numeric if numeric or options.id_names else list(range(width))
+        if (named := named_row(full, judged, options)) is not None:
+            first, has_header = named + 1, True
+        elif options.id_names:  # any text may be an id, so a full row is no title
+            top, has_header = find_header(full, options) or (0, False)
+            is_uneven = first < top and all(map(is_number, head[first]))  # to be refused
+            first, has_header = (first, False) if is_uneven else (top + has_header, has_header)
+        elif options.header and not has_header:
             first, has_header = first + 1, True
         if first > has_header:
             tell(f"left out {counted(first - has_header, 'title row')} above the table")

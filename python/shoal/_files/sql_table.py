@@ -9,6 +9,8 @@ import numpy as np
 from shoal._files.support import blamed_on, connect, temporary_folder
 from shoal._files.tables import MISSING, Table, Values
 
+_WITH_EXPONENT = r"-?\d(\.\d+)?e\+(0\d|1[0-4])"  # as R and numpy.savetxt write integers
+
 
 class SqlTable(Table):
     """Its rows are the view `cells`, and `_cells` has an SQL value for each column."""
@@ -59,7 +61,10 @@ class SqlTable(Table):
     def _exact_integers(self, columns: list[int], pattern: str) -> list[Values] | None:
         for kind in ("BIGINT", "UBIGINT"):
             values = [
-                f"if(regexp_full_match({text}, '{pattern}'), try_cast({text} AS {kind}), NULL)"
+                f"CASE WHEN regexp_full_match({text}, '{pattern}') THEN try_cast({text} AS {kind}) "
+                f"WHEN regexp_full_match({text}, '{_WITH_EXPONENT}') "
+                f"AND try_cast({text} AS DOUBLE) % 1 = 0 "
+                f"THEN try_cast(try_cast({text} AS DOUBLE) AS {kind}) END"
                 for text in map(self._text, columns)
             ]
             if not any(map(np.ma.is_masked, self._fetch(values, limit=100))):
@@ -125,7 +130,11 @@ class ParquetTable(SqlTable):
         if (ragged := lengths != lengths[:1]).any():
             self.refuse(int(ragged.argmax()), columns[0], "the list is not as long as the first")
         (values,) = self._fetch([f"coalesce(unnest({cell}::DOUBLE[]), 'nan')"])
-        return values.reshape(-1, lengths.max(initial=1))[:limit]
+        points = values.reshape(-1, lengths.max(initial=1))[:limit]
+        if on_nan != "noise" and not (finite := np.isfinite(points)).all():
+            row, axis = divmod(int(finite.argmin()), points.shape[1])
+            self.refuse_number(row, columns[0], str(points[row, axis]), on_nan)
+        return points
 
     def place(self, row: int) -> str:
         return f"row {row} (from 0)"

@@ -30,6 +30,8 @@ class ReadOptions:
     dataset: str | None = None
     id_names: frozenset[str] = frozenset()
     """For an edge list, which may have comments and no numbers: the names that make a header."""
+    number_names: frozenset[str] = frozenset()
+    """The names that make a header where they stand above numbers."""
 
 
 class Table(ABC):

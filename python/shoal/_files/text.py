@@ -7,18 +7,22 @@ import sys
 import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
+from itertools import islice
 from pathlib import Path
 from typing import IO, AnyStr
 
 from shoal._files.support import counted, tell, temporary_folder
-from shoal._files.tables import ReadOptions, fold
+from shoal._files.tables import MISSING, ReadOptions, fold
 
 STANDARD_INPUT = Path("-")
 HEAD_ROWS = 200  # the header and the kinds of the columns are judged from these
 WRITE_BYTES = 1 << 20
+ROW_NAMES = "the header is one name short, so the first column is taken for row names"
 WITH_COMMA = r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"
 
 _NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*"
+_COMMENT = r"(?m)^ *(#|%(?!%MatrixMarket)).*"
+_SPACED_COMMENT = r"(?m)^ *[#%](?!\w).*"
 _FEW_ROWS = 4  # too few to show that a column has only numbers
 _GZIP_MARK = b"\x1f\x8b"
 _CHUNK = 1 << 16  # stays in a cache, and malloc reuses its memory
@@ -33,9 +37,26 @@ def whole_lines(file: IO[AnyStr]) -> Iterator[AnyStr]:
         yield chunk
 
 
+def _edge_comments(top: str, options: ReadOptions) -> tuple[str, str]:
+    """An edge list's first lines, with a header freed of its mark, and what a comment is there."""
+    above = ""
+    for line in filter(str.strip, top.split("\n")):
+        if re.match(_COMMENT, line):
+            above = line
+        elif names_ids(re.findall(r"\w+", line), options):  # under this header, #tag is an id
+            return top, _SPACED_COMMENT
+        else:
+            break
+    words = re.split(r"[\s,;]+", fold(above))
+    is_prose = "to" in words and "from" not in words[: words.index("to")][-1:]
+    if len(words) > 1 and {*words} <= options.id_names and not is_prose and options.header is None:
+        top = top.replace(f"{above}\n", above.lstrip("# ") + "\n", 1)
+    return top, _COMMENT
+
+
 def copy_text(path: Path, options: ReadOptions) -> Path:
     """With one kind of line end, in a file that can be read twice. Edge lists lose comments."""
-    text, comments, last = temporary_folder() / "table", 0, ""
+    text, comments, comment, last = temporary_folder() / "table", 0, "", ""
     with (
         nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as raw,
         text.open("wb", WRITE_BYTES) as copy,
@@ -47,8 +68,10 @@ def copy_text(path: Path, options: ReadOptions) -> Path:
                 last = chunk if last else chunk.removeprefix("\ufeff")
                 if "\0" in last:
                     raise UnicodeError("it has zero bytes")
-                if options.id_names and ("#" in last or "%" in last):
-                    last, found = re.subn(r"(?m)^ *(#|%(?!%MatrixMarket)).*", "", last)
+                if options.id_names and not comment:
+                    last, comment = _edge_comments(last, options)
+                if comment and ("#" in last or "%" in last):
+                    last, found = re.subn(comment, "", last)
                     comments += found
                 copy.write(last.encode())
             file.detach()
@@ -63,6 +86,29 @@ def copy_text(path: Path, options: ReadOptions) -> Path:
     if comments:
         tell(f"left out {counted(comments, 'comment line')}")
     return text
+
+
+def read_head(text: Path) -> list[str]:
+    with text.open(encoding="utf-8") as file:
+        return list(islice(filter(str.strip, file), HEAD_ROWS))
+
+
+def drop_count(text: Path, head: list[str]) -> bool:
+    """Blanks the line above the points that only counts them, as in .pts and CloudCompare's."""
+    row = int(not head[0].strip().isdecimal())
+    if len(head) < row + 2 or not head[row].strip().isdecimal():
+        return False
+    if any(re.fullmatch(r"[^\s,;|]+", line.strip()) for line in head[row + 1 :]):
+        return False
+    with text.open("r+b") as file:
+        if sum(1 for line in file if line.strip()) != row + 1 + int(head[row]):
+            return False
+        file.seek(0)
+        line = next(line for line in file if line.decode() == head[row])
+        file.seek(-len(line), io.SEEK_CUR)
+        file.write(b" " * (len(line) - 1))
+    tell("left out the line that counts the points")
+    return True
 
 
 def numeric_columns(head: list[list[str]], options: ReadOptions) -> list[int]:
@@ -80,6 +126,37 @@ def names_ids(cells: list[str], options: ReadOptions) -> bool:
     return sum(fold(cell) in options.id_names for cell in cells) > 1
 
 
+def is_missing(cell: str) -> bool:
+    """Whether it says that there is no number. Na is sodium."""
+    return cell.lower() in MISSING and cell not in ("", "Na")
+
+
+def named_row(head: list[list[str]], numeric: list[int], options: ReadOptions) -> int | None:
+    """A row above the data with names that are looked for, which no title can then displace."""
+    for row, cells in enumerate(head if options.header is not False else []):
+        above_numbers = [cells[column] for column in numeric]
+        if sum(fold(cell) in options.number_names for cell in above_numbers) > 1:
+            return row
+        if numeric and all(map(is_number, above_numbers)):
+            break
+        if options.id_names and row < _FEW_ROWS and {"source", "target"} <= {*map(fold, cells)}:
+            return row
+    return None
+
+
+def names_rows(header: list[str], body: list[list[str]], options: ReadOptions) -> bool:
+    """Whether a header that is one cell short stands above row names, as R's write.table has it."""
+    firsts = [cells[0] for cells in body if cells]
+    counts = firsts == [str(k + 1) for k in range(len(firsts))]
+    are_texts = not any(map(is_number, firsts)) and len(set(firsts)) == len(firsts)
+    are_names = len(header) > 1 and all(header) and not any(map(is_number, header))
+    is_known = sum(fold(cell) in options.number_names for cell in header) > 1
+    is_wanted = is_known if options.header is None else options.header
+    if not (are_names and firsts and is_wanted and (counts or are_texts)):
+        return False
+    return not re.search(r"(id|name|index)$", fold(header[0]))  # that would be their own name
+
+
 def find_header(head: list[list[str]], options: ReadOptions) -> tuple[int, bool] | None:
     """The first of these rows that belongs to the table, and whether it is the header.
 
@@ -87,13 +164,16 @@ def find_header(head: list[list[str]], options: ReadOptions) -> tuple[int, bool]
     and comments are titles. The first name may be missing, as it is above an index.
     """
     numeric = numeric_columns(head, options)
+    if (named := named_row(head, numeric, options)) is not None:
+        return named, True
     judged = numeric or [0]
     to_name = [column for column in judged if column > 0] or [0]
     if options.id_names and len(head[0]) > 1:
         to_name = [max(*to_name, 1)]
 
     def has_number(cells: list[str]) -> bool:
-        return any(is_number(cells[column]) for column in judged)
+        own = [cells[column] for column in judged]
+        return any(map(is_number, own)) or all(map(is_missing, own))
 
     # Ids that are text look like names, so above those only the usual names make a header.
     has_text_ids = not numeric or (len(head) < _FEW_ROWS and numeric in ([0], [1]))
