@@ -6,6 +6,7 @@ project(shoal VERSION ${version} LANGUAGES C
         DESCRIPTION "Exact clustering of points on CPU threads and CUDA")
 
 set(SHOAL_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO where nvcc is found")
+set(SHOAL_MPI OFF CACHE STRING "Build libshoal_mpi: ON, OFF, or AUTO where MPI is found")
 set(SHOAL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(SHOAL_TESTS "Build the C tests, examples and native benchmarks" OFF)
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
@@ -25,15 +26,20 @@ add_compile_options("$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-Wall;-Wextra;-Ws
 add_compile_options($<$<COMPILE_LANG_AND_ID:C,Clang,AppleClang>:-Wno-bitwise-instead-of-logical>)
 add_compile_definitions($<$<COMPILE_LANGUAGE:C>:_GNU_SOURCE>)
 if(SHOAL_SANITIZE)
-  add_compile_options(-fsanitize=${SHOAL_SANITIZE} -fno-sanitize-recover=all -g)
+  add_compile_options(-fsanitize=${SHOAL_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${SHOAL_SANITIZE})
 endif()
 
 include(cmake/cuda.cmake)
+include(cmake/mpi.cmake)
 add_subdirectory(src)
 
 add_executable(gdbscan programs/gdbscan.c)
 target_link_libraries(gdbscan PRIVATE shoal_static)
+if(SHOAL_HAS_MPI)
+  add_executable(shoal-mpi programs/shoal-mpi.c programs/npy.c)
+  target_link_libraries(shoal-mpi PRIVATE shoal_mpi_objects shoal_static)
+endif()
 
 if(SKBUILD)
   add_subdirectory(python)

@@ -7,7 +7,8 @@ export CUDAARCHS
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/main
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
-PIP_BUILD := install -q --no-build-isolation --no-deps -Ccmake.define.SHOAL_TESTS=ON
+PIP_BUILD := install -q --no-build-isolation --no-deps -Ccmake.define.SHOAL_TESTS=ON \
+	-Ccmake.define.SHOAL_MPI=AUTO
 IN_VENV := PATH="$(BIN):$$PATH"
 C_FILES = $(shell find include src programs python tests bench examples \
 	-name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
@@ -36,6 +37,7 @@ test: build .venv/for-testing
 	$(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -LE cuda --output-on-failure
 	@if $(BIN)/shoal info | grep '^GPUs: *none'; then echo "So the CUDA tests are left out."; \
 	else $(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -L cuda --output-on-failure; fi
+	@test -e $(BUILD)/shoal-mpi || echo "No MPI was found, so its tests are left out."
 	SHOAL_BUILD_DIR=$(BUILD) $(BIN)/pytest -q
 
 # Needs no network: it takes the build tools and the Python packages that $(PYTHON) has.

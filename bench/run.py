@@ -13,6 +13,7 @@ import command_suite
 import dbscan_suite
 import graph_suite
 import option_suite
+import ranks_suite
 import scan_suite
 import search_suite
 from harness import Bench
@@ -25,6 +26,7 @@ SUITES = {
     "dbscan-shapes": dbscan_suite.run_shapes,
     "dimensions": search_suite.run_sweep,
     "graphs": graph_suite.run,
+    "mpi": ranks_suite.run,
     "scan": scan_suite.run,
     "search": search_suite.run,
 }

@@ -284,6 +284,8 @@ typedef struct shoal_dbscan_info {
     size_t size; /* set this to sizeof(shoal_dbscan_info) */
     int64_t n_clusters;
     shoal_device device; /* where the work was done */
+    /* Only over MPI: the points that this rank clustered, its halo included, and what it sent. */
+    int64_t points_held, bytes_sent;
 } shoal_dbscan_info;
 
 /* Clusters `points`: finite float32 or float64 values of shape (n, d), or (n) for one dimension,

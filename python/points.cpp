@@ -2,6 +2,7 @@
 #include <nanobind/stl/tuple.h>
 
 #include "binding.h"
+#include "ranks/link.h"
 
 namespace {
 
@@ -32,11 +33,12 @@ class Space {
     shoal_space space_ = sized<shoal_space>();
 };
 
-// With `neighbors`, `input` is a graph's offsets.
+// With `neighbors`, `input` is a graph's offsets. With `link`, it is this rank's share.
 nb::tuple dbscan(Context &self, const any_array &input, const optional_array &neighbors,
                  const optional_array &weights, const any_array &labels, const any_array &core,
                  const space_fields &fields, double eps, int64_t min_samples,
-                 int64_t min_cluster_size, const callback &progress) {
+                 int64_t min_cluster_size, const callback &progress,
+                 const std::optional<nb::capsule> &link) {
     const View in(input), neighbors_view(neighbors), weights_view(weights), labels_view(labels),
         core_view(core);
     const Space space(fields);
@@ -49,7 +51,10 @@ nb::tuple dbscan(Context &self, const any_array &input, const optional_array &ne
     options.space = space;
     options.weights = weights_view;
     auto info = sized<shoal_dbscan_info>();
+    const auto *ranks = static_cast<const rank_link *>(link ? link->data() : nullptr);
     self.run(progress, [&] {
+        if (ranks)
+            return shoal_private_dbscan_ranks(self.get(), ranks, in, &options, labels_view, &info);
         return neighbors ? shoal_dbscan_graph(self.get(), in, neighbors_view, &options, labels_view,
                                               &info)
                          : shoal_dbscan(self.get(), in, &options, labels_view, &info);

@@ -57,7 +57,8 @@ shoal_objects(shoal_host SOURCES
   ops/dbscan_box.c ops/groups.c ops/k_distances.c ops/predict.c ops/seams.c ops/space.c
   ops/summary.c ops/weights.c
   ops/csr.c ops/points.c ops/radius_graph.c ops/search.c ops/search_sample.c ops/search_tree.c
-  ops/grid_layout.c ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c)
+  ops/grid_layout.c ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c
+  ranks/dbscan.c ranks/merge.c ranks/regions.c ranks/share.c ranks/tables.c ranks/team.c)
 
 set(cpu_builds baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
@@ -100,4 +101,15 @@ endforeach()
 set_target_properties(shoal PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(shoal PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+endif()
+
+if(SHOAL_HAS_MPI)
+  add_library(shoal_mpi_objects OBJECT mpi/dbscan.c mpi/link.c)
+  target_include_directories(shoal_mpi_objects PRIVATE ${PROJECT_SOURCE_DIR}/include .)
+  target_link_libraries(shoal_mpi_objects PUBLIC MPI::MPI_C)
+  add_library(shoal_mpi SHARED $<TARGET_OBJECTS:shoal_mpi_objects>)
+  add_library(shoal::shoal_mpi ALIAS shoal_mpi)
+  target_link_libraries(shoal_mpi PUBLIC shoal MPI::MPI_C)
+  set_target_properties(shoal_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
+                                             INSTALL_RPATH $ORIGIN)
 endif()

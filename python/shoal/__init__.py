@@ -49,6 +49,6 @@ def __getattr__(name: str) -> object:
     """The modules with optional dependencies are imported when they are first used."""
     from importlib import import_module
 
-    if name == "sklearn":
+    if name in ("mpi", "sklearn"):
         return import_module(f"shoal.{name}")
     raise AttributeError(f"module 'shoal' has no attribute {name!r}")

@@ -15,7 +15,7 @@ class Clustering:
     """The clusters of some points. The arrays are of the points' kind, on their device."""
 
     labels: Array
-    """int32: each point's cluster, numbered from 0 by lowest core point, or -1 for noise."""
+    """int32 (over MPI, int64): each point's cluster, numbered from 0 by lowest core point, or -1."""
     core: Array
     """bool: whether a point's neighbours, itself included, number or weigh min_samples."""
     n_clusters: int
@@ -61,7 +61,7 @@ def _cluster(
             library.lend(core),
             lend_space(given, metric, box, groups, on_nan=on_nan),
         )
-        n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress)
+        n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress, None)
     return Clustering(
         labels=library.deliver(labels),
         core=library.deliver(core),

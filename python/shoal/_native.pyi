@@ -31,6 +31,7 @@ class Context:
         min_samples: int,
         min_cluster_size: int,
         progress: Callable[[float], object] | None,
+        link: object | None,
         /,
     ) -> tuple[int, str]: ...
     def predict(

@@ -30,7 +30,7 @@ SHOAL_FN void write_label(const label_state *state, int32_t i) {
 
 SHOAL_FN void tell_core(const seam_state *seam, int32_t i) {
     const int32_t row = seam->rows ? seam->rows[i] : i;
-    if (row < seam->first_ghost && is_marked(seam->copied, row))
+    if (row < seam->first_ghost && (!seam->copied || is_marked(seam->copied, row)))
         seam->core[row] = is_marked(seam->marks, i);
 }
 

@@ -33,7 +33,7 @@ typedef struct seam_state {
     const int32_t *rows; /* NULL if that is the rows' order */
     uint8_t *core;
     int32_t first_ghost;       /* the rows from here on are copies */
-    const bitmap_word *copied; /* the rows that they are copies of */
+    const bitmap_word *copied; /* the rows that they are copies of; NULL for any */
 
     int32_t *labels;
     const int32_t *new_labels; /* of each old one */

@@ -53,12 +53,9 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
     }
     if (context->gpu >= 0)
         context->previous_gpu = shoal_gpu->enter(context, context->gpu);
-    if (context->gpu >= 0 && wanted.type != SHOAL_DEVICE_CPU) {
-        context->computes_on = (shoal_device){SHOAL_DEVICE_CUDA, context->gpu};
-        context->backend = shoal_gpu->backend;
-    } else {
-        context->backend = shoal_cpu_backend();
-    }
+    const bool takes_gpu = context->gpu >= 0 && wanted.type != SHOAL_DEVICE_CPU;
+    shoal_call_move_to(context,
+                       takes_gpu ? (shoal_device){SHOAL_DEVICE_CUDA, context->gpu} : HOST_DEVICE);
     return !failed(context);
 }
 
@@ -67,6 +64,11 @@ bool shoal_call_on_cpu(shoal_context *context) {
         context->previous_gpu = shoal_gpu->enter(context, context->gpu);
     context->backend = shoal_cpu_backend();
     return !failed(context);
+}
+
+void shoal_call_move_to(shoal_context *context, shoal_device device) {
+    context->computes_on = device;
+    context->backend = device.type == SHOAL_DEVICE_CUDA ? shoal_gpu->backend : shoal_cpu_backend();
 }
 
 static void report(shoal_context *context, double fraction) {

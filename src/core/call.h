@@ -13,6 +13,9 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds);
 /* The same for work that only the CPU does, whatever the context's device. */
 bool shoal_call_on_cpu(shoal_context *context);
 
+/* Has the next steps compute on the host, or again on the device that was chosen. */
+void shoal_call_move_to(shoal_context *context, shoal_device device);
+
 /* Begins a phase that takes about `share` of the call. The shares of a call add up to at most 1. */
 void shoal_call_phase(shoal_context *context, const char *name, double share);
 

@@ -1,10 +1,11 @@
 /* shoal_dbscan and shoal_dbscan_graph: check the arguments, choose the device and the method,
  * deliver the labels. */
+#include "ops/dbscan.h"
+
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
 #include "ops/csr.h"
-#include "ops/dbscan_method.h"
 
 #define GRID_POINT_SECONDS 1e-7 /* one thread's time, roughly */
 
@@ -14,15 +15,9 @@ void shoal_dbscan_options_init(shoal_dbscan_options *options, size_t size) {
     shoal_write_sized(options, size, &default_options, sizeof default_options);
 }
 
-typedef struct dbscan_call {
-    shoal_dbscan_options options;
-    const shoal_array *labels;
-    shoal_dbscan_info *info;
-    point_space space;
-} dbscan_call;
-
 static bool read_options(shoal_context *context, dbscan_call *call,
                          const shoal_dbscan_options *options) {
+    call->options = default_options;
     return shoal_read_sized(context, "options", &call->options, sizeof call->options, options,
                             SIZE_THROUGH(shoal_dbscan_options, core)) &&
            shoal_check_sized(context, "info", call->info,
@@ -32,8 +27,8 @@ static bool read_options(shoal_context *context, dbscan_call *call,
 }
 
 static bool check_columns(shoal_context *context, const dbscan_call *call, int64_t count,
-                          named_array input, named_array other_input) {
-    const shoal_array like_labels = shoal_vector(NULL, SHOAL_INT32, count);
+                          shoal_dtype label_dtype, named_array input, named_array other_input) {
+    const shoal_array like_labels = shoal_vector(NULL, label_dtype, count);
     const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, count), *core = call->options.core,
                       *weights = call->options.weights;
     const named_array arrays[] = {
@@ -42,6 +37,16 @@ static bool check_columns(shoal_context *context, const dbscan_call *call, int64
            shoal_check_output(context, "labels", call->labels, &like_labels) &&
            (!core || shoal_check_output(context, "core", core, &like_core)) &&
            shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 2);
+}
+
+bool shoal_check_dbscan(shoal_context *context, dbscan_call *call, const shoal_array *points,
+                        const shoal_dbscan_options *options, shoal_dtype label_dtype) {
+    return read_options(context, call, options) &&
+           shoal_check_radius(context, "eps", call->options.eps) &&
+           shoal_read_space(context, &call->space, call->options.space, points) &&
+           check_columns(context, call, points->shape[0], label_dtype,
+                         (named_array){"points", points},
+                         (named_array){"groups", call->space.given.groups});
 }
 
 static double estimate_cpu_seconds(const shoal_array *points) {
@@ -85,6 +90,15 @@ static int32_t narrow_threshold(int64_t threshold) {
     return (int32_t)SHOAL_MIN(threshold, INT32_MAX);
 }
 
+dbscan_problem shoal_pose_dbscan(const dbscan_call *call, bool counts_mutually) {
+    const shoal_dbscan_options *options = &call->options;
+    return (dbscan_problem){.space = &call->space,
+                            .bound = bound_of(call->space.rule.metric, options->eps),
+                            .min_samples = drops_singletons(options, counts_mutually)
+                                               ? 2
+                                               : narrow_threshold(options->min_samples)};
+}
+
 int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem) {
     const scratch_mark mark = shoal_mark_scratch(context);
     int32_t clusters = TOO_WIDE_FOR_GRID;
@@ -106,9 +120,9 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     const shoal_array staged_core =
         options->core ? shoal_stage_output(context, options->core) : (shoal_array){0};
     const int32_t count = points.given.count;
-    dbscan_problem problem = {.graph = graph,
-                              .space = &call->space,
-                              .bound = bound_of(call->space.rule.metric, options->eps)};
+    const bool counts_mutually = !graph && !options->weights;
+    dbscan_problem problem = shoal_pose_dbscan(call, counts_mutually);
+    problem.graph = graph;
     points.given.weights = shoal_stage_column(context, options->weights);
     if (options->weights)
         problem.weighing =
@@ -117,13 +131,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     if (!shoal_prepare_points(context, "points", &points))
         return 0;
 
-    /* Friends-of-friends without its singletons is DBSCAN at min_samples 2, but for the flags. That
-     * and the shortcut below need neighbours to be mutual, which a graph's may not be. */
-    const bool counts_mutually = !graph && !options->weights;
-    const bool drops_singletons =
-        counts_mutually && options->min_samples == 1 && options->min_cluster_size > 1;
     problem.input = points.given;
-    problem.min_samples = drops_singletons ? 2 : narrow_threshold(options->min_samples);
     problem.verdicts = shoal_room_for_results(context, &points, &staged_labels);
     int32_t clusters = 0;
     if (problem.input.count > 0 && !failed(context))
@@ -133,7 +141,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     shoal_call_phase(context, "output", 0.02);
     label_state state = {.labels = staged_labels.data,
                          .core = staged_core.data,
-                         .all_core = drops_singletons,
+                         .all_core = drops_singletons(options, counts_mutually),
                          .usable = points.kept,
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
     /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
@@ -158,13 +166,9 @@ shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                           shoal_dbscan_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    dbscan_call call = {.options = default_options, .labels = labels, .info = info};
+    dbscan_call call = {.labels = labels, .info = info};
     int32_t clusters = 0;
-    if (read_options(context, &call, options) &&
-        shoal_check_radius(context, "eps", call.options.eps) &&
-        shoal_read_space(context, &call.space, call.options.space, points) &&
-        check_columns(context, &call, points->shape[0], (named_array){"points", points},
-                      (named_array){"groups", call.space.given.groups}) &&
+    if (shoal_check_dbscan(context, &call, points, options, SHOAL_INT32) &&
         shoal_call_choose_device(context, estimate_cpu_seconds(points)) && points->shape[0] > 0) {
         shoal_open_space(context, &call.space);
         clusters = cluster(context, &call,
@@ -178,11 +182,11 @@ shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offse
                                 const shoal_array *labels, shoal_dbscan_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    dbscan_call call = {.options = default_options, .labels = labels, .info = info};
+    dbscan_call call = {.labels = labels, .info = info};
     int32_t clusters = 0;
     if (read_options(context, &call, options) && shoal_check_csr(context, offsets, neighbors) &&
-        check_columns(context, &call, offsets->shape[0] - 1, (named_array){"offsets", offsets},
-                      (named_array){"neighbors", neighbors}) &&
+        check_columns(context, &call, offsets->shape[0] - 1, SHOAL_INT32,
+                      (named_array){"offsets", offsets}, (named_array){"neighbors", neighbors}) &&
         shoal_call_choose_device(context, 0)) {
         csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
         if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)

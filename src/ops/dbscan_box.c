@@ -1,9 +1,10 @@
 /* DBSCAN in a periodic box, on the grid: see common/space/images.h. A ghost takes its point's core
- * flag, and joins its cluster to that point's. */
+ * flag, and joins its cluster to that point's. The problem may have a seam of its own. */
 #include "core/staging.h"
 #include "ops/dbscan_method.h"
 
 typedef struct box_job {
+    const dbscan_problem *problem;
     seam_state state;
     int32_t ghosts, clusters, *total;
     void *rank_workspace;
@@ -11,6 +12,9 @@ typedef struct box_job {
 
 static void copy_cores(shoal_context *context, void *opaque, uint8_t *core) {
     box_job *job = opaque;
+    const dbscan_seam *outer = job->problem->seam;
+    if (outer)
+        outer->settle_cores(context, outer->user, core);
     job->state.core = core;
     context->backend->labels->copy_core_to_ghost(context, &job->state, job->ghosts);
 }
@@ -22,6 +26,27 @@ static void plan_joining(scratch_plan *plan, void *opaque) {
     job->state.roots = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->clusters));
     job->total = PLAN_ARRAY(plan, int32_t, 1);
     job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
+}
+
+static void copy_verdicts(shoal_context *context, const dbscan_problem *problem,
+                          int32_t *unrolled) {
+    shoal_array from = shoal_vector(unrolled, SHOAL_INT32, problem->input.count);
+    from.device = context->computes_on;
+    const shoal_array to = shoal_packed_like(&from, problem->verdicts, from.device);
+    shoal_move(context, &from, &to);
+}
+
+/* The outer seam sees the joined clusters, and renumbers them once more. */
+static void settle_outer_labels(shoal_context *context, const box_job *job, int32_t *clusters) {
+    const dbscan_problem *problem = job->problem;
+    seam_state state = {.labels = problem->verdicts, .new_labels = job->state.numbers};
+    copy_verdicts(context, problem, job->state.labels);
+    if (job->clusters > 0)
+        context->backend->labels->relabel(context, &state, problem->input.count);
+    state.labels = job->state.numbers;
+    state.new_labels =
+        problem->seam->settle_labels(context, problem->seam->user, problem->verdicts, clusters);
+    context->backend->labels->relabel(context, &state, job->clusters);
 }
 
 /* Ghosts have the last rows, so the lowest of the joined labels has the lowest core point. */
@@ -39,6 +64,8 @@ static const int32_t *join_clusters(shoal_context *context, void *opaque, int32_
     shoal_rank_bitmap(context, job->state.roots, job->clusters, job->total, job->rank_workspace);
     kernels->number_cluster(context, &job->state, job->clusters);
     context->backend->fetch(context, clusters, job->total, sizeof *clusters);
+    if (job->problem->seam)
+        settle_outer_labels(context, job, clusters);
     return job->state.numbers;
 }
 
@@ -120,14 +147,16 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
         shoal_reserve(context, device, sizeof(int32_t) * (size_t)unrolled.input.count);
     backend->space->make_images(context, &state, count);
 
-    box_job job = {.state = {.first_ghost = count, .origins = state.origins},
+    box_job job = {.problem = problem,
+                   .state = {.first_ghost = count, .origins = state.origins},
                    .ghosts = found.ghosts};
-    const dbscan_seam seam = {copy_cores, join_clusters, &job, count, census.doubled};
+    dbscan_seam seam = {copy_cores, join_clusters, &job, count, census.doubled};
+    if (problem->seam) {
+        seam.first_ghost = problem->seam->first_ghost;
+        seam.copied = NULL;
+    }
     unrolled.seam = &seam;
     const int32_t clusters = shoal_dbscan_grid(context, &unrolled);
-    shoal_array from = shoal_vector(unrolled.verdicts, SHOAL_INT32, count);
-    from.device = device;
-    const shoal_array to = shoal_packed_like(&from, problem->verdicts, device);
-    shoal_move(context, &from, &to);
+    copy_verdicts(context, problem, unrolled.verdicts);
     return clusters;
 }

@@ -15,7 +15,7 @@ typedef struct dbscan_seam {
                                     int32_t *clusters);
     void *user;
     int32_t first_ghost;
-    const bitmap_word *copied; /* the rows whose flags settle_cores reads */
+    const bitmap_word *copied; /* the rows whose flags settle_cores reads; NULL for all */
 } dbscan_seam;
 
 typedef struct dbscan_problem {

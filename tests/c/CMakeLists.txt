@@ -1,5 +1,6 @@
 # One suite for every back end: each program takes the device as its argument.
-add_library(test_support STATIC support.c cell_support.c dbscan_support.c graph_support.c scan_twin.c)
+add_library(test_support STATIC support.c cell_support.c dbscan_support.c graph_support.c
+                                lender.c scan_twin.c space_support.c)
 target_link_libraries(test_support PUBLIC shoal m)
 
 foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop scan search
@@ -26,6 +27,22 @@ foreach(isa baseline avx2)
     set_tests_properties(${suite}_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
   endforeach()
 endforeach()
+
+if(SHOAL_HAS_MPI)
+  add_executable(test_ranks test_ranks.c)
+  target_link_libraries(test_ranks PRIVATE test_support shoal_mpi)
+  # Open MPI must be told that it may run as root, and with more ranks than cores.
+  set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+      OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe)
+  foreach(run 1_cpu 2_cpu 3_cpu 8_cpu 2_cuda)
+    string(REPLACE _ ";" parts ${run})
+    list(POP_FRONT parts ranks device)
+    add_test(NAME ranks_${run} COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks}
+                                       $<TARGET_FILE:test_ranks> ${device})
+    set_tests_properties(ranks_${run} PROPERTIES LABELS "mpi;${device}" PROCESSORS ${ranks}
+                                                 ENVIRONMENT "${mpi_environment}" TIMEOUT 600)
+  endforeach()
+endif()
 
 # The twins run on one thread, and would take minutes under ThreadSanitizer.
 if(SHOAL_SANITIZE MATCHES "thread")

@@ -4,8 +4,9 @@
 #include <unistd.h>
 
 #include "dbscan_support.h"
+#include "lender.h"
 
-enum { POINTS = 3000, MAX_LOANS = 32 };
+enum { POINTS = 3000 };
 
 typedef struct fixture {
     problem given;
@@ -34,51 +35,6 @@ static shoal_status attempt(fixture *with) {
     if (status == SHOAL_OK)
         check_same(&with->given, with->found, with->expected);
     return status;
-}
-
-/* An allocator that counts, can fail, and gets its memory, host or GPU, from another context. */
-typedef struct lender {
-    shoal_context *source;
-    shoal_buffer *loans[MAX_LOANS];
-    int requests, failing_request;
-    size_t bytes_out;
-} lender;
-
-static void *lend(void *user, shoal_device where, size_t bytes) {
-    lender *from = user;
-    if (++from->requests == from->failing_request)
-        return NULL;
-    int slot = 0;
-    while (from->loans[slot])
-        slot++;
-    shoal_array like = shoal_vector(NULL, SHOAL_UINT8, (int64_t)bytes);
-    like.device = where;
-    CHECK(shoal_buffer_create(from->source, &like, &from->loans[slot]) == SHOAL_OK);
-    from->bytes_out += bytes;
-    return shoal_buffer_array(from->loans[slot])->data;
-}
-
-static void take_back(void *user, shoal_device where, void *memory, size_t bytes) {
-    lender *from = user;
-    int slot = 0;
-    while (!from->loans[slot] || shoal_buffer_array(from->loans[slot])->data != memory)
-        slot++;
-    const shoal_array *loan = shoal_buffer_array(from->loans[slot]);
-    CHECK(loan->device.type == where.type && (size_t)loan->shape[0] == bytes);
-    shoal_buffer_destroy(from->loans[slot]);
-    from->loans[slot] = NULL;
-    from->bytes_out -= bytes;
-}
-
-static void start_lending(lender *from) {
-    *from = (lender){.source = shoal_context_create()};
-    CHECK_OK(shoal_context_set_allocator(context, &(shoal_allocator){lend, take_back, from}));
-}
-
-static void stop_lending(lender *from) {
-    CHECK_OK(shoal_context_set_allocator(context, NULL));
-    CHECK(from->bytes_out == 0);
-    shoal_context_destroy(from->source);
 }
 
 static void a_repeated_call_allocates_nothing(void) {

@@ -28,7 +28,14 @@ def test_the_library_exports_its_header_and_nothing_else(build_dir):
     symbols = subprocess.check_output(
         ["nm", "-Dj", "--defined-only", build_dir / "src/libshoal.so"]
     )
-    assert sorted(symbols.decode().split()) == sorted(declared)
+    assert sorted(symbols.decode().split()) == sorted([*declared, "shoal_private_dbscan_ranks"])
+
+
+def test_only_libshoal_mpi_needs_mpi(build_dir):
+    for binary in (build_dir / "src/libshoal.so", shoal._native.__file__):
+        needed = subprocess.check_output(["readelf", "-d", binary], text=True)
+        assert "libc.so" in needed
+        assert "libmpi" not in needed
 
 
 def test_the_package_and_the_library_have_one_version():

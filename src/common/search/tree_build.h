@@ -70,7 +70,7 @@ SHOAL_FN float scaled_value(const search_state *search, const input_points *inpu
 }
 
 SHOAL_FN float split_value(const search_state *search, int32_t row, int32_t axis) {
-    bool folded;
+    bool folded = false;
     return scaled_value(search, &search->points.input, row, axis, &folded);
 }
 

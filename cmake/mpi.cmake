@@ -1,0 +1,11 @@
+# Finds MPI if it is wanted, and sets SHOAL_HAS_MPI.
+set(SHOAL_HAS_MPI OFF)
+if(SHOAL_MPI STREQUAL "AUTO")
+  find_package(MPI 3 QUIET COMPONENTS C)
+  if(MPI_C_FOUND)
+    set(SHOAL_HAS_MPI ON)
+  endif()
+elseif(SHOAL_MPI)
+  find_package(MPI 3 REQUIRED COMPONENTS C)
+  set(SHOAL_HAS_MPI ON)
+endif()

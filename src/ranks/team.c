@@ -1,0 +1,81 @@
+#include "ranks/team.h"
+
+#include "core/context.h"
+
+static bool check_link(rank_team *team, bool worked) {
+    team->has_stopped |= !worked;
+    return worked || shoal_fail(team->context, SHOAL_ERROR_DEVICE, "an MPI call failed on rank %d",
+                                team->rank);
+}
+
+/* The others add zeros, which makes the sum a broadcast. */
+static void share_error(rank_team *team, int culprit) {
+    shoal_context *context = team->context;
+    int64_t error[1 + MAX_MESSAGE / sizeof(int64_t)] = {0};
+    if (team->rank == culprit) {
+        error[0] = context->status;
+        memcpy(error + 1, context->message, strlen(context->message));
+    }
+    if (!check_link(team, team->link->reduce(team->link, TOTAL, error, COUNT_OF(error))))
+        return;
+    shoal_clear_status(context);
+    shoal_fail(context, (shoal_status)error[0], "on rank %d: %s", culprit, (char *)(error + 1));
+}
+
+bool shoal_agree(rank_team *team) {
+    int64_t culprit = failed(team->context) ? team->rank : team->size;
+    if (team->has_stopped || !check_link(team, team->link->reduce(team->link, LEAST, &culprit, 1)))
+        return false;
+    team->has_stopped = culprit < team->size;
+    if (team->has_stopped)
+        share_error(team, (int)culprit);
+    return !team->has_stopped;
+}
+
+bool shoal_reduce(rank_team *team, reduction how, int64_t *values, int count) {
+    return shoal_agree(team) &&
+           check_link(team, team->link->reduce(team->link, how, values, count));
+}
+
+static int64_t *reserve_zeros(rank_team *team, int64_t count) {
+    int64_t *zeros = RESERVE_ON_HOST(team, int64_t, count);
+    return zeros ? memset(zeros, 0, sizeof *zeros * (size_t)count) : NULL;
+}
+
+static void accumulate(const rank_team *team, int64_t *counts) {
+    for (int rank = 0; rank < team->size; rank++)
+        counts[rank + 1] += counts[rank];
+}
+
+int64_t *shoal_sum_before(rank_team *team, int64_t own) {
+    int64_t *sums = reserve_zeros(team, team->size + 1);
+    if (!sums)
+        return NULL;
+    sums[team->rank + 1] = own;
+    if (!shoal_reduce(team, TOTAL, sums + 1, team->size))
+        return NULL;
+    accumulate(team, sums);
+    return sums;
+}
+
+route shoal_reserve_route(rank_team *team) {
+    int64_t *both = reserve_zeros(team, 2 * ((int64_t)team->size + 1));
+    return (route){both, both ? both + team->size + 1 : NULL};
+}
+
+bool shoal_open_route(rank_team *team, route way) {
+    if (!shoal_agree(team) ||
+        !check_link(team, team->link->swap_counts(team->link, way.sent + 1, way.received + 1)))
+        return false;
+    accumulate(team, way.sent);
+    accumulate(team, way.received);
+    return true;
+}
+
+bool shoal_carry(rank_team *team, route way, const void *from, void *to, size_t item_bytes) {
+    if (!shoal_agree(team))
+        return false;
+    const int64_t kept = way.sent[team->rank + 1] - way.sent[team->rank];
+    team->bytes_sent += (way.sent[team->size] - kept) * (int64_t)item_bytes;
+    return check_link(team, team->link->exchange(team->link, way, from, to, (int64_t)item_bytes));
+}

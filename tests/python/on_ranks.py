@@ -1,0 +1,48 @@
+"""What each rank runs for test_mpi.py. The argument is the device."""
+
+import sys
+
+import numpy as np
+import pytest
+from mpi4py import MPI
+
+import shoal
+from oracle import blobs, expected_dbscan
+
+comm, device = MPI.COMM_WORLD, sys.argv[1]
+is_last = comm.rank == comm.size - 1
+points = blobs(3000, 2) % 80
+own = np.array_split(np.arange(len(points)), comm.size)[comm.rank]
+
+found = shoal.mpi.dbscan(comm, points[own], 0.5, 8, device=device)
+labels, core = expected_dbscan(points, 0.5, 8)
+assert (found.labels.dtype, found.n_clusters) == (np.int64, labels.max() + 1)
+np.testing.assert_array_equal(found.labels, labels[own])
+np.testing.assert_array_equal(found.core, core[own])
+
+mixed = points[own].astype(np.float64 if is_last else np.float32)
+for settings in ({"box": 7.3}, {"metric": "geo", "min_cluster_size": 5}):
+    length = 0.05 if "box" in settings else 2e4
+    expected = shoal.fof(points, length, **settings).labels
+    found = shoal.mpi.fof(comm, mixed, length, **settings, device=device)
+    np.testing.assert_array_equal(found.labels, expected[own])
+    found = shoal.mpi.fof(comm, points if is_last else [], length, **settings, device=device)
+    np.testing.assert_array_equal(found.labels, expected if is_last else [])
+
+weights = np.random.default_rng(0).normal(1, 1, len(points))
+found = shoal.mpi.dbscan(comm, points[own], 0.5, 8, weights=weights[own], device=device)
+np.testing.assert_array_equal(
+    found.labels, shoal.dbscan(points, 0.5, 8, weights=weights).labels[own]
+)
+
+for wrong, kind in [
+    ({"points": "text"}, TypeError),
+    ({"points": np.ones((5, 4))}, ValueError),
+    ({"weights": np.ones(len(own), np.longdouble)}, TypeError),
+    ({"metric": "taxi"}, ValueError),
+    ({"device": "cuda:99"}, RuntimeError),
+    ({"progress": 1}, TypeError),
+]:
+    with pytest.raises(kind, match=f"on rank {comm.size - 1}: "):
+        shoal.mpi.dbscan(comm, **{"points": points[own], "eps": 1} | (wrong if is_last else {}))
+print("done")
