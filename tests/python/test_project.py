@@ -3,6 +3,7 @@
 import re
 import subprocess
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -19,8 +20,13 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_documented_examples_run(code):
-    exec(code, {})
+def test_documented_examples_run(code, python):
+    if "mpi4py" not in code:
+        exec(code, {})
+    elif find_spec("shoal._native_mpi"):
+        python(code)  # MPI would stay in this process, and disturb later runs of mpiexec
+    else:
+        pytest.skip("this build has no MPI")
 
 
 def test_the_library_exports_its_header_and_nothing_else(build_dir):
