@@ -185,7 +185,7 @@ static void lattice_of_crowds(void) {
 
 static void border_point_joins_nothing(void) {
     double line[] = {2, 2.1, 2.2, 2.3, 1, 0, -0.1, -0.2, -0.3, 9};
-    const problem given = {line, COUNT_OF(line), 1, SHOAL_FLOAT64, 1, 4, 1};
+    const problem given = {line, COUNT_OF(line), 1, SHOAL_FLOAT64, 1, 4, .min_cluster_size = 1};
     int32_t labels[] = {0, 0, 0, 0, 0, 1, 1, 1, 1, -1};
     bool core[] = {1, 1, 1, 1, 0, 1, 1, 1, 1, 0};
     check_same(&given, solve(&given), (clustering){labels, core, 2});
@@ -199,7 +199,7 @@ static void neighbors_in_every_direction(void) {
             values[1][axis] = 5.001 - 0.2 * (rest % 3 - 1);
             values[2][axis] = 5.001 + 0.2 * (rest % 3 - 1);
         }
-        const problem given = {values[0], 3, 3, SHOAL_FLOAT32, 1, 2, 1};
+        const problem given = {values[0], 3, 3, SHOAL_FLOAT32, 1, 2, .min_cluster_size = 1};
         int32_t labels[] = {-1, 0, 0};
         bool core[] = {0, 1, 1};
         check_same(&given, solve(&given), (clustering){labels, core, 1});
