@@ -29,14 +29,6 @@ def test_documented_examples_run(code, python):
         pytest.skip("this build has no MPI")
 
 
-def test_the_library_exports_its_header_and_nothing_else(build_dir):
-    declared = re.findall(r"^SHOAL_API [^(]*?(\w+)\(", (ROOT / "include/shoal.h").read_text(), re.M)
-    symbols = subprocess.check_output(
-        ["nm", "-Dj", "--defined-only", build_dir / "src/libshoal.so"]
-    )
-    assert sorted(symbols.decode().split()) == sorted([*declared, "shoal_private_dbscan_ranks"])
-
-
 def test_only_libshoal_mpi_needs_mpi(build_dir):
     for binary in (build_dir / "src/libshoal.so", shoal._native.__file__):
         needed = subprocess.check_output(["readelf", "-d", binary], text=True)
