@@ -20,7 +20,7 @@ typedef struct loaded_cell {
 } loaded_cell;
 
 /* The tiles' keys hold no wider columns. */
-enum { COLUMN_BITS = 19, COLUMN_LIMIT = (1 << (COLUMN_BITS - 1)) - 2 };
+enum { COLUMN_BITS = 18, COLUMN_LIMIT = (1 << (COLUMN_BITS - 1)) - 2 };
 
 SHOAL_FN bool fits_a_key(int32_t across) {
     return (uint32_t)across + COLUMN_LIMIT <= 2 * COLUMN_LIMIT;
@@ -66,17 +66,43 @@ static inline column_layout layout_of(const column in[CELL_COLUMNS]) {
                : QUADS;
 }
 
-/* One cell's module and channels, unchecked. */
+SHOAL_FN int64_t widened(uint32_t low, uint32_t high, shoal_dtype dtype) {
+    return dtype == SHOAL_INT32 ? (int32_t)low : (int64_t)((uint64_t)high << 32 | low);
+}
+
+/* One cell's module and channels, unchecked. The id stays in words until it is needed, since
+ * putting them together would make the thread wait for its loads. */
+typedef struct cell_place {
+    uint32_t module_words[2];
+    int32_t channels[2];
+} cell_place;
+
 template <column_layout LAYOUT>
-SHOAL_FN void load_place(const cells_state *state, uint32_t index, loaded_cell *cell) {
+SHOAL_FN cell_place load_place(const cells_state *state, uint32_t index) {
+    if (LAYOUT == ANY_COLUMNS) {
+        const uint64_t module = module_of(state, index);
+        return {{(uint32_t)module, (uint32_t)(module >> 32)},
+                {(int32_t)channel_of(state, index, 0), (int32_t)channel_of(state, index, 1)}};
+    }
+    const column *modules = &state->in[CELL_MODULE];
+    const char *id = modules->data + (uint64_t)index * (uint32_t)modules->stride;
+    cell_place place = {{*(const uint32_t *)id, *(const uint32_t *)(id + modules->stride - 4)}};
     SHOAL_UNROLL
     for (int axis = 0; axis < 2; axis++) {
         const column *from = &state->in[CELL_CHANNEL0 + axis];
-        cell->channels[axis] = LAYOUT == ANY_COLUMNS
-                                   ? (int32_t)channel_of(state, index, axis)
-                                   : *(const int32_t *)(from->data + index * from->stride);
+        place.channels[axis] =
+            *(const int32_t *)(from->data + index * (LAYOUT == NARROW_QUADS ? 4 : from->stride));
     }
-    cell->module = module_of(state, index);
+    return place;
+}
+
+template <column_layout LAYOUT>
+SHOAL_FN uint64_t module_at(const cells_state *state, cell_place place) {
+    const column *modules = &state->in[CELL_MODULE];
+    uint32_t low = place.module_words[0], high = place.module_words[1];
+    asm volatile("" : "+r"(low), "+r"(high)); /* or the compiler would move this up to the loads */
+    const bool is_wide = LAYOUT == ANY_COLUMNS || modules->stride == sizeof(uint64_t);
+    return (uint64_t)widened(low, is_wide ? high : 0, modules->dtype);
 }
 
 typedef struct quad_words {
@@ -107,8 +133,7 @@ SHOAL_FN quad_words load_last_quad(const column *from, uint32_t first, uint32_t 
 }
 
 SHOAL_FN int64_t integer_in(const quad_words *words, int k, shoal_dtype dtype) {
-    return dtype == SHOAL_INT32 ? (int32_t)words->low[k]
-                                : (int64_t)((uint64_t)words->high[k] << 32 | words->low[k]);
+    return widened(words->low[k], words->high[k], dtype);
 }
 
 SHOAL_FN double real_in(const quad_words *words, int k, shoal_dtype dtype) {
@@ -170,14 +195,20 @@ SHOAL_FN bool load_cells(const cells_state *state, uint32_t first, uint32_t coun
     return fit;
 }
 
+enum { CELLS_PER_LINE = 16 };
+
 /* A block's next tile arrives in L2 while it works on this one. */
-SHOAL_FN void prefetch_cells(const cells_state *state, uint32_t first, uint32_t end) {
-    enum { CELLS_PER_LINE = 16 };
-    const uint32_t cell = first + own_thread() * CELLS_PER_LINE;
+SHOAL_FN void prefetch_cells(const cells_state *state, uint32_t cell, uint32_t end) {
     if (cell >= end)
         return;
     SHOAL_UNROLL
     for (int which = CELL_CHANNEL0; which < CELL_COLUMNS; which++)
         if (const column *from = &state->in[which]; from->data)
             asm volatile("prefetch.global.L2 [%0];" ::"l"(from->data + cell * from->stride));
+}
+
+SHOAL_FN void prefetch_module(const detector_tables *detector, uint64_t id) {
+    if (detector->is_dense && id - detector->lowest_id < detector->slot_count)
+        asm volatile(
+            "prefetch.global.L1 [%0];" ::"l"(&detector->slots[id - detector->lowest_id].design));
 }

@@ -34,10 +34,18 @@ void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *k
                          "starting a kernel");
 }
 
+enum { PARCEL_BYTES = 128 };
+
+/* Pinned memory: the programs' report, and beside it room for a small fetch. */
+typedef struct gpu_mailbox {
+    program_report report;
+    char parcel[PARCEL_BYTES];
+} gpu_mailbox;
+
 program_report *shoal_cuda_mailbox(shoal_context *context) {
     if (!context->gpu_mailbox && !failed(context))
         shoal_cuda_check(context,
-                         cudaHostAlloc(&context->gpu_mailbox, sizeof *context->gpu_mailbox,
+                         cudaHostAlloc(&context->gpu_mailbox, sizeof(gpu_mailbox),
                                        cudaHostAllocPortable | cudaHostAllocMapped),
                          "allocating pinned memory");
     if (!failed(context))
@@ -61,4 +69,25 @@ program_report shoal_cuda_collect(shoal_context *context) {
     shoal_cuda_wait(context);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
     return failed(context) ? program_report{0, 0, NO_FAULT} : *context->gpu_mailbox;
+}
+
+static __global__ void post_parcel(gpu_mailbox *mailbox, const char *memory) {
+    mailbox->parcel[threadIdx.x] = memory[threadIdx.x];
+    __threadfence_system();
+    __syncthreads();
+    if (threadIdx.x == 0)
+        mailbox->report = {0, 0, NO_FAULT};
+}
+
+/* A few bytes come sooner through the mailbox than by the driver's copy. */
+void shoal_cuda_fetch(shoal_context *context, void *host, const void *memory, size_t bytes) {
+    if (bytes > PARCEL_BYTES || bytes == 0) {
+        shoal_cuda_transfer(context, host, memory, bytes);
+        return;
+    }
+    gpu_mailbox *mailbox = (gpu_mailbox *)shoal_cuda_mailbox(context);
+    launch(context, post_parcel, 1, (int)bytes, mailbox, (const char *)memory);
+    shoal_cuda_collect(context);
+    if (!failed(context))
+        memcpy(host, mailbox->parcel, bytes);
 }

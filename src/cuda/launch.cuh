@@ -125,16 +125,34 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
                *(const type *)state, (uint32_t)items);                                             \
     }
 
+/* A block keeps its room until its slowest warp ends. Several items to a warp even that out, where
+ * there are enough to fill the GPU many times. */
+enum {
+    BLOCK_WARPS = BLOCK_SIZE / WARP_SIZE,
+    MOST_ITEMS_PER_WARP = 16,
+    ENOUGH_WARPS = 1 << 15,
+};
+
+/* On a multiprocessor. It stops the compiler from spending registers to shorten that loop. */
+#if __CUDA_ARCH__ >= 800
+#define WARP_KERNEL_BLOCKS 5
+#else
+#define WARP_KERNEL_BLOCKS 4
+#endif
+
 #define SHOAL_WARP(name, type)                                                                     \
-    static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
-        name##_kernel(const __grid_constant__ type state, uint32_t items) {                        \
-        const uint32_t item = blockIdx.x * (BLOCK_SIZE / WARP_SIZE) + threadIdx.x / WARP_SIZE;     \
-        if (item < items)                                                                          \
+    static __global__ void __launch_bounds__(BLOCK_SIZE, WARP_KERNEL_BLOCKS)                       \
+        name##_kernel(const __grid_constant__ type state, uint32_t items, uint32_t each) {         \
+        const uint32_t first = (blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_SIZE) * each;        \
+        _Pragma("unroll 1") for (uint32_t item = first; item < min(first + each, items); item++) { \
             name(&state, (int32_t)item);                                                           \
+            __syncwarp();                                                                          \
+        }                                                                                          \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE / WARP_SIZE), BLOCK_SIZE,       \
-               *(const type *)state, (uint32_t)items);                                             \
+        const int64_t each = SHOAL_MIN(items / ENOUGH_WARPS + 1, MOST_ITEMS_PER_WARP);             \
+        launch(context, name##_kernel, divide_up(items, each * BLOCK_WARPS), BLOCK_SIZE,           \
+               *(const type *)state, (uint32_t)items, (uint32_t)each);                             \
     }
 
 #define SHOAL_TEAM(name, type)                                                                     \

@@ -13,6 +13,7 @@ extern const cell_kernels shoal_cuda_cells;
 void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t bytes);
 void shoal_cuda_copy(shoal_context *context, const strided_copy *copy);
 void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, size_t bytes);
+void shoal_cuda_fetch(shoal_context *context, void *host, const void *memory, size_t bytes);
 void shoal_cuda_wait(shoal_context *context);
 program_report *shoal_cuda_mailbox(shoal_context *context);
 program_report shoal_cuda_collect(shoal_context *context);

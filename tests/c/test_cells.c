@@ -97,8 +97,16 @@ static void check_clustering(cell_list list, const shoal_cells *cells, shoal_cel
         check_times(list, expected, clusters, found.time);
 }
 
+/* To where a GPU's keys end, and where the rows in them wrap round. */
+static void move_far_out(cell_list list) {
+    for (int64_t k = 0; k < list.count; k++) {
+        list.cells[k].channels[0] += (1 << 17) - 50;
+        list.cells[k].channels[1] += (1 << 12) - 7;
+    }
+}
+
 static void random_events(void) {
-    static const int64_t counts[] = {0, 1, 30, 1023, 1024, 1025, 2049, 5000, 20000};
+    static const int64_t counts[] = {0, 1, 30, 1024, 1791, 1792, 1793, 2049, 3600, 5000, 20000};
     static const int64_t sides[] = {3, 12, 40, 150, TEST_CHANNELS},
                          id_steps[] = {1, (int64_t)1 << 53};
     static const shoal_dtype times[] = {SHOAL_UINT8,  SHOAL_INT16,   SHOAL_INT32,  SHOAL_INT64,
@@ -120,7 +128,12 @@ static void random_events(void) {
                       (int)count, (int)modules, (int)side, (int)order, kind);
         const cell_list list = random_cells(count, modules, side, id_steps[kind % 2]);
         put_in_order(list, order);
-        shoal_cells cells = upload_cells(list, random_below(2));
+        const bool usual = random_below(2);
+        if (usual && kind >= COUNT_OF(detectors) && random_below(2))
+            move_far_out(list);
+        shoal_cells cells = upload_cells(list, usual);
+        if (kind % 2 == 0 && random_below(2))
+            cells.module = CELL_COLUMN(list, module, SHOAL_INT32);
         shoal_cell_options options = default_options();
         options.connectivity = random_below(3) ? 8 : 4;
         options.diameter = (shoal_diameter)random_below(4);
