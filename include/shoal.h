@@ -128,6 +128,11 @@ SHOAL_API void shoal_context_destroy(shoal_context *context);
 /* Why the last call on this context failed, or "". Valid until the next call on it. */
 SHOAL_API const char *shoal_context_error(const shoal_context *context);
 
+/* What the last computing call on this context did that was not planned, or "". If
+ * SHOAL_DEVICE_AUTO sends host arrays to a GPU and its memory, or the limit on that, runs out, the
+ * call frees its GPU scratch, runs on the CPU and says so here. Valid until the next call. */
+SHOAL_API const char *shoal_context_warning(const shoal_context *context);
+
 /* Chooses where calls compute. A GPU that is not there is SHOAL_ERROR_DEVICE. */
 SHOAL_API shoal_status shoal_context_set_device(shoal_context *context, shoal_device device);
 

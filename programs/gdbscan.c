@@ -176,6 +176,8 @@ static bool cluster(shoal_context *context, job *work) {
     shoal_context_set_timing(context, true);
     if (shoal_dbscan(context, &points, &options, &labels, &info) != SHOAL_OK)
         return complain(NULL, "%s", shoal_context_error(context));
+    if (*shoal_context_warning(context))
+        complain(NULL, "warning: %s", shoal_context_warning(context));
 
     const shoal_phase *phases = NULL;
     const int phase_count = shoal_context_phases(context, &phases);

@@ -179,6 +179,9 @@ class Context {
             status = call();
         }
         check(status);
+        const char *warning = shoal_context_warning(get());
+        if (*warning && PyErr_WarnEx(PyExc_RuntimeWarning, warning, 1) != 0)
+            throw nb::python_error();
         if (progress_)
             progress_(1.0);
     }

@@ -1,5 +1,6 @@
 #include "core/call.h"
 
+#include <stdio.h>
 #include <time.h>
 
 #include "core/device.h"
@@ -17,16 +18,32 @@ static double now(void) {
     return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
 }
 
-bool shoal_call_begin(shoal_context *context) {
-    if (!shoal_clear_status(context))
-        return false;
+static void begin_attempt(shoal_context *context) {
     context->backend = NULL;
     context->computes_on = HOST_DEVICE;
     context->gpu = context->previous_gpu = -1;
     context->arenas[SHOAL_DEVICE_CPU].reserved = context->arenas[SHOAL_DEVICE_CUDA].reserved = 0;
     context->asynchronous = context->gpu_is_idle = context->has_mapped_array = false;
+    context->may_retry_on_cpu = false;
     context->phase = (phase_clock){0};
+}
+
+bool shoal_call_begin(shoal_context *context) {
+    if (!shoal_clear_status(context))
+        return false;
+    context->warning[0] = '\0';
+    begin_attempt(context);
     return true;
+}
+
+static void leave_gpu(shoal_context *context) {
+    if (context->previous_gpu < 0)
+        return;
+    /* After a failure too: queued work must not outlive the caller's arrays. */
+    if (!context->asynchronous)
+        shoal_gpu->backend->wait(context);
+    shoal_gpu->leave(context->previous_gpu);
+    context->previous_gpu = -1;
 }
 
 static bool gpu_pays(const shoal_context *context, double cpu_seconds) {
@@ -47,16 +64,39 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
                               "use the device auto",
                               context->gpu, wanted.index);
         context->gpu = wanted.index;
-    } else if (wanted.type == SHOAL_DEVICE_AUTO && context->gpu < 0 &&
+    } else if (wanted.type == SHOAL_DEVICE_AUTO && context->gpu < 0 && !context->warning[0] &&
                gpu_pays(context, cpu_seconds)) {
         context->gpu = 0;
+        context->may_retry_on_cpu = true;
     }
-    if (context->gpu >= 0)
+    if (context->gpu >= 0) {
         context->previous_gpu = shoal_gpu->enter(context, context->gpu);
+        context->gpu_is_idle = failed(context); /* there may be no stream to wait for */
+    }
     const bool takes_gpu = context->gpu >= 0 && wanted.type != SHOAL_DEVICE_CPU;
     shoal_call_move_to(context,
                        takes_gpu ? (shoal_device){SHOAL_DEVICE_CUDA, context->gpu} : HOST_DEVICE);
     return !failed(context);
+}
+
+bool shoal_call_retry_on_cpu(shoal_context *context) {
+    if (!context->may_retry_on_cpu || context->status != SHOAL_ERROR_MEMORY)
+        return false;
+    (void)snprintf(context->warning, sizeof context->warning,
+                   "the GPU is short of memory, so the CPU does the work: %.*s",
+                   (int)strcspn(context->message, ";"), context->message);
+    shoal_clear_status(context);
+    leave_gpu(context);
+    if (context->status == SHOAL_ERROR_DEVICE) { /* a kernel had failed as well */
+        context->warning[0] = '\0';
+        return false;
+    }
+    shoal_clear_status(context);
+    shoal_release_arena(context, SHOAL_DEVICE_CUDA);
+    const double reported = context->phase.reported;
+    begin_attempt(context);
+    context->phase.reported = reported;
+    return true;
 }
 
 bool shoal_call_on_cpu(shoal_context *context) {
@@ -74,8 +114,9 @@ void shoal_call_move_to(shoal_context *context, shoal_device device) {
 static void report(shoal_context *context, double fraction) {
     phase_clock *phase = &context->phase;
     phase->reported = SHOAL_MAX(phase->reported, SHOAL_MIN(fraction, 1.0));
-    if (!context->report(context->report_user, phase->name, phase->reported))
-        shoal_fail(context, SHOAL_ERROR_CANCELLED, "cancelled in the phase '%s'", phase->name);
+    const char *name = phase->name ? phase->name : "prepare";
+    if (!context->report(context->report_user, name, phase->reported))
+        shoal_fail(context, SHOAL_ERROR_CANCELLED, "cancelled in the phase '%s'", name);
     phase->last_report = now();
 }
 
@@ -117,8 +158,8 @@ void shoal_call_phase(shoal_context *context, const char *name, double share) {
 
 bool shoal_call_poll(shoal_context *context, double done) {
     const phase_clock *phase = &context->phase;
-    if (context->report && phase->name && !failed(context) &&
-        now() - phase->last_report >= REPORT_SECONDS)
+    if (context->report && !context->asynchronous && !failed(context) &&
+        (context->reports_eagerly || now() - phase->last_report >= REPORT_SECONDS))
         report(context, phase->fraction +
                             phase->share *
                                 (phase->part_begin + done * (phase->part_end - phase->part_begin)));
@@ -128,12 +169,7 @@ bool shoal_call_poll(shoal_context *context, double done) {
 shoal_status shoal_call_end(shoal_context *context) {
     if (context->timing && context->backend && !failed(context) && !context->asynchronous)
         record_time(context);
-    if (context->previous_gpu >= 0) {
-        /* After a failure too: queued work must not outlive the caller's arrays. */
-        if (!context->asynchronous)
-            shoal_gpu->backend->wait(context);
-        shoal_gpu->leave(context->previous_gpu);
-    }
+    leave_gpu(context);
     return context->status;
 }
 

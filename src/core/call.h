@@ -10,7 +10,12 @@ bool shoal_call_begin(shoal_context *context);
  * work on one thread that a GPU would save, net of moving the arrays. */
 bool shoal_call_choose_device(shoal_context *context, double cpu_seconds);
 
-/* The same for work that only the CPU does, whatever the context's device. */
+/* If the call ran out of memory on a GPU that it was free to do without, this undoes the attempt
+ * and leaves a warning, and the next choice is the CPU. So a call whose estimate is not zero loops:
+ * `do attempt; while (shoal_call_retry_on_cpu(context));` */
+bool shoal_call_retry_on_cpu(shoal_context *context);
+
+/* Chooses the CPU for work that only it does, whatever the context's device. */
 bool shoal_call_on_cpu(shoal_context *context);
 
 /* Has the next steps compute on the host, or again on the device that was chosen. */

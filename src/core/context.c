@@ -51,6 +51,10 @@ const char *shoal_context_error(const shoal_context *context) {
     return context ? context->message : "the context is NULL; make one with shoal_context_create";
 }
 
+const char *shoal_context_warning(const shoal_context *context) {
+    return context ? context->warning : "";
+}
+
 shoal_status shoal_context_set_device(shoal_context *context, shoal_device device) {
     if (!shoal_clear_status(context))
         return SHOAL_ERROR_VALUE;

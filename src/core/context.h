@@ -29,6 +29,7 @@ struct shoal_context {
     void *report_user;
     bool timing;
     search_method forced_method; /* only the tests set this, to try each on every input */
+    bool reports_eagerly;        /* and this, to cancel within the shortest loops */
 
     /* Kept between calls */
     struct thread_pool *pool;
@@ -38,11 +39,12 @@ struct shoal_context {
 
     /* The running call, or the last */
     shoal_status status;
-    char message[MAX_MESSAGE];
+    char message[MAX_MESSAGE], warning[MAX_MESSAGE];
     const shoal_backend *backend;
     shoal_device computes_on;
     int gpu, previous_gpu; /* -1 if the call touches none */
     bool asynchronous;
+    bool may_retry_on_cpu; /* the GPU was auto's own choice, and the host has not run out */
     bool gpu_is_idle;      /* nothing was queued since the last wait */
     bool has_mapped_array; /* a "GPU" array is pinned or managed memory */
     phase_clock phase;

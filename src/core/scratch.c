@@ -38,12 +38,18 @@ static const char *memory_name(shoal_device device) {
     return device.type == SHOAL_DEVICE_CUDA ? "GPU" : "host";
 }
 
+void shoal_note_shortage(shoal_context *context, shoal_device device) {
+    context->may_retry_on_cpu &= device.type == SHOAL_DEVICE_CUDA;
+}
+
 void *shoal_allocate(shoal_context *context, shoal_device device, size_t bytes) {
     void *memory = context->allocator.allocate(context->allocator.user, device, bytes);
-    if (!memory)
+    if (!memory) {
+        shoal_note_shortage(context, device);
         shoal_fail(context, SHOAL_ERROR_MEMORY,
                    "could not allocate %zu bytes of %s memory; free some, or use a smaller input",
                    bytes, memory_name(device));
+    }
     return memory;
 }
 
@@ -70,6 +76,10 @@ static void release_blocks(shoal_context *context, scratch_block *blocks, int be
     }
 }
 
+void shoal_release_arena(shoal_context *context, shoal_device_type where) {
+    release_blocks(context, context->arenas[where].blocks, 0, MAX_BLOCKS);
+}
+
 /* Replaces `block`. `beside` is the scratch that the call holds already. */
 static void *renew_block(shoal_context *context, scratch_block *block, shoal_device device,
                          size_t bytes, size_t beside) {
@@ -77,6 +87,7 @@ static void *renew_block(shoal_context *context, scratch_block *block, shoal_dev
     release_blocks(context, block, 0, 1);
     const size_t needed = bytes_set_aside(context, device.type) + beside + bytes;
     if (needed > limit) {
+        shoal_note_shortage(context, device);
         shoal_fail(context, SHOAL_ERROR_MEMORY,
                    "this call needs at least %zu bytes of %s scratch, but the memory limit is %zu; "
                    "raise it, or use a smaller input",
@@ -153,7 +164,7 @@ void shoal_set_aside(shoal_context *context, loop_kind kind, size_t bytes) {
     scratch_block *block = &context->set_aside[kind];
     if (block->bytes >= bytes && same_device(block->device, device))
         return;
-    release_blocks(context, context->arenas[device.type].blocks, 0, MAX_BLOCKS);
+    shoal_release_arena(context, device.type);
     renew_block(context, block, device, bytes, 0);
 }
 
@@ -170,7 +181,7 @@ shoal_status shoal_context_set_memory_limit(shoal_context *context, shoal_device
     scratch_arena *arena = &context->arenas[where];
     arena->limit = bytes;
     if (bytes_held(arena, MAX_BLOCKS) + bytes_set_aside(context, where) > bytes)
-        release_blocks(context, arena->blocks, 0, MAX_BLOCKS);
+        shoal_release_arena(context, where);
     return SHOAL_OK;
 }
 
@@ -184,8 +195,8 @@ size_t shoal_context_scratch_bytes(const shoal_context *context) {
 void shoal_context_release_memory(shoal_context *context) {
     if (!context)
         return;
-    release_blocks(context, context->arenas[SHOAL_DEVICE_CPU].blocks, 0, MAX_BLOCKS);
-    release_blocks(context, context->arenas[SHOAL_DEVICE_CUDA].blocks, 0, MAX_BLOCKS);
+    shoal_release_arena(context, SHOAL_DEVICE_CPU);
+    shoal_release_arena(context, SHOAL_DEVICE_CUDA);
     release_blocks(context, context->set_aside, 0, LOOP_KINDS);
     if (context->gpu_mailbox)
         shoal_gpu->release_mailbox(context->gpu_mailbox);

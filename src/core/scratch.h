@@ -64,6 +64,12 @@ typedef struct scratch_mark {
 scratch_mark shoal_mark_scratch(const shoal_context *context);
 void shoal_rewind_scratch(shoal_context *context, scratch_mark mark);
 
+/* Frees the scratch on the host or the GPU, but not what was set aside. */
+void shoal_release_arena(shoal_context *context, shoal_device_type where);
+
+/* Before a failure for want of memory on `device`: the CPU is no cure if that is the host. */
+void shoal_note_shortage(shoal_context *context, shoal_device device);
+
 /* Makes the block of this kind hold at least `bytes` on the computing device. */
 void shoal_set_aside(shoal_context *context, loop_kind kind, size_t bytes);
 

@@ -166,14 +166,15 @@ shoal_status shoal_cluster_cells(shoal_context *context, const shoal_cells *cell
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
     cell_problem problem = {.options = default_options};
-    cell_job job = {0};
     shoal_cell_info found = {.n_cells_in_clusters = -1};
-    if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_cell_info, device)) &&
-        shoal_read_cell_problem(context, &problem, cells, options, labels, measurements) &&
-        shoal_call_choose_device(context, problem.options.time_window < INFINITY
-                                              ? TIMED_CELL_SECONDS * (double)problem.count
-                                              : 0))
-        cluster(context, &problem, &job, &found);
+    do {
+        if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_cell_info, device)) &&
+            shoal_read_cell_problem(context, &problem, cells, options, labels, measurements) &&
+            shoal_call_choose_device(context, problem.options.time_window < INFINITY
+                                                  ? TIMED_CELL_SECONDS * (double)problem.count
+                                                  : 0))
+            cluster(context, &problem, &(cell_job){0}, &found);
+    } while (shoal_call_retry_on_cpu(context));
     found.device = context->computes_on;
     return shoal_end_with_info(context, info, &found, sizeof found);
 }

@@ -86,6 +86,7 @@ bool shoal_allocate_edges(shoal_context *context, int64_t edges, const shoal_arr
     if (fits)
         return true;
     shoal_clear_status(context);
+    shoal_note_shortage(context, likes[0].device);
     return shoal_fail(context, SHOAL_ERROR_MEMORY,
                       "the graph has %" PRId64
                       " edges, whose %.0f bytes do not fit the %s memory or its "
@@ -93,13 +94,17 @@ bool shoal_allocate_edges(shoal_context *context, int64_t edges, const shoal_arr
                       edges, bytes, on_gpu(&likes[0]) ? "GPU's" : "host's");
 }
 
-shoal_status shoal_end_with_buffers(shoal_context *context, shoal_buffer **buffers[2]) {
-    shoal_call_end(context);
-    for (int k = 0; k < 2 && failed(context); k++)
+void shoal_drop_buffers(shoal_buffer **buffers[2]) {
+    for (int k = 0; k < 2; k++)
         if (buffers[k]) {
             shoal_buffer_destroy(*buffers[k]);
             *buffers[k] = NULL;
         }
+}
+
+shoal_status shoal_end_with_buffers(shoal_context *context, shoal_buffer **buffers[2]) {
+    if (shoal_call_end(context) != SHOAL_OK)
+        shoal_drop_buffers(buffers);
     return context->status;
 }
 

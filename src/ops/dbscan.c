@@ -168,12 +168,15 @@ shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
         return SHOAL_ERROR_VALUE;
     dbscan_call call = {.labels = labels, .info = info};
     int32_t clusters = 0;
-    if (shoal_check_dbscan(context, &call, points, options, SHOAL_INT32) &&
-        shoal_call_choose_device(context, estimate_cpu_seconds(points)) && points->shape[0] > 0) {
-        shoal_open_space(context, &call.space);
-        clusters = cluster(context, &call,
-                           shoal_stage_in_space(context, &call.space, points, false), NULL);
-    }
+    do {
+        if (shoal_check_dbscan(context, &call, points, options, SHOAL_INT32) &&
+            shoal_call_choose_device(context, estimate_cpu_seconds(points)) &&
+            points->shape[0] > 0) {
+            shoal_open_space(context, &call.space);
+            clusters = cluster(context, &call,
+                               shoal_stage_in_space(context, &call.space, points, false), NULL);
+        }
+    } while (shoal_call_retry_on_cpu(context));
     return end_with_info(context, &call, clusters);
 }
 

@@ -79,13 +79,11 @@ static void measure(shoal_context *context, const k_call *call, int32_t stride, 
     }
 }
 
-shoal_status shoal_k_distances(shoal_context *context, const shoal_array *points,
-                               const shoal_k_options *options, const shoal_array *distances) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
+static void measure_all(shoal_context *context, const shoal_array *points,
+                        const shoal_k_options *options, const shoal_array *distances) {
     k_call call = {.points = points, .options = default_options};
     if (!read_arguments(context, &call, options, "k"))
-        return shoal_call_end(context);
+        return;
     const shoal_array like = shoal_vector(NULL, SHOAL_FLOAT64, points->shape[0]);
     if (shoal_check_output(context, "distances", distances, &like) &&
         prepare(context, &call, "distances", distances, points->shape[0])) {
@@ -94,6 +92,15 @@ shoal_status shoal_k_distances(shoal_context *context, const shoal_array *points
         shoal_spread_results(context, &call.prepared, &staged);
         shoal_move(context, &staged, distances);
     }
+}
+
+shoal_status shoal_k_distances(shoal_context *context, const shoal_array *points,
+                               const shoal_k_options *options, const shoal_array *distances) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    do
+        measure_all(context, points, options, distances);
+    while (shoal_call_retry_on_cpu(context));
     return shoal_call_end(context);
 }
 
@@ -148,14 +155,17 @@ shoal_status shoal_suggest_eps(shoal_context *context, const shoal_array *points
     shoal_eps_info found = {0};
     if (!info)
         shoal_fail(context, SHOAL_ERROR_VALUE, "info is NULL; it must receive eps");
-    else if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_eps_info, device)) &&
-             read_arguments(context, &call, options, "min_samples") &&
-             (!curve || shoal_check_output(context, "curve", curve, &like)) &&
-             prepare(context, &call, "curve", curve,
-                     SHOAL_MIN(points->shape[0], SHOAL_EPS_SAMPLE))) {
-        call.options.k = SHOAL_MAX(call.options.k, 2);
-        find_knee(context, &call, curve, &found);
-    }
+    do {
+        if (info &&
+            shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_eps_info, device)) &&
+            read_arguments(context, &call, options, "min_samples") &&
+            (!curve || shoal_check_output(context, "curve", curve, &like)) &&
+            prepare(context, &call, "curve", curve,
+                    SHOAL_MIN(points->shape[0], SHOAL_EPS_SAMPLE))) {
+            call.options.k = SHOAL_MAX(call.options.k, 2);
+            find_knee(context, &call, curve, &found);
+        }
+    } while (shoal_call_retry_on_cpu(context));
     if (found.n_sampled == 0)
         shoal_fail(context, SHOAL_ERROR_VALUE,
                    "no eps gives a point %" PRId64 " neighbours; there are too few points",

@@ -76,19 +76,21 @@ shoal_status shoal_predict(shoal_context *context, const shoal_array *points,
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
     prediction call = {points, labels, core, queries, predicted, .options = default_options};
-    if (shoal_read_sized(context, "options", &call.options, sizeof call.options, options,
-                         SIZE_THROUGH(shoal_predict_options, space)) &&
-        shoal_check_radius(context, "eps", call.options.eps) &&
-        shoal_read_space(context, &call.space, call.options.space, points) &&
-        shoal_check_queries(context, &call.space, points, queries) &&
-        check_arrays(context, &call) &&
-        shoal_call_choose_device(context,
-                                 shoal_estimate_search_seconds(points->shape[0], queries->shape[0],
-                                                               dimensions_of(points))) &&
-        queries->shape[0] > 0) {
-        const shoal_array staged = shoal_stage_output(context, predicted);
-        predict(context, &call, &staged);
-        shoal_move(context, &staged, predicted);
-    }
+    do {
+        if (shoal_read_sized(context, "options", &call.options, sizeof call.options, options,
+                             SIZE_THROUGH(shoal_predict_options, space)) &&
+            shoal_check_radius(context, "eps", call.options.eps) &&
+            shoal_read_space(context, &call.space, call.options.space, points) &&
+            shoal_check_queries(context, &call.space, points, queries) &&
+            check_arrays(context, &call) &&
+            shoal_call_choose_device(
+                context, shoal_estimate_search_seconds(points->shape[0], queries->shape[0],
+                                                       dimensions_of(points))) &&
+            queries->shape[0] > 0) {
+            const shoal_array staged = shoal_stage_output(context, predicted);
+            predict(context, &call, &staged);
+            shoal_move(context, &staged, predicted);
+        }
+    } while (shoal_call_retry_on_cpu(context));
     return shoal_call_end(context);
 }

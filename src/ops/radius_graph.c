@@ -193,17 +193,21 @@ shoal_status shoal_radius_graph(shoal_context *context, const shoal_array *point
                                 shoal_radius_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    graph_job job = {.points = points};
+    graph_job job;
     shoal_buffer **buffers[2] = {neighbors, distances};
     for (int k = 0; k < 2; k++)
         if (buffers[k])
             *buffers[k] = NULL;
     if (!neighbors)
         shoal_fail(context, SHOAL_ERROR_VALUE, "neighbors is NULL; it must receive the new buffer");
-    else if (read_arguments(context, &job, options, info) &&
-             begin_work(context, &job, "offsets", offsets,
-                        shoal_vector(NULL, SHOAL_INT64, job.rows + 1)))
-        build_graph(context, &job, offsets, buffers);
+    do {
+        shoal_drop_buffers(buffers);
+        job = (graph_job){.points = points};
+        if (neighbors && read_arguments(context, &job, options, info) &&
+            begin_work(context, &job, "offsets", offsets,
+                       shoal_vector(NULL, SHOAL_INT64, job.rows + 1)))
+            build_graph(context, &job, offsets, buffers);
+    } while (shoal_call_retry_on_cpu(context));
     shoal_end_with_buffers(context, buffers);
     return write_info(context, &job, info);
 }
@@ -213,15 +217,19 @@ shoal_status shoal_radius_degrees(shoal_context *context, const shoal_array *poi
                                   shoal_radius_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    graph_job job = {.points = points};
-    if (read_arguments(context, &job, options, info) &&
-        begin_work(context, &job, "degrees", degrees, shoal_vector(NULL, SHOAL_INT32, job.rows)) &&
-        job.rows > 0) {
-        const shoal_array staged = shoal_stage_output(context, degrees);
-        job.state.degrees = staged.data;
-        count_rows(context, &job);
-        shoal_move(context, &staged, degrees);
-    }
+    graph_job job;
+    do {
+        job = (graph_job){.points = points};
+        if (read_arguments(context, &job, options, info) &&
+            begin_work(context, &job, "degrees", degrees,
+                       shoal_vector(NULL, SHOAL_INT32, job.rows)) &&
+            job.rows > 0) {
+            const shoal_array staged = shoal_stage_output(context, degrees);
+            job.state.degrees = staged.data;
+            count_rows(context, &job);
+            shoal_move(context, &staged, degrees);
+        }
+    } while (shoal_call_retry_on_cpu(context));
     shoal_call_end(context);
     return write_info(context, &job, info);
 }

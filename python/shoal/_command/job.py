@@ -10,6 +10,7 @@ import signal
 import sys
 import threading
 import time
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -33,6 +34,7 @@ class Job:
         self.arguments = arguments
         self._stage: tuple[str, float | None] = "starting", None
         self._seconds = 0.0
+        self._has_warned = False
         self._outputs: Outputs | None = None
 
     def plan_outputs(
@@ -80,8 +82,13 @@ class Job:
 
         began = time.perf_counter()
         where = {"device": self.arguments.device, "threads": self.arguments.threads}
-        result = call(*values, **settings, **where, progress=report)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", category=RuntimeWarning)
+            result = call(*values, **settings, **where, progress=report)
         self._seconds += time.perf_counter() - began
+        if caught and not self._has_warned:  # a GPU that is full for one call is so for the next
+            tell(f"warning: {caught[0].message}")
+            self._has_warned = True
         self.begin("writing")
         return result
 
