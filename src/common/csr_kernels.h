@@ -3,13 +3,14 @@
 #pragma once
 
 #include "common/csr.h"
+#include "common/long_item.h"
 #include "common/search/pairs.h"
 
 /* A bitonic network in which every comparison ascends, so that a missing end needs no padding. */
 #define DEFINE_ROW_SORT(name, type)                                                                \
     SHOAL_FN void name(type values[], int64_t count) {                                             \
         for (int64_t size = 2; size / 2 < count; size *= 2)                                        \
-            for (int64_t step = size / 2; step > 0; step /= 2) {                                   \
+            for (int64_t step = size / 2; step > 0 && item_goes_on(count); step /= 2) {            \
                 for (int64_t k = own_lane(); k < count; k += LANES) {                              \
                     const int64_t low = 2 * k - (k & (step - 1));                                  \
                     const int64_t high = low ^ (2 * step == size ? size - 1 : step);               \

@@ -2,8 +2,10 @@
 
 #include <pthread.h>
 #include <signal.h>
+#include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "core/call.h"
@@ -11,7 +13,13 @@
 enum {
     /* More chunks balance uneven work; fewer keep neighbouring items on one thread. */
     CHUNKS_PER_THREAD = 16,
-    MAX_GRAINS_PER_CHUNK = 16, /* bounds the wait for a cancellation */
+    MAX_GRAINS_PER_CHUNK = 16,
+    /* One item can take nanoseconds or a search of all points. So where the call can be cancelled,
+     * a thread goes through its chunks in slices, which double up to a grain while they are quick.
+     */
+    SLICES_PER_GRAIN = 32,
+    SECOND = 1000000000, /* in nanoseconds */
+    QUICK_NANOSECONDS = SECOND / 50,
     /* A call's loops follow each other closely, and waking a thread takes longer than many of them.
      * So a thread spins for some tens of microseconds before it sleeps. */
     SPINS_BEFORE_SLEEP = 2000,
@@ -20,8 +28,10 @@ enum {
 typedef struct loop {
     shoal_loop_body *body;
     const void *job;
-    int64_t items, chunk;
-    atomic_int_fast64_t next;
+    int64_t items, grain, chunk;
+    int64_t least_slice; /* 0 if chunks run whole */
+    atomic_bool cancelled;
+    alignas(64) atomic_int_fast64_t next; /* apart, since claims would evict the rest */
 } loop;
 
 typedef struct thread_pool {
@@ -44,14 +54,72 @@ static void spin_once(void) {
 #endif
 }
 
-/* Returns the end of the chunk that it ran, or 0 if there was none left. */
-static int64_t run_chunk(loop *work) {
-    const int64_t begin = atomic_fetch_add_explicit(&work->next, work->chunk, memory_order_relaxed);
-    if (begin >= work->items)
-        return 0;
-    const int64_t end = SHOAL_MIN(begin + work->chunk, work->items);
-    work->body(work->job, begin, end);
-    return end;
+/* Good to a few milliseconds, and several times cheaper to read than the exact clock. */
+static int64_t rough_nanoseconds(void) {
+    struct timespec time;
+#ifdef CLOCK_MONOTONIC_COARSE
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+#else
+    clock_gettime(CLOCK_MONOTONIC, &time);
+#endif
+    return (int64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* `caller` is NULL on the other threads. */
+static void report_at(shoal_context *caller, loop *work, int64_t item) {
+    if (caller && !shoal_call_poll(caller, (double)item / (double)work->items))
+        work->cancelled = true;
+}
+
+typedef struct running_slice {
+    shoal_context *caller;
+    loop *work;
+    int64_t begin;
+} running_slice;
+
+/* Set only while a body runs, since a progress callback may make calls on another context. */
+static _Thread_local const running_slice *on_this_thread;
+
+bool shoal_poll_within_item(void) {
+    const running_slice *running = on_this_thread;
+    if (!running)
+        return true;
+    on_this_thread = NULL;
+    report_at(running->caller, running->work, running->begin);
+    on_this_thread = running;
+    return !running->work->cancelled;
+}
+
+static void run_slices(shoal_context *caller, loop *work, int64_t begin, int64_t end,
+                       int64_t *slice) {
+    for (int64_t began = rough_nanoseconds(); begin < end && !work->cancelled;) {
+        const int64_t next = SHOAL_MIN(begin + *slice, end);
+        const running_slice running = {caller, work, begin};
+        on_this_thread = &running;
+        work->body(work->job, begin, next);
+        on_this_thread = NULL;
+        const int64_t ended = rough_nanoseconds();
+        *slice = ended - began > QUICK_NANOSECONDS ? work->least_slice
+                                                   : SHOAL_MIN(2 * *slice, work->grain);
+        if (ended != began || (caller && caller->reports_eagerly))
+            report_at(caller, work, next);
+        began = ended;
+        begin = next;
+    }
+}
+
+static void run_chunks(shoal_context *caller, loop *work) {
+    for (int64_t slice = work->least_slice; !work->cancelled;) {
+        const int64_t begin =
+            atomic_fetch_add_explicit(&work->next, work->chunk, memory_order_relaxed);
+        if (begin >= work->items)
+            return;
+        const int64_t end = SHOAL_MIN(begin + work->chunk, work->items);
+        if (slice > 0)
+            run_slices(caller, work, begin, end, &slice);
+        else
+            work->body(work->job, begin, end);
+    }
 }
 
 static void *work_until_closed(void *opaque) {
@@ -70,8 +138,7 @@ static void *work_until_closed(void *opaque) {
         pthread_mutex_unlock(&pool->lock);
         if (!work)
             continue;
-        while (run_chunk(work)) {
-        }
+        run_chunks(NULL, work);
         pthread_mutex_lock(&pool->lock);
         if (--pool->helping == 0)
             pthread_cond_signal(&pool->drained);
@@ -90,13 +157,23 @@ static void post(thread_pool *pool, loop *work) {
 }
 
 /* Waits only for the threads that joined the loop: one that wakes late finds it closed. */
-static void drain(thread_pool *pool) {
+static void drain(shoal_context *caller, thread_pool *pool, loop *work) {
     for (int spin = 0; spin < SPINS_BEFORE_SLEEP && pool->helping > 0; spin++)
         spin_once();
     pthread_mutex_lock(&pool->lock);
     pool->open = NULL;
-    while (pool->helping > 0)
-        pthread_cond_wait(&pool->drained, &pool->lock);
+    while (pool->helping > 0) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += QUICK_NANOSECONDS;
+        until.tv_sec += until.tv_nsec / SECOND;
+        until.tv_nsec %= SECOND;
+        if (pthread_cond_timedwait(&pool->drained, &pool->lock, &until) != 0) {
+            pthread_mutex_unlock(&pool->lock);
+            report_at(caller, work, work->items);
+            pthread_mutex_lock(&pool->lock);
+        }
+    }
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -145,18 +222,23 @@ void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, sh
                         const void *job) {
     if (failed(context) || items <= 0)
         return;
-    if (items <= grain) {
+    if (items <= grain && !context->report) {
         body(job, 0, items);
         return;
     }
-    const int64_t grains = divide_up(items / grain, (int64_t)context->threads * CHUNKS_PER_THREAD);
-    loop work = {body, job, items, grain * SHOAL_MIN(grains, MAX_GRAINS_PER_CHUNK), 0};
-    thread_pool *pool = context->threads > 1 ? pool_of(context) : NULL;
+    const int64_t grains =
+        divide_up(SHOAL_MAX(items / grain, 1), (int64_t)context->threads * CHUNKS_PER_THREAD);
+    loop work = {.body = body,
+                 .job = job,
+                 .items = items,
+                 .grain = grain,
+                 .chunk = grain * SHOAL_MIN(grains, MAX_GRAINS_PER_CHUNK)};
+    if (context->report)
+        work.least_slice = grain % SLICES_PER_GRAIN == 0 ? grain / SLICES_PER_GRAIN : grain;
+    thread_pool *pool = context->threads > 1 && items > grain ? pool_of(context) : NULL;
     if (pool)
         post(pool, &work);
-    for (int64_t end = run_chunk(&work); end; end = run_chunk(&work))
-        if (!shoal_call_poll(context, (double)end / (double)items))
-            work.next = items;
+    run_chunks(context, &work);
     if (pool)
-        drain(pool);
+        drain(context, pool, &work);
 }

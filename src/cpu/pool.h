@@ -7,10 +7,13 @@ struct thread_pool;
 
 typedef void shoal_loop_body(const void *job, int64_t begin, int64_t end);
 
-/* Runs `body` over [0, items), in chunks that begin at multiples of `grain` and are claimed in
- * order. The caller works too, and reports progress between its chunks. If the call is cancelled,
- * later chunks do not run. */
+/* Runs `body` over [0, items), in ranges that begin at multiples of `grain`, or of a 32nd of it if
+ * that is whole. They are claimed in order. The caller works too, and reports progress between its
+ * ranges. If the call is cancelled, later ones do not run. */
 void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, shoal_loop_body *body,
                         const void *job);
+
+/* For a body, on any thread: reports progress if that is due, and returns whether to go on. */
+bool shoal_poll_within_item(void);
 
 void shoal_pool_destroy(struct thread_pool *pool);

@@ -2,6 +2,7 @@
  * A point's search begins in its own leaf and widens, so that counting can stop early. */
 #pragma once
 
+#include "common/long_item.h"
 #include "common/search/tree_build.h"
 
 typedef struct tree_query {
@@ -148,7 +149,7 @@ SHOAL_FN bool search_leaf(const search_state *search, tree_query *query, int32_t
             : spans_in_reach(search, at, at, query->at, query->sure, query->reach, &sure);
     if (pass == PASS_NEAREST) {
         offer_to_heap(search, query, first, near);
-        return query->bound > 0;
+        return query->bound > 0 && item_goes_on(query->limit);
     }
     if (uses_sets(pass) && near) {
         near &= search->tree.core_masks[leaf];
