@@ -24,7 +24,7 @@ static const char *value_of(const char *header, const char *key) {
 }
 
 static bool begins_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
+    return strstr(text, start) == text;
 }
 
 static bool parse_shape(const char *text, npy_layout *layout) {

@@ -3,7 +3,9 @@
 import csv
 import gzip
 import json
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -29,6 +31,21 @@ _TRACKML_COLUMNS = [
 ]
 # Along u in mm, by volume: fitted to the hits of one event.
 _TRACKML_SHIFTS = {8: 0.0181, 13: -0.0301, 17: -0.0281}
+_CONTENT_ERRORS = (
+    *(AttributeError, EOFError, OverflowError, RecursionError, TypeError, ValueError),
+    *(csv.Error, gzip.BadGzipFile, zlib.error),
+)
+
+
+@contextmanager
+def _blamed_on(problem: str) -> Iterator[None]:
+    """All that a file's content can cause becomes a ValueError that names the file."""
+    try:
+        yield
+    except KeyError as error:
+        raise ValueError(f"{problem}: it lacks {error}") from None
+    except _CONTENT_ERRORS as error:
+        raise ValueError(f"{problem}: {error}") from None
 
 
 def pack_levels(*levels: Array) -> Array:
@@ -48,7 +65,7 @@ def _mask_of(levels: Levels) -> int:
 def _read_hierarchy(path: FilePath, read: Callable[[Any], Any]) -> dict[Levels, Any]:
     """What `read` makes of each entry's binning, or None for an entry that has none."""
     found: dict[Levels, Any] = {}
-    try:
+    with _blamed_on(f"{path} is not an ACTS digitization file"):
         for entry in json.loads(Path(path).read_bytes())["entries"]:
             levels = tuple(entry.get(name, 0) for name in _LEVELS)
             while levels and not levels[-1]:
@@ -57,10 +74,6 @@ def _read_hierarchy(path: FilePath, read: Callable[[Any], Any]) -> dict[Levels, 
                 raise ValueError(f"two entries are for {dict(zip(_LEVELS, levels, strict=False))}")
             segmentation = (entry["value"].get("geometric") or {}).get("segmentation")
             found[levels] = read(segmentation["binningdata"]) if segmentation else None
-    except KeyError as error:
-        raise ValueError(f"{path} is not an ACTS digitization file: it lacks {error}") from None
-    except (AttributeError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is not an ACTS digitization file: {error}") from None
     return found
 
 
@@ -94,39 +107,44 @@ def read_acts(digitization: FilePath, conditions: FilePath | None) -> Detector:
     for levels, design in designs.items():
         if design is None and levels and _most_specific(designs, levels[:-1]):
             raise ValueError(f"in {digitization}, the entry for {levels} has no segmentation")
+    files = " with ".join(str(path) for path in (digitization, conditions) if path)
+    with _blamed_on(f"{files} does not describe a detector"):
+        return Detector(
+            [int(pack_levels(*levels)) for levels in rows],
+            [_most_specific(designs, levels) for levels in rows],
+            np.arange(len(rows)),
+            shift=[_most_specific(shifts, levels) or (0, 0) for levels in rows],
+            mask=[_mask_of(levels) for levels in rows],
+        )
+
+
+def _trackml_axis(half_length: float, pitch: float) -> UniformAxis:
+    channels = round(2 * half_length / pitch)
+    return UniformAxis(channels, -half_length, channels * pitch - half_length)
+
+
+def _trackml_detector(rows: list[list[float]], lorentz_shift: bool) -> Detector:
+    if not rows or not all(0 < value < np.inf for row in rows for value in row[3:]):
+        raise ValueError("it must list modules whose sizes and pitches are above 0")
+    if not all(value.is_integer() for row in rows for value in row[:3]):
+        raise ValueError("its ids must be whole numbers")
+    sizes, design = np.unique(np.array(rows)[:, 3:], axis=0, return_inverse=True)
     return Detector(
-        [int(pack_levels(*levels)) for levels in rows],
-        [_most_specific(designs, levels) for levels in rows],
-        np.arange(len(rows)),
-        shift=[_most_specific(shifts, levels) or (0, 0) for levels in rows],
-        mask=[_mask_of(levels) for levels in rows],
+        pack_levels(*([int(row[level]) for row in rows] for level in range(3))),
+        [
+            (_trackml_axis(half_u, pitch_u), _trackml_axis(half_v, pitch_v))
+            for half_u, half_v, pitch_u, pitch_v in sizes.tolist()
+        ],
+        design.ravel(),
+        shift=[(_TRACKML_SHIFTS.get(int(row[0]), 0) * lorentz_shift, 0) for row in rows],
     )
 
 
 def read_trackml(path: FilePath, lorentz_shift: bool) -> Detector:
     opener = gzip.open if Path(path).suffix == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig", newline="") as file:
-            rows = [[float(row[name]) for name in _TRACKML_COLUMNS] for row in csv.DictReader(file)]
-    except KeyError as error:
-        raise ValueError(f"{path} is not TrackML's detectors.csv: it lacks {error}") from None
-    except (EOFError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is not TrackML's detectors.csv: {error}") from None
-    if not rows or not all(0 < value < np.inf for row in rows for value in row[3:]):
-        raise ValueError(f"{path} must list modules whose sizes and pitches are above 0")
-
-    def axis(half_length: float, pitch: float) -> UniformAxis:
-        channels = round(2 * half_length / pitch)
-        return UniformAxis(channels, -half_length, channels * pitch - half_length)
-
-    table = np.array(rows)
-    sizes, design = np.unique(table[:, 3:], axis=0, return_inverse=True)
-    return Detector(
-        pack_levels(*table[:, :3].astype(int).T),
-        [
-            (axis(half_u, pitch_u), axis(half_v, pitch_v))
-            for half_u, half_v, pitch_u, pitch_v in sizes
-        ],
-        design.ravel(),
-        shift=[(_TRACKML_SHIFTS.get(int(row[0]), 0) * lorentz_shift, 0) for row in rows],
-    )
+    with (
+        _blamed_on(f"{path} is not TrackML's detectors.csv"),
+        opener(path, "rt", encoding="utf-8-sig", newline="") as file,
+    ):
+        rows = [[float(row[name]) for name in _TRACKML_COLUMNS] for row in csv.DictReader(file)]
+        return _trackml_detector(rows, lorentz_shift)

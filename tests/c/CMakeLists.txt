@@ -1,10 +1,11 @@
 # One suite for every back end: each program takes the device as its argument.
 add_library(test_support STATIC support.c cell_support.c dbscan_support.c graph_support.c
-                                lender.c scan_twin.c space_support.c)
+                                fault_calls.c fault_support.c lender.c scan_twin.c space_support.c)
+target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC shoal m)
 
-foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop scan search
-              space tracks)
+foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop faults scan
+              search space tracks)
   add_executable(test_${suite} test_${suite}.c)
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
@@ -13,12 +14,16 @@ foreach(suite arrays cells compaction components context dbscan dbscan_hard even
   set_tests_properties(${suite}_cuda PROPERTIES LABELS cuda)
 endforeach()
 
-target_include_directories(test_search PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_include_directories(test_space PRIVATE ${PROJECT_SOURCE_DIR}/src)
 if(SHOAL_HAS_CUDA)
   target_compile_definitions(test_event_loop PRIVATE HAS_CUDA)
   target_link_libraries(test_event_loop PRIVATE CUDA::cudart_static)
 endif()
+
+add_executable(test_parsers test_parsers.c ${PROJECT_SOURCE_DIR}/programs/npy.c)
+target_include_directories(test_parsers PRIVATE ${PROJECT_SOURCE_DIR}/programs)
+target_link_libraries(test_parsers PRIVATE test_support)
+add_test(NAME parsers COMMAND test_parsers cpu)
+set_tests_properties(parsers PROPERTIES LABELS cpu)
 
 # The runs above take the best instruction set there is.
 foreach(isa baseline avx2)

@@ -2,8 +2,10 @@
 
 static void *lend(void *user, shoal_device where, size_t bytes) {
     lender *from = user;
-    if (++from->requests == from->failing_request)
+    if (++from->requests == from->failing_request) {
+        from->refused_on = where.type;
         return NULL;
+    }
     int slot = 0;
     while (from->loans[slot])
         slot++;
@@ -11,7 +13,8 @@ static void *lend(void *user, shoal_device where, size_t bytes) {
     like.device = where;
     CHECK(shoal_buffer_create(from->source, &like, &from->loans[slot]) == SHOAL_OK);
     from->bytes_out += bytes;
-    return shoal_buffer_array(from->loans[slot])->data;
+    void *memory = shoal_buffer_array(from->loans[slot])->data;
+    return where.type == SHOAL_DEVICE_CPU ? memset(memory, POISON, bytes) : memory;
 }
 
 static void take_back(void *user, shoal_device where, void *memory, size_t bytes) {

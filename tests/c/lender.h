@@ -1,4 +1,5 @@
-/* An allocator that counts, can fail, and gets its memory, host or GPU, from another context. */
+/* An allocator that counts, can fail, and gets its memory, host or GPU, from another context.
+ * Host memory comes full of POISON. */
 #pragma once
 
 #include "support.h"
@@ -9,6 +10,7 @@ typedef struct lender {
     shoal_context *source;
     shoal_buffer *loans[MAX_LOANS];
     int requests, failing_request;
+    shoal_device_type refused_on; /* where the failing request wanted its memory */
     size_t bytes_out;
 } lender;
 

@@ -4,7 +4,7 @@
 
 enum { MAX_TEMPORARIES = 1024 };
 
-shoal_context *context;
+shoal_context *context, *helper;
 shoal_device device;
 const shoal_device host = {SHOAL_DEVICE_CPU, 0};
 
@@ -12,7 +12,6 @@ static const char *test_name = "";
 static char case_name[256];
 static shoal_buffer *temporaries[MAX_TEMPORARIES];
 static int temporary_count;
-static shoal_context *helper; /* keeps the tests' own arrays out of the context under test */
 static uint64_t random_state;
 
 void describe_case(const char *format, ...) {
@@ -108,13 +107,14 @@ double random_uniform(double low, double high) {
 int run_tests(int argc, char **argv, const test *tests, int count) {
     CHECK(argc >= 2 && shoal_device_parse(argv[1], &device) == SHOAL_OK);
     helper = shoal_context_create();
+    const char *seed = getenv("SHOAL_TEST_SEED");
     int passed = 0;
     for (int k = 0; k < count; k++) {
         if (argc > 2 && strcmp(argv[2], tests[k].name) != 0)
             continue;
         test_name = tests[k].name;
         case_name[0] = '\0';
-        random_state = 1;
+        random_state = seed ? strtoull(seed, NULL, 10) : 1;
         context = shoal_context_create();
         CHECK_OK(shoal_context_set_device(context, device));
         tests[k].run();

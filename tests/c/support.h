@@ -25,6 +25,7 @@ enum { POISON = 0x5a };
 
 /* Each test gets a new context on the device under test. */
 extern shoal_context *context;
+extern shoal_context *helper; /* keeps the tests' own arrays out of the context under test */
 extern shoal_device device;
 extern const shoal_device host;
 
@@ -50,7 +51,7 @@ const shoal_array *download(const shoal_array *source); /* packed, on the host *
 const shoal_array *poisoned(shoal_array like);
 void release_temporaries(void);
 
-/* The same sequence in every run. */
+/* The same sequence in every run, unless SHOAL_TEST_SEED names another. */
 uint64_t random_bits(void);
 int64_t random_below(int64_t limit);
 double random_uniform(double low, double high);

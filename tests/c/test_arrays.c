@@ -155,19 +155,6 @@ static void bad_arrays(void) {
         CHECK_REFUSED(points.device, device, SHOAL_ERROR_VALUE, "but its data is not");
 }
 
-static void null_arguments(void) {
-    call valid = valid_call(2);
-    CHECK(shoal_dbscan(NULL, &valid.points, &valid.options, &valid.labels, NULL) ==
-          SHOAL_ERROR_VALUE);
-    CHECK_FAILS(shoal_dbscan(context, NULL, &valid.options, &valid.labels, NULL), SHOAL_ERROR_VALUE,
-                "points is NULL");
-    CHECK_FAILS(shoal_dbscan(context, &valid.points, NULL, &valid.labels, NULL), SHOAL_ERROR_VALUE,
-                "options is NULL");
-    CHECK_FAILS(shoal_dbscan(context, &valid.points, &valid.options, NULL, NULL), SHOAL_ERROR_VALUE,
-                "labels is NULL");
-    CHECK_OK(shoal_dbscan(context, &valid.points, &valid.options, &valid.labels, NULL));
-}
-
 static void the_first_bad_row_is_named(void) {
     static const double bad_values[] = {NAN, INFINITY, -INFINITY};
     for (int64_t dimensions = 1; dimensions <= 4; dimensions++)
@@ -209,7 +196,6 @@ int main(int argc, char **argv) {
         TEST(a_repeated_row_and_a_plain_vector),
         TEST(bad_options),
         TEST(bad_arrays),
-        TEST(null_arguments),
         TEST(the_first_bad_row_is_named),
         TEST(structs_from_a_later_release),
     };

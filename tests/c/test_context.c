@@ -1,4 +1,4 @@
-/* What a context does: memory, progress, timing, threads, devices and fork. */
+/* What a context does: scratch, timing, threads, devices and fork. */
 #include <math.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -48,70 +48,6 @@ static void a_repeated_call_allocates_nothing(void) {
         CHECK_OK(attempt(&with));
         CHECK(from.requests == requests);
         stop_lending(&from);
-    }
-}
-
-static void each_allocation_may_fail(void) {
-    for (int64_t dimensions = 3; dimensions <= 4; dimensions++) {
-        fixture with = new_fixture(dimensions);
-        int failing = 1;
-        for (bool reached = true; reached; failing++) {
-            lender from;
-            start_lending(&from);
-            from.failing_request = failing;
-            const shoal_status status = attempt(&with);
-            reached = from.requests >= failing;
-            if (reached)
-                CHECK_FAILS(status, SHOAL_ERROR_MEMORY, "could not allocate");
-            CHECK_OK(reached ? attempt(&with) : status);
-            stop_lending(&from);
-        }
-        CHECK(failing > 3);
-    }
-}
-
-static void a_memory_limit_names_the_need(void) {
-    fixture with = new_fixture(2);
-    CHECK_OK(attempt(&with));
-    const size_t needed = shoal_context_scratch_bytes(context);
-    char words[64];
-    (void)snprintf(words, sizeof words, "needs at least %zu bytes", needed);
-    CHECK_OK(shoal_context_set_memory_limit(context, device.type, needed - 1));
-    CHECK_FAILS(attempt(&with), SHOAL_ERROR_MEMORY, words);
-    CHECK(shoal_context_scratch_bytes(context) < needed);
-    CHECK_OK(shoal_context_set_memory_limit(context, device.type, needed));
-    CHECK_OK(attempt(&with));
-}
-
-typedef struct watcher {
-    int reports, cancelling_report;
-    double fraction;
-} watcher;
-
-static bool watch(void *user, const char *phase, double fraction) {
-    watcher *seen = user;
-    CHECK(phase[0] != '\0' && fraction >= seen->fraction && fraction <= 1);
-    seen->fraction = fraction;
-    return ++seen->reports != seen->cancelling_report;
-}
-
-static void each_report_may_cancel(void) {
-    for (int64_t dimensions = 3; dimensions <= 4; dimensions++) {
-        fixture with = new_fixture(dimensions);
-        watcher seen = {0};
-        CHECK_OK(shoal_context_set_progress(context, watch, &seen));
-        for (int cancelling = 1;; cancelling++) {
-            seen = (watcher){.cancelling_report = cancelling};
-            const shoal_status status = attempt(&with);
-            if (seen.reports < cancelling)
-                break;
-            CHECK_FAILS(status, SHOAL_ERROR_CANCELLED, "cancelled");
-            CHECK(seen.reports == cancelling);
-        }
-        CHECK(seen.reports >= 5 && seen.fraction > 0.9);
-        seen = (watcher){0};
-        CHECK_OK(attempt(&with));
-        CHECK_OK(shoal_context_set_progress(context, NULL, NULL));
     }
 }
 
@@ -195,9 +131,6 @@ static void a_forked_child_goes_on(void) {
 int main(int argc, char **argv) {
     static const test tests[] = {
         TEST(a_repeated_call_allocates_nothing),
-        TEST(each_allocation_may_fail),
-        TEST(a_memory_limit_names_the_need),
-        TEST(each_report_may_cancel),
         TEST(phases_are_timed_on_request),
         TEST(labels_do_not_depend_on_threads_or_device),
         TEST(devices_by_name),

@@ -1,7 +1,3 @@
-import signal
-import threading
-from concurrent.futures import ThreadPoolExecutor
-
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -127,24 +123,6 @@ def test_progress_rises_to_one_and_can_cancel(device):
     assert_matches(shoal.dbscan(points, 1, device=device, progress=seen.append), points, 1, 5)
     assert seen == sorted(seen)
     assert (seen[0], seen[-1]) == (0, 1)
-
-
-def test_another_thread_runs_during_a_call_and_can_interrupt_it():
-    points = np.random.default_rng(0).random((600_000, 64), np.float32)  # a minute of work
-    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    timer.start()
-    with pytest.raises(KeyboardInterrupt):
-        shoal.dbscan(points, 1.5, device="cpu", threads=2)
-    signal.signal(signal.SIGINT, before)
-
-
-def test_many_threads_call_at_once(device):
-    clouds = [blobs(4000, 2 + seed % 2, seed) for seed in range(12)]
-    with ThreadPoolExecutor(6) as pool:
-        results = pool.map(lambda points: shoal.dbscan(points, 1, device=device), clouds)
-    for found, points in zip(results, clouds, strict=True):
-        assert_matches(found, points, 1, 5)
 
 
 @pytest.mark.usefixtures("gpu")

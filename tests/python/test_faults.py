@@ -1,0 +1,212 @@
+"""Every call after a fork, in many threads, many times over, under Ctrl-C and on a full GPU."""
+
+import dataclasses
+import multiprocessing
+import os
+import signal
+import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import shoal
+
+
+@cache
+def calls_on(n):
+    rng = np.random.default_rng(0)
+    points = rng.random((n, 2), np.float32) * np.float32(n**0.5)
+    edges, scores, keys = rng.integers(n, size=(2, n)), rng.random(n), np.arange(n) // 7
+    cells = keys % 5, *rng.integers(int(n**0.5), size=(2, n))
+    clustering = shoal.dbscan(points, 1, 4, device="cpu")
+    graph = shoal.radius_graph(points, 1, device="cpu")
+    arguments = {
+        shoal.dbscan: (points, 1, 4),
+        shoal.fof: (points, 1),
+        shoal.predict: (points, clustering, points[::-1]),
+        shoal.k_distances: (points, 4),
+        shoal.suggest_eps: (points,),
+        shoal.radius_graph: (points, 1),
+        shoal.dbscan_graph: (graph.offsets, graph.neighbors),
+        shoal.summarize: (points, clustering.labels),
+        shoal.cluster_cells: cells,
+        shoal.connected_components: (edges,),
+        shoal.remove_unused_nodes: (edges,),
+        shoal.cut_edges: (edges, scores, 0.5),
+        shoal.build_tracks: (edges, scores),
+        shoal.scan: (keys,),
+        shoal.reduce_by_key: (keys, edges[0]),
+    }
+    return {call.__name__: partial(call, *given) for call, given in arguments.items()}
+
+
+NAMES = list(calls_on(100))
+
+
+def content(result):
+    """In a form that compares with ==, and without the device."""
+    if dataclasses.is_dataclass(result):
+        result = vars(result)
+    if isinstance(result, dict):
+        return {name: content(value) for name, value in result.items() if name != "device"}
+    if isinstance(result, tuple):
+        return [content(value) for value in result]
+    return result.tobytes() if isinstance(result, np.ndarray) else result
+
+
+def make_all(device, threads=3):
+    return [content(call(device=device, threads=threads)) for call in calls_on(5000).values()]
+
+
+def in_child(device, expected):
+    if device == "cuda":
+        with pytest.raises(RuntimeError, match="forked"):
+            make_all(device)
+    assert make_all("auto") == expected
+    shoal.release_memory()
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_goes_on(device):
+    expected, before = make_all("cpu"), make_all(device)
+    child = multiprocessing.get_context("fork").Process(target=in_child, args=(device, expected))
+    child.start()
+    child.join(120)
+    child.kill()
+    assert child.exitcode == 0
+    assert make_all(device) == before
+
+
+def test_many_threads_call_at_once(device):
+    expected = make_all(device)
+    with ThreadPoolExecutor(8) as pool:
+        for found in pool.map(partial(make_all, device), [1, 2, 3] * 4):
+            assert found == expected
+
+
+def resources():
+    pages = int(Path("/proc/self/statm").read_text().split()[1])
+    counts = [len(os.listdir(f"/proc/self/{kind}")) for kind in ("task", "fd")]
+    return pages * os.sysconf("SC_PAGE_SIZE"), *counts
+
+
+@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="it needs Linux's /proc")
+def test_memory_stays_flat_over_ten_thousand_calls(device):
+    def repeat(calls):
+        for _ in range(calls // len(NAMES) + 1):
+            for call in calls_on(100).values():
+                call(device=device)
+            with pytest.raises(ZeroDivisionError):
+                calls_on(100)["radius_graph"](device=device, progress=lambda done: 1 / (done < 0.3))
+        return resources()
+
+    memory, threads, files = repeat(1000)
+    after = repeat(10_000)
+    assert after[0] - memory < 1 << 19  # one lost result of one of the calls would be more
+    assert after[1] <= threads
+    assert after[2] <= files
+
+
+@pytest.fixture
+def _ctrl_c():
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+@pytest.mark.usefixtures("_ctrl_c")
+@pytest.mark.parametrize("name", NAMES)
+def test_ctrl_c_stops_a_call_and_the_next_is_right(device, name):
+    call, seen = partial(calls_on(5000)[name], device=device), []
+
+    def press(done):
+        seen.append(done)
+        signal.raise_signal(signal.SIGINT)
+
+    expected = content(call())
+    with pytest.raises(KeyboardInterrupt):
+        call(progress=press)
+    assert len(seen) == 1
+    assert seen[0] < 1
+    assert content(call()) == expected
+
+
+def walk_of_a_deep_graph(**settings):
+    """Each round passes through all the layers, and takes one path."""
+    width, layers = 200, 2000
+    sources = np.arange(width * (layers - 1)).repeat(4)
+    rng = np.random.default_rng(0)
+    targets = (sources // width + 1) * width + rng.integers(width, size=len(sources))
+    edges, scores = np.array([sources, targets]), rng.uniform(0.7, 1, len(sources))
+    return partial(
+        shoal.build_tracks,
+        edges,
+        scores,
+        method="walk",
+        order=np.arange(width * layers),
+        **settings,
+    )
+
+
+def slow_search(call, *arguments, shape=(600_000, 64), **settings):
+    points = np.random.default_rng(0).random(shape, np.float32)
+    return partial(call, points, *arguments, **settings)
+
+
+@pytest.mark.usefixtures("_ctrl_c")
+@pytest.mark.parametrize(
+    "prepare",
+    [
+        partial(slow_search, shoal.dbscan, 1.5),
+        partial(slow_search, shoal.k_distances, 100_000, shape=(200_000, 3)),
+        partial(slow_search, shoal.radius_graph, 0.9, shape=(2_000_000, 8)),
+        walk_of_a_deep_graph,
+    ],
+    ids=["dbscan", "k_distances", "radius_graph", "walk"],
+)
+def test_another_thread_can_interrupt_a_long_call(prepare):
+    """Without a callback. Each would take from many seconds to hours."""
+    call = prepare(device="cpu", threads=2)
+    timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
+    timer.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            call()
+    finally:
+        timer.cancel()
+
+
+@pytest.fixture
+def _full_gpu(gpu):
+    calls_on(100)["dbscan"](device="cuda")  # auto takes a GPU for so little only once it is awake
+    shoal.set_memory_limit(1000, "cuda")
+    yield
+    shoal.set_memory_limit(None)
+
+
+@pytest.mark.usefixtures("_full_gpu")
+@pytest.mark.parametrize("name", NAMES[:6])
+def test_auto_leaves_a_full_gpu_with_a_warning(name):
+    call = partial(calls_on(30_000)[name], threads=1)
+    with pytest.warns(RuntimeWarning, match="the GPU is short of memory"):
+        found = call()
+    with pytest.raises(MemoryError, match="GPU scratch"):
+        call(device="cuda")
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        assert content(found) == content(call(device="cpu"))
+        with pytest.raises(RuntimeWarning):
+            call()
+
+
+@pytest.mark.usefixtures("_full_gpu")
+def test_the_command_warns_of_a_full_gpu(command, tmp_path):
+    np.save(tmp_path / "points.npy", calls_on(30_000)["dbscan"].args[0])
+    done = command("dbscan", tmp_path / "points.npy", "--eps", 1, "--threads", 1)
+    assert done.returncode == 0
+    assert done.stderr.count("warning: the GPU is short of memory") == 1
+    assert "(cpu, " in done.stderr
