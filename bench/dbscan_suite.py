@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.cluster import DBSCAN
 
 import shoal
+import workloads
 from harness import beside, ms, print_header, print_row, require_equal, timed
 
 NAMES = ["blobs2d", "roads2d", "halos3d", "uniform3d", "lidar3d"]
@@ -79,6 +80,19 @@ def run(bench):
     print_header("Phases, ms", *columns)
     for name, times in phases.items():
         print_row(name, *(f"{times.get(phase, 0) * 1e3:.2f}" for phase in columns))
+
+
+def run_growth(bench):
+    print_header("Ten times the points of", "Time", "Scratch")
+    for name in NAMES[:4]:
+        runs = []
+        for scale in (bench.scale / 10, bench.scale):
+            points, settings = workloads.make(name, scale, bench.seed)
+            figures, labels = time_dbscan(bench, points, **settings)
+            require_equal(labels, shoal.dbscan(points, **settings, device="cpu").labels, name)
+            runs.append(figures)
+        growth = (runs[1][cost] / runs[0][cost] for cost in ("seconds", "scratch_bytes"))
+        print_row(name, *(f"{factor:.1f}x" for factor in growth))
 
 
 def _shapes(rng, n):

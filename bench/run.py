@@ -26,6 +26,7 @@ SUITES = {
     "dbscan-shapes": dbscan_suite.run_shapes,
     "dimensions": search_suite.run_sweep,
     "graphs": graph_suite.run,
+    "growth": dbscan_suite.run_growth,
     "mpi": ranks_suite.run,
     "scan": scan_suite.run,
     "search": search_suite.run,
