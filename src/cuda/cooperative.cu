@@ -1,12 +1,5 @@
-/* Starting kernels whose blocks all run at once, and hearing back from them. */
-#include <chrono>
-
+/* Starting kernels whose blocks all run at once. */
 #include "cuda/launch.cuh"
-#include "cuda/primitives.cuh"
-
-/* Watching the mailbox hears of a short program's end 2 us sooner than the driver does. The driver
- * gets the longer waits, and so also reports a kernel that died. */
-static constexpr std::chrono::microseconds WATCH_TIME{200};
 
 int shoal_cuda_resident_blocks(shoal_context *context, resident_kernel *kernel) {
     int *known = context->gpu < REMEMBERED_GPUS ? &kernel->blocks_on[context->gpu] : NULL;
@@ -32,62 +25,4 @@ void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *k
                                                      kernel->threads, arguments, 0,
                                                      queue_on(context)),
                          "starting a kernel");
-}
-
-enum { PARCEL_BYTES = 128 };
-
-/* Pinned memory: the programs' report, and beside it room for a small fetch. */
-typedef struct gpu_mailbox {
-    program_report report;
-    char parcel[PARCEL_BYTES];
-} gpu_mailbox;
-
-program_report *shoal_cuda_mailbox(shoal_context *context) {
-    if (!context->gpu_mailbox && !failed(context))
-        shoal_cuda_check(context,
-                         cudaHostAlloc(&context->gpu_mailbox, sizeof(gpu_mailbox),
-                                       cudaHostAllocPortable | cudaHostAllocMapped),
-                         "allocating pinned memory");
-    if (!failed(context))
-        *context->gpu_mailbox = {REPORT_PENDING, REPORT_PENDING, REPORT_PENDING};
-    return context->gpu_mailbox;
-}
-
-static bool has_arrived(const volatile program_report *report) {
-    return report->count != REPORT_PENDING && report->second_count != REPORT_PENDING &&
-           report->fault != REPORT_PENDING;
-}
-
-program_report shoal_cuda_collect(shoal_context *context) {
-    if (failed(context))
-        return {0, 0, NO_FAULT};
-    const auto until = std::chrono::steady_clock::now() + WATCH_TIME;
-    while (!has_arrived(context->gpu_mailbox) && std::chrono::steady_clock::now() < until) {
-    }
-    /* The report follows all writes to the GPU's memory, but could overtake some to the host's. */
-    context->gpu_is_idle = has_arrived(context->gpu_mailbox) && !context->has_mapped_array;
-    shoal_cuda_wait(context);
-    __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    return failed(context) ? program_report{0, 0, NO_FAULT} : *context->gpu_mailbox;
-}
-
-static __global__ void post_parcel(gpu_mailbox *mailbox, const char *memory) {
-    mailbox->parcel[threadIdx.x] = memory[threadIdx.x];
-    __threadfence_system();
-    __syncthreads();
-    if (threadIdx.x == 0)
-        mailbox->report = {0, 0, NO_FAULT};
-}
-
-/* A few bytes come sooner through the mailbox than by the driver's copy. */
-void shoal_cuda_fetch(shoal_context *context, void *host, const void *memory, size_t bytes) {
-    if (bytes > PARCEL_BYTES || bytes == 0) {
-        shoal_cuda_transfer(context, host, memory, bytes);
-        return;
-    }
-    gpu_mailbox *mailbox = (gpu_mailbox *)shoal_cuda_mailbox(context);
-    launch(context, post_parcel, 1, (int)bytes, mailbox, (const char *)memory);
-    shoal_cuda_collect(context);
-    if (!failed(context))
-        memcpy(host, mailbox->parcel, bytes);
 }
