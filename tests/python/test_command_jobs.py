@@ -224,3 +224,10 @@ def test_the_hits_are_a_table_of_their_own(run, tmp_path):
 def test_timepix_chips(run):
     rows = "Matrix Index\tToA\tToT\tFToA\tOverflow\n5\t1\t9\t0\t0\n6\t1\t9\t0\t1\n"
     assert column(run("cells", rows, "--module", "Overflow")) == [0, 1]
+
+
+def test_rows_that_may_not_be_data_are_warned_of(run):
+    assert "NA is read as a node" in run("components", "from,to\n1,2\n3,NA\n").stderr
+    rows = "Index\tMatrix Index\tToA\tToT\tFToA\tOverflow\n0\t65540\t1\t9\t0\t1\n"
+    assert "overflow" not in run("cells", rows).stderr
+    assert "row 3 marks an overflow" in run("cells", rows + "1\t116\t2\t0\t0\t1\n").stderr

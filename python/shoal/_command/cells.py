@@ -36,6 +36,11 @@ def _timepix_cells(table: Table, arguments: argparse.Namespace) -> _Cells:
     if arguments.time_window is None:
         arguments.time_window = _TIMEPIX_WINDOW
         tell(f"time window: {_TIMEPIX_WINDOW:g} ns; --time-window changes it")
+    # With several chips the column numbers them. Any other value marks a row that is no hit.
+    overflow = find_usual(table, ["Overflow"])
+    if overflow is not None and (marks := table.integers(overflow) != pixel >> 16).any():
+        place = table.place(int(marks.argmax()))
+        tell(f"warning: {place} marks an overflow, but is read as a hit; remove such rows")
     rows, columns = np.divmod(pixel, _TIMEPIX_COLUMNS)
     time = _TIMEPIX_TICK * coarse - _TIMEPIX_FINE_TICK * fine
     return {

@@ -28,6 +28,7 @@ _USUAL_ENDS = [
 ]
 _USUAL_SCORES = ("score", "weight", "value")
 _INDEXES = ("id", "index", "edge", "edge_id", "column1")
+_MISSING_IDS = {"NA", "NaN", "nan", "NULL", "null"}
 _MAX_NODES = 2**31 - 1
 
 
@@ -83,6 +84,8 @@ def read_graph(table: Table, arguments: argparse.Namespace) -> Graph:
         header = "" if table.has_header else " (there is no header; --header says otherwise)"
         tell(f"edges: from {table.names[ends[0]]} to {table.names[ends[1]]}{header}")
     edges, ids = table.ids(ends)
+    if ids is not None and (gaps := _MISSING_IDS.intersection(ids)):
+        tell(f"warning: {min(gaps)} is read as a node; if it means a missing one, remove its rows")
     count, first = (arguments.n_nodes, 0) if table.n_nodes is None else (table.n_nodes, 1)
     if count is not None:
         if ids is not None or not 0 <= count <= _MAX_NODES:
