@@ -12,8 +12,10 @@ PIP_BUILD := install -q --no-build-isolation --no-deps -Ccmake.define.SHOAL_TEST
 IN_VENV := PATH="$(BIN):$$PATH"
 C_FILES = $(shell find include src programs python tests bench examples \
 	-name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
+# A project of its own, which the build's compilation database does not cover.
+CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/consumer/*.cpp)
 
-.PHONY: build demo test test-gpu sanitize lint format bench clean
+.PHONY: build demo test test-gpu test-install test-aarch64 sanitize lint format bench clean
 
 .venv/for-building:
 	$(PYTHON) -m venv .venv
@@ -46,6 +48,21 @@ test-gpu:
 		--no-index --upgrade --target build/gpu-site .
 	PYTHON="$(PYTHON)" tests/on_gpu.sh build/gpu build/gpu-site
 
+# STEPS chooses among wheel, sdist, git and cmake.
+test-install:
+	PYTHON="$(PYTHON)" tests/install.sh $(STEPS)
+
+# Needs Debian's gcc-aarch64-linux-gnu and qemu-user. Emulation is slow, so it samples the cases.
+# qemu 7 aborts when a forked child starts a thread, so the context suite runs without that test.
+test-aarch64: .venv/for-building
+	$(IN_VENV) cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64.cmake \
+		-DSHOAL_TESTS=ON -DSHOAL_CUDA=OFF -DSHOAL_WERROR=ON
+	$(BIN)/cmake --build build/aarch64
+	SHOAL_TEST_STRIDE=11 $(BIN)/ctest --test-dir build/aarch64 -j $(JOBS) -L cpu -E context \
+		--output-on-failure
+	grep -oP 'TEST\(\K\w+' tests/c/test_context.c | grep -v fork | \
+		xargs -n 1 qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/c/test_context cpu
+
 sanitize: .venv/for-building
 	set -e; export $(IN_VENV); for kinds in address,undefined thread; do \
 		dir=build/sanitize-$${kinds%,*}; \
@@ -57,8 +74,9 @@ sanitize: .venv/for-building
 
 lint: build .venv/for-testing
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter %.c %.cpp,$(C_FILES)) | \
+	printf '%s\n' $(filter-out $(CONSUMER_FILES),$(filter %.c %.cpp,$(C_FILES))) | \
 		xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p $(BUILD)
+	$(BIN)/clang-tidy --quiet $(CONSUMER_FILES) -- -Iinclude $$(pkg-config --cflags mpi-c)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
