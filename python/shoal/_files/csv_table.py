@@ -1,33 +1,17 @@
-"""Delimited text as a table. DuckDB finds its dialect and reads it; this finds the numbers."""
+"""Delimited text as a table: which of its cells are numbers, decimal commas included."""
 
-import csv
-import re
-from collections.abc import Iterator
-from itertools import compress, islice
+from itertools import compress
 from pathlib import Path
-from typing import IO, NoReturn
+from typing import NoReturn
 
 import duckdb
 
-from shoal._files.sql_table import SqlTable
-from shoal._files.support import counted, tell
-from shoal._files.tables import MISSING, ReadOptions, unnamed
-from shoal._files.text import (
-    HEAD_ROWS,
-    ROW_NAMES,
-    WITH_COMMA,
-    find_header,
-    names_rows,
-    numeric_columns,
-    whole_lines,
-)
+from shoal._files.delimited_text import DelimitedText
+from shoal._files.tables import MISSING, ReadOptions
+from shoal._files.text import WITH_COMMA
 
-_LAST_LINE = "\x04"  # added, since an open quote drops the rest without an error
 _MAYBE_THOUSANDS = r"\s*[-+]?[1-9]\d?\d?,\d\d\d\s*"
 _GROUPED = r"\s*[-+]?[1-9]\d?\d?(\.\d\d\d)+(,\d+)?\s*"  # thousands, beside decimal commas
-_TOTALS = rb"(?i)\n\W*(grand )?(totals?|sum)\b[^\n]*\W*\Z"
-_TAIL_BYTES = 4096
-_READING = "header = false, comment = '', null_padding = true"
 # Numbers whose type loses nothing: no leading zeros or bare plus, and no more digits than it holds.
 _TYPES = {
     "BIGINT": r"0|-?[1-9]\d{0,18}",
@@ -37,156 +21,10 @@ _TYPES = {
 }
 
 
-def _literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-class CsvTable(SqlTable):
-    _kind = "a CSV table"
-
+class CsvTable(DelimitedText):
     def __init__(self, path: Path, text: Path, options: ReadOptions) -> None:
-        """`text` is a copy of the file, which this changes."""
-        super().__init__(path)
-        self._file, self._decimal = text, options.decimal
-        self._start = self._rows_above = 0  # of the data, in bytes and in rows
-        csv.field_size_limit(max(text.stat().st_size, csv.field_size_limit()))
-        self._sniff(options.separator)
-        names = self._read_head(options)
-        self._warn_of_totals()
-        self._survey()
-        self._name_columns(names)
-
-    def _sniff(self, separator: str | None) -> None:
-        given = f", delim = {_literal(separator)}" if separator else ""
-        self._separator, width = self._query(
-            f'SELECT Delimiter, len("Columns") FROM sniff_csv(?, {_READING}{given}, '
-            "all_varchar = true, ignore_errors = true)",
-            str(self._file),
-        )[0]
-        self._cells = [f"c{column}" for column in range(width + 1)]
-
-    def _rows(self, parallel: bool) -> str:
-        """SQL for the rows. A short one is padded, and a spare column catches a long one."""
-        return (
-            f"read_csv({_literal(self._file)}, {_READING}, auto_detect = false, quote = '\"', "
-            f"escape = '\"', parallel = {parallel}, delim = {_literal(self._separator)}, "
-            f"columns = {dict.fromkeys(self._cells, 'VARCHAR')})"
-        )
-
-    def _filled(self) -> str:
-        """SQL for whether a row is not empty. The first test settles most rows."""
-        return "(c0 >= '!' OR " + " OR ".join(f"trim({c}) <> ''" for c in self._cells) + ")"
-
-    def _places(self, file: IO[str]) -> Iterator[int]:
-        """The rows that are not empty, as a spreadsheet numbers them."""
-        rows = csv.reader(iter(file.readline, ""), delimiter=self._separator)
-        for place, cells in enumerate(rows, self._rows_above + 1):
-            if any(cell.strip(" ") for cell in cells):
-                yield place
-
-    def place(self, row: int) -> str:
-        with self._file.open(encoding="utf-8") as file:
-            file.seek(self._start)
-            return f"row {next(islice(self._places(file), row, None), row + 1)}"
-
-    def _read_head(self, options: ReadOptions) -> list[str] | None:
-        """Returns the header, if any, and blanks all that is above the data."""
-        found = self._query(f"FROM {self._rows(False)} WHERE {self._filled()} LIMIT {HEAD_ROWS}")
-        head = [[(cell or "").strip() for cell in cells] for cells in found]
-        widths = [max(k for k, cell in enumerate(cells, 1) if cell or k == 1) for cells in head]
-        is_short = len(head) > 1 and widths[0] + 1 == min(widths[1:]) == max(widths)
-        if is_short and names_rows(head[0][: widths[0]], head[1:], options):
-            tell(ROW_NAMES)
-            head[0] = ["", *head[0][:-1]]
-        self._numeric = numeric_columns(head, options) if head else []
-        first = find_header(head, options) if head else None
-        if first is None:
-            raise ValueError(f"{self.path} has no rows of numbers under one header")
-        titles, self.has_header = first
-        given = [cell for cell in head[titles] if cell]
-        counts = len(given) > 1 and given == [str(k) for k in range(len(given))]
-        if counts and options.header is None and not options.id_names:
-            raise ValueError(
-                f"{self.path}: {self.place(titles)} ({','.join(given)}) may be a header or "
-                "a point; say which with --header or --no-header"
-            )
-        if titles:
-            tell(f"left out {counted(titles, 'title row')} above the table")
-        rows = [",".join(filter(None, cells)) for cells in head[titles:]]
-        may_be_named = titles and not (self.has_header or options.separator or options.id_names)
-        if (
-            may_be_named
-            and self._separator == ","
-            and all(re.fullmatch(r"-?\d+(,\d+)?", row) for row in rows)
-        ):
-            tell("warning: read as two columns; if the commas mark decimals, give --decimal comma")
-        self._width = 1 + max(
-            k for cells in head[titles:] for k, cell in enumerate(cells) if cell or not k
-        )
-        with self._file.open("r+", encoding="utf-8") as file:
-            self._rows_above = max(islice(self._places(file), titles + self.has_header), default=0)
-            self._start = file.tell()
-            file.seek(0)
-            file.write("\n" * self._start)
-        return head[titles] if self.has_header else None
-
-    def _body(self) -> Iterator[bytes]:
-        with self._file.open("rb") as file:
-            file.seek(self._start)
-            yield from whole_lines(file)
-
-    def _warn_of_totals(self) -> None:
-        with self._file.open("rb") as file:
-            file.seek(max(self._start, self._file.stat().st_size - _TAIL_BYTES))
-            if re.search(_TOTALS, file.read()):
-                tell("warning: the last row looks like totals, but is read as any other")
-
-    def _survey(self) -> None:
-        """One look at the punctuation spares most files several passes, and makes the view."""
-        separator = self._separator.encode()
-        others = bytes(set(range(256)) - set(b',"\n' + separator))
-        usual = separator * (self._width - 1) + b"\n"
-        self._is_regular, self._has_commas, has_open_quote, self._lines = True, False, False, 0
-        for chunk in self._body():
-            marks = chunk.translate(None, others)
-            lines = len(marks) // len(usual)
-            if marks == usual * lines:
-                self._lines += lines
-                continue
-            self._is_regular = False
-            self._has_commas |= b"," in marks and (separator != b"," or b'"' in marks)
-            has_open_quote |= b'"' in marks.translate(None, b"," + separator).replace(b'""', b"")
-        rows = self._rows(parallel=not has_open_quote)  # padding must see quoted line ends
-        if has_open_quote:
-            with self._file.open("a", encoding="utf-8") as file:
-                file.write(f"{_LAST_LINE}\n")
-            whole, is_closed = self._query(
-                f"SELECT count(*), bool_or(c0 = '{_LAST_LINE}') FROM {rows} WHERE {self._filled()}"
-            )[0]
-            if not is_closed:
-                raise ValueError(f"{self.path}: a quote in {self.place(whole)} is never closed")
-            rows = f"(FROM {rows} WHERE c0 IS DISTINCT FROM '{_LAST_LINE}')"
-        self._query(f"CREATE VIEW cells AS FROM {rows} WHERE {self._filled()}")
-
-    def _first_row(self, condition: str) -> int | None:
-        if not self._query(f"FROM cells WHERE {condition} LIMIT 1"):
-            return None
-        return int(self._fetch([f"coalesce({condition}, false)"])[0].argmax())
-
-    def _name_columns(self, names: list[str] | None) -> None:
-        """Drops the unnamed, empty columns that separators at the ends of the lines make."""
-        while len(self._cells) > 1 and not (names and names[len(self._cells) - 1]):
-            is_empty = self._is_regular and len(self._cells) > self._width
-            used = None if is_empty else self._first_row(f"trim({self._cells[-1]}) <> ''")
-            if used is not None and names:
-                raise ValueError(f"{self.path}: {self.place(used)} has more cells than the header")
-            if used is not None:
-                break
-            self._cells.pop()
-        defaults = unnamed(len(self._cells))
-        self.names = [
-            name or default for name, default in zip(names or defaults, defaults, strict=False)
-        ]
+        self._decimal = options.decimal
+        super().__init__(path, text, options)
 
     def _has_decimal_commas(self, columns: list[int]) -> bool:
         if self._decimal or not self._has_commas:
@@ -246,10 +84,6 @@ class CsvTable(SqlTable):
                 row, column, f"{text!r} is not a number with a decimal comma, as the others are"
             )
         super().refuse_number(row, column, text, on_nan)
-
-    def plain_lines(self, rows: int) -> Iterator[bytes] | None:
-        is_plain = self._is_regular and self._separator == "," and self._width == len(self._cells)
-        return self._body() if is_plain and self._lines == rows else None
 
     def as_sql(self, typed: bool) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
         has_commas = self._decimal == "comma" or (not self._decimal and self._separator == ";")
