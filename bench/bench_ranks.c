@@ -55,8 +55,8 @@ int main(int argc, char **argv) {
     int64_t first = 0, rows = 0;
     require(npy_read_slice(argv[POINTS], rank, job.ranks, &job.points, &first, &rows));
     const int64_t count = job.points.shape[0];
-    job.labels = shoal_vector(malloc(sizeof(int64_t) * (size_t)count),
-                              job.ranks == 1 ? SHOAL_INT32 : SHOAL_INT64, count);
+    job.labels = shoal_vector(NULL, job.ranks == 1 ? SHOAL_INT32 : SHOAL_INT64, count);
+    job.labels.data = malloc(sizeof(int64_t) * (size_t)count);
     shoal_dbscan_options_init(&job.options, sizeof job.options);
     job.options.eps = strtod(argv[EPS], NULL);
     job.options.min_samples = strtoll(argv[MIN_SAMPLES], NULL, 10);

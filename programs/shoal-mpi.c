@@ -232,28 +232,31 @@ static void read_input(job *work) {
         work->options.weights = &work->weights;
     }
     const int64_t count = work->points.shape[0];
-    work->labels = shoal_vector(malloc(sizeof(int64_t) * (size_t)count + 1), SHOAL_INT64, count);
+    work->labels = shoal_vector(NULL, SHOAL_INT64, count);
+    work->labels.data = malloc(sizeof(int64_t) * (size_t)count + 1);
     if (!work->labels.data)
         complain(work, "there is no memory for %" PRId64 " labels; use more ranks", count);
 }
 
-/* Collective. The labels are written beside their place and renamed, so they are whole or absent.
- */
+static bool create_draft(const char *target, char draft[PATH_MAX]) {
+    errno = ENAMETOOLONG;
+    if (snprintf(draft, PATH_MAX, "%s.%ld.part", target, (long)getpid()) >= PATH_MAX)
+        return false;
+    const int file = open(draft, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE);
+    return file >= 0 && close(file) == 0;
+}
+
+/* Collective. The labels go beside their place and are renamed, so they are whole or absent. */
 static void make_draft(job *work, char target[PATH_MAX], char draft[PATH_MAX]) {
     const char *output = work->given[OUTPUT];
     struct stat facts;
     if (work->rank == 0) {
         if (!realpath(output, target)) /* a link stays a link */
             (void)snprintf(target, PATH_MAX, "%s", output);
-        int file = -1;
-        errno = ENAMETOOLONG;
         if (stat(target, &facts) == 0 && !S_ISREG(facts.st_mode))
             complain(work, "cannot write %s: it is not an ordinary file", output);
-        else if (snprintf(draft, PATH_MAX, "%s.%ld.part", target, (long)getpid()) >= PATH_MAX ||
-                 (file = open(draft, O_WRONLY | O_CREAT | O_TRUNC, DEFFILEMODE)) < 0)
+        else if (!create_draft(target, draft))
             complain(work, "cannot write %s: %s", output, strerror(errno));
-        else
-            close(file);
     }
     MPI_Bcast(draft, PATH_MAX, MPI_CHAR, 0, MPI_COMM_WORLD);
 }

@@ -6,7 +6,7 @@
 
 namespace nb = nanobind;
 
-NB_MODULE(_native_mpi, module) {
+NB_MODULE(_native_mpi, module) { // NOLINT(performance-unnecessary-value-param): nanobind's
 #ifdef OPEN_MPI
     module.attr("IS_OPEN_MPI") = true;
 #else

@@ -45,7 +45,7 @@ nb::tuple append_labels(const nb::bytes &lines,
     char *end = labelled.get();
     size_t rows = 0;
     for (size_t length; rows < labels.size() && (length = text.find('\n')) != text.npos; rows++) {
-        end = std::copy_n(text.data(), length, end);
+        end = std::copy_n(text.begin(), length, end);
         *end++ = ',';
         end = std::to_chars(end, end + LONGEST_TAIL, labels(rows)).ptr;
         *end++ = '\n';

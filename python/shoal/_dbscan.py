@@ -15,7 +15,7 @@ class Clustering:
     """The clusters of some points. The arrays are of the points' kind, on their device."""
 
     labels: Array
-    """int32 (over MPI, int64): each point's cluster, numbered from 0 by lowest core point, or -1."""
+    """int32 (over MPI, int64): each point's cluster, from 0 by lowest core point, or -1."""
     core: Array
     """bool: whether a point's neighbours, itself included, number or weigh min_samples."""
     n_clusters: int

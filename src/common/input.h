@@ -29,13 +29,13 @@ SHOAL_FN bool is_finite_row(const input_points *input, int32_t row) {
     return finite;
 }
 
-/* Runs a statement, which a CPU compiles apart for the commonest layouts, with its loops unrolled.
- */
+/* Runs a statement. A CPU compiles it apart for the commonest layouts, with its loops unrolled. */
 #ifdef __CUDACC__
 #define FOR_LAYOUT_OF(input, statement) statement
 #else
+// NOLINTBEGIN(bugprone-branch-clone,bugprone-macro-parentheses)
 #define FOR_LAYOUT_OF(input, statement)                                                            \
-    do { /* NOLINTBEGIN(bugprone-branch-clone) */                                                  \
+    do {                                                                                           \
         if ((input).dimensions == 2 && (input).is_float64)                                         \
             statement;                                                                             \
         else if ((input).dimensions == 2)                                                          \
@@ -46,7 +46,8 @@ SHOAL_FN bool is_finite_row(const input_points *input, int32_t row) {
             statement;                                                                             \
         else                                                                                       \
             statement;                                                                             \
-    } while (0) /* NOLINTEND(bugprone-branch-clone) */
+    } while (0)
+// NOLINTEND(bugprone-branch-clone,bugprone-macro-parentheses)
 #endif
 
 #define NO_BAD_ROW UINT64_MAX

@@ -18,6 +18,7 @@ enum {
      * a thread goes through its chunks in slices, which double up to a grain while they are quick.
      */
     SLICES_PER_GRAIN = 32,
+    CACHE_LINE = 64,
     SECOND = 1000000000, /* in nanoseconds */
     QUICK_NANOSECONDS = SECOND / 50,
     /* A call's loops follow each other closely, and waking a thread takes longer than many of them.
@@ -26,12 +27,13 @@ enum {
 };
 
 typedef struct loop {
+    alignas(CACHE_LINE) atomic_int_fast64_t next;
+    char rest_of_line[CACHE_LINE - sizeof(atomic_int_fast64_t)]; /* which each claim evicts */
     shoal_loop_body *body;
     const void *job;
     int64_t items, grain, chunk;
     int64_t least_slice; /* 0 if chunks run whole */
     atomic_bool cancelled;
-    alignas(64) atomic_int_fast64_t next; /* apart, since claims would evict the rest */
 } loop;
 
 typedef struct thread_pool {

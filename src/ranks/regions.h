@@ -45,7 +45,7 @@ SHOAL_FN int32_t owner_of(const region_map *map, const input_points *points, int
 /* For a point of this rank's region. */
 SHOAL_FN bool is_near_edge(const region_map *map, const input_points *points, int32_t row) {
     bool is_near = false;
-    for (int axis = 0; axis < points->dimensions; axis++) {
+    for (int axis = 0; axis < points->dimensions && axis < GRID_MAX_AXES; axis++) {
         const double value = input_value(points, row, axis);
         is_near |= (value - map->own.low[axis] <= map->margin) |
                    (map->own.high[axis] - value <= map->margin);

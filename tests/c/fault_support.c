@@ -199,8 +199,8 @@ void take_buffer(shoal_buffer *buffer, shoal_status status) {
 static void take_struct(const argument *given) {
     const uint8_t *bytes = (const uint8_t *)given->structure;
     const size_t told = *(const size_t *)given->structure;
-    for (size_t byte = told < given->size ? told : given->size; byte < sizeof given->structure;
-         byte++)
+    const size_t known = told < given->size ? told : given->size, end = sizeof given->structure;
+    for (size_t byte = known; byte < end; byte++)
         CHECK(bytes[byte] == (byte < told ? 0 : POISON));
     take_bytes(bytes + sizeof told, given->plain - sizeof told);
 }

@@ -29,9 +29,7 @@ bool case_is_due(void) {
     return cases++ % stride == 0;
 }
 
-void check(bool holds, const char *condition, const char *file, int line) {
-    if (holds)
-        return;
+void fail_check(const char *condition, const char *file, int line) {
     printf("%s:%d: %s failed: %s\n  %s\n", file, line, test_name, condition, case_name);
     (void)fflush(stdout);
     _Exit(EXIT_FAILURE);
@@ -40,10 +38,10 @@ void check(bool holds, const char *condition, const char *file, int line) {
 void check_status(shoal_status status, shoal_status expected, const char *words, const char *file,
                   int line) {
     const char *message = shoal_context_error(context);
-    const bool holds = status == expected && strstr(message, words);
-    if (!holds)
-        printf("status %d, '%s'; expected %d, '%s'\n", status, message, expected, words);
-    check(holds, "the status and message", file, line);
+    if (status == expected && strstr(message, words))
+        return;
+    printf("status %d, '%s'; expected %d, '%s'\n", status, message, expected, words);
+    fail_check("the status and message", file, line);
 }
 
 static const shoal_array *array_on(shoal_device where, shoal_array like) {

@@ -9,7 +9,7 @@
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 #define PICK(choices) (choices)[random_below(COUNT_OF(choices))]
-#define CHECK(condition) check(condition, #condition, __FILE__, __LINE__)
+#define CHECK(condition) ((condition) ? (void)0 : fail_check(#condition, __FILE__, __LINE__))
 #define CHECK_OK(call) check_status(call, SHOAL_OK, "", __FILE__, __LINE__)
 /* The call fails with this status, and the message holds these words. */
 #define CHECK_FAILS(call, status, words) check_status(call, status, words, __FILE__, __LINE__)
@@ -30,7 +30,7 @@ extern shoal_device device;
 extern const shoal_device host;
 
 int run_tests(int argc, char **argv, const test *tests, int count);
-void check(bool holds, const char *condition, const char *file, int line);
+_Noreturn void fail_check(const char *condition, const char *file, int line);
 void check_status(shoal_status status, shoal_status expected, const char *words, const char *file,
                   int line);
 

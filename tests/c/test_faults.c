@@ -6,9 +6,9 @@
 /* More than one thread's share of a loop, and enough for auto to take a GPU at one thread. */
 enum { ITEMS = 1200, ITEMS_FOR_GPU = 30000, EAGER_CANCELLATIONS = 40 };
 
-#define FOR_CALLS(call)                                                                            \
-    for (const sample_call *call = sample_calls; (call) < sample_calls + sample_call_count;        \
-         (call)++)
+#define FOR_CALLS(name)                                                                            \
+    for (const sample_call *(name) = sample_calls; (name) < sample_calls + sample_call_count;      \
+         (name)++)
 
 static attempt plainly(const sample_call *call, twist layout) {
     return make_call(call, layout, EVERY_ARGUMENT);

@@ -53,11 +53,11 @@ static char *mutant_of(const char *original, size_t *length, bool terminated) {
     memcpy(made.bytes, original, *length);
     for (int64_t changes = 1 + random_below(3); changes > 0; changes--)
         mutate(&made);
-    made.bytes[ *length = made.length] = '\0';
-    describe_case("%s", made.bytes);
-    char *exact = malloc(made.length + (terminated || made.length == 0));
+    *length = made.length;
+    describe_case("%.*s", (int)made.length, made.bytes);
+    char *exact = calloc(made.length + (terminated || made.length == 0), 1);
     CHECK(exact != NULL);
-    return memcpy(exact, made.bytes, made.length + terminated);
+    return memcpy(exact, made.bytes, made.length);
 }
 
 /* After the mark come four words of header and then the numbers, and nothing else. */

@@ -78,6 +78,7 @@ static int64_t lines_of(const shoal_array *array, int axis) {
 static char *element(const shoal_array *array, int axis, int64_t line, int64_t position) {
     char *address = array->data;
     for (int own = 0; own < array->rank; own++) {
+        CHECK(own == axis || array->shape[own] > 0);
         address += array->strides[own] * (own == axis ? position : line % array->shape[own]);
         line /= own == axis ? 1 : array->shape[own];
     }

@@ -106,7 +106,7 @@ def test_memory_stays_flat_over_ten_thousand_calls(device):
 
     memory, threads, files = repeat(1000)
     after = repeat(10_000)
-    assert after[0] - memory < 1 << 19  # one lost result of one of the calls would be more
+    assert after[0] - memory < 50 * 10_000
     assert after[1] <= threads
     assert after[2] <= files
 

@@ -11,6 +11,8 @@ import pytest
 
 import shoal
 from shoal import _native
+from shoal._files import text
+from shoal._files.tables import ReadOptions
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -112,6 +114,25 @@ def test_a_detector_file_is_read_or_refused(rng, tmp_path, name, original):
     assert [words for words in refusals if name not in words] == []
 
 
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("designs.json", DESIGNS.replace(b'"layer": 3', b'"layer": 4096')),
+        ("designs.json", b"[" * 100_000),
+        ("shifts.json", SHIFTS.replace(b"0.1", b"NaN")),
+        ("detectors.csv", TRACKML.replace(b"0.08", b"1e-320")),
+        ("detectors.csv", TRACKML.replace(b"13,", b"13.5,")),
+        ("detectors.csv", TRACKML.replace(b"13,", b"nan,")),
+        ("detectors.csv.gz", TRACKML),
+        ("detectors.csv.gz", gzip.compress(TRACKML, mtime=0)[:10] + b"\xff" * 40),
+    ],
+    ids=["layer", "nesting", "shift", "pitch", "fraction", "nan", "not gzip", "damaged"],
+)
+def test_bad_detector_files_are_named(tmp_path, name, content):
+    with pytest.raises(ValueError, match=name):
+        read_detector(tmp_path, name, content)
+
+
 TABLES = [
     ("dbscan", b"title\nid,x,y\na,0,0\nb,0.5,1\nc,-2,3e1\n"),
     ("dbscan", b'x;y;"na;me"\n0,5;1;"a\nb"\n1,5;2;c\n'),
@@ -127,8 +148,9 @@ TABLES = [
 def run_on_table(command, folder, subcommand, content):
     (path := folder / "table.txt").write_bytes(content)
     done = command(subcommand, path, "--device", "cpu", *["--eps", 1] * (subcommand == "dbscan"))
-    last = done.stderr.rstrip("\n").rpartition("\nshoal: ")[2]
-    assert done.returncode == 0 or (done.stdout == "" and path.name in last), (content, last)
+    last = done.stderr.rpartition("shoal: ")[2]
+    names_cause = re.search(r"table\.txt|^(eps|min_samples) is|columns are named", last)
+    assert done.returncode == 0 or (done.stdout == "" and names_cause), (content, last)
     return done
 
 
@@ -137,3 +159,23 @@ def test_a_table_is_read_or_refused_by_name(rng, tmp_path, command):
         assert run_on_table(command, tmp_path, subcommand, original).returncode == 0
         for _ in range(4):
             run_on_table(command, tmp_path, subcommand, mutant(rng, original))
+
+
+def test_the_header_is_one_of_the_rows(rng):
+    """Without DuckDB, so that many more mutants can be tried."""
+    headers = 0
+    for _ in range(3000):
+        content = mutant(rng, rng.choice(TABLES)[1]).decode(errors="replace")
+        rows = [re.split("[,; \t]", line) for line in content.split("\n") if line.strip()] or [[""]]
+        head = [cells + [""] * (max(map(len, rows)) - len(cells)) for cells in rows]
+        options = ReadOptions(
+            header=rng.choice([None, None, True, False]),
+            id_names=frozenset(rng.choice([(), ("source", "target")])),
+            number_names=frozenset("xy"),
+        )
+        if found := text.find_header(head, options):
+            row, is_header = found
+            assert 0 <= row < len(head), content
+            assert options.header in (None, is_header), content
+            headers += is_header
+    assert headers > 300
