@@ -81,7 +81,7 @@ if(SHOAL_HAS_CUDA)
   shoal_objects(shoal_cuda SOURCES
     cuda/backend.cu cuda/cell_tiles.cu cuda/cells.cu
     cuda/cooperative.cu cuda/graph.cu cuda/key_table.cu cuda/mailbox.cu cuda/memory.cu
-    cuda/runtime.cu cuda/scan_plan.cu cuda/search.cu cuda/sort.cu cuda/space.cu)
+    cuda/runtime.cu cuda/scan_plan.cu cuda/search.cu cuda/sort.cu cuda/space.cu cuda/watch.cu)
   shoal_scan_objects(cuda cuda/scan.cu)
   shoal_grid_objects(cuda cuda/grid.cu)
   list(APPEND system_libraries CUDA::cudart_static stdc++)

@@ -8,6 +8,7 @@
 #include "core/sized.h"
 
 #define REPORT_SECONDS 0.05
+#define TESTS_WORTH_WATCHING 2e10 /* a small GPU does them in half a second */
 /* What a GPU must save for host arrays to go there: starting CUDA, or just a call's launches. */
 #define COLD_GPU_SECONDS 1.0
 #define AWAKE_GPU_SECONDS 0.002
@@ -151,9 +152,14 @@ void shoal_call_phase(shoal_context *context, const char *name, double share) {
     phase->name = name;
     phase->fraction += phase->share;
     phase->share = share;
+    phase->is_watched = false;
     shoal_call_part(context, 0, 1);
     if (context->report)
         report(context, phase->fraction);
+}
+
+void shoal_call_at_worst(shoal_context *context, double tests) {
+    context->phase.is_watched = context->report && tests > TESTS_WORTH_WATCHING;
 }
 
 bool shoal_call_poll(shoal_context *context, double done) {

@@ -3,6 +3,8 @@
 
 #include "core/context.h"
 
+SHOAL_BEGIN_C
+
 /* Returns false if there is no context. */
 bool shoal_call_begin(shoal_context *context);
 
@@ -27,6 +29,10 @@ void shoal_call_phase(shoal_context *context, const char *name, double share);
 /* Says that the next loops cover only this part of the phase, from 0 to 1. */
 void shoal_call_part(shoal_context *context, double begin, double end);
 
+/* Says how many tests of a pair's axis the phase takes at worst, where that is not linear in the
+ * input. If they could take long, a GPU's kernels are watched, so that they can be cancelled. */
+void shoal_call_at_worst(shoal_context *context, double tests);
+
 /* Reports progress if a report is due; `done` is how much of the current part is complete.
  * Returns whether to go on. Only for the caller's thread. */
 bool shoal_call_poll(shoal_context *context, double done);
@@ -37,3 +43,5 @@ shoal_status shoal_call_end(shoal_context *context);
 /* The same, and on success fills the caller's checked info struct, if any, from `found`. */
 shoal_status shoal_end_with_info(shoal_context *context, void *info, const void *found,
                                  size_t size);
+
+SHOAL_END_C

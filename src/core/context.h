@@ -13,6 +13,7 @@ typedef struct phase_clock {
     double fraction, share;      /* of the whole call: done before this phase, and this phase's */
     double part_begin, part_end; /* of the phase: what the running loop covers */
     double reported;
+    bool is_watched; /* see shoal_call_at_worst */
     shoal_phase timed[MAX_PHASES];
     int timed_count;
 } phase_clock;

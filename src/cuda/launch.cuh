@@ -33,6 +33,32 @@ static void launch(shoal_context *context, void (*kernel)(Parameters...), dim3 b
                      "starting a kernel");
 }
 
+/* A kernel is to stop once the word holds its ticket. The word is NULL if nobody could ask. */
+typedef struct stop_signal {
+    uint64_t *word, ticket;
+} stop_signal;
+
+stop_signal shoal_cuda_stop_signal(shoal_context *context);
+/* Waits for the stream and reports progress meanwhile. If that cancels the call, it signals. */
+void shoal_cuda_watch(shoal_context *context, stop_signal stop);
+
+/* All lanes must call this. */
+SHOAL_FN bool is_stopped(stop_signal stop) {
+    return stop.word && __any_sync(ALL_LANES, *(volatile uint64_t *)stop.word == stop.ticket);
+}
+
+/* For a kernel whose last parameter is a stop_signal. What it leaves undone is never read: nothing
+ * is queued behind a watched kernel until it has ended, and nothing at all in a cancelled call. */
+template <typename... Parameters, typename... Arguments>
+static void launch_stoppable(shoal_context *context, void (*kernel)(Parameters...), dim3 blocks,
+                             int threads, const Arguments &...arguments) {
+    const stop_signal stop =
+        context->phase.is_watched ? shoal_cuda_stop_signal(context) : stop_signal{};
+    launch(context, kernel, blocks, threads, arguments..., stop);
+    if (stop.word)
+        shoal_cuda_watch(context, stop);
+}
+
 enum { REMEMBERED_GPUS = 16 };
 
 /* A kernel that takes one struct, and whose blocks all run at once. */
@@ -115,14 +141,14 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 
 #define SHOAL_EACH(name, type)                                                                     \
     static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
-        name##_kernel(const __grid_constant__ type state, uint32_t items) {                        \
+        name##_kernel(const __grid_constant__ type state, uint32_t items, stop_signal stop) {      \
         const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
-        if (item < items)                                                                          \
+        if (!is_stopped(stop) && item < items)                                                     \
             name(&state, (int32_t)item);                                                           \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,                   \
-               *(const type *)state, (uint32_t)items);                                             \
+        launch_stoppable(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,         \
+                         *(const type *)state, (uint32_t)items);                                   \
     }
 
 /* A block keeps its room until its slowest warp ends. Several items to a warp even that out, where
@@ -141,18 +167,20 @@ enum {
 #endif
 
 #define SHOAL_WARP(name, type)                                                                     \
-    static __global__ void __launch_bounds__(BLOCK_SIZE, WARP_KERNEL_BLOCKS)                       \
-        name##_kernel(const __grid_constant__ type state, uint32_t items, uint32_t each) {         \
+    static __global__ void __launch_bounds__(BLOCK_SIZE, WARP_KERNEL_BLOCKS) name##_kernel(        \
+        const __grid_constant__ type state, uint32_t items, uint32_t each, stop_signal stop) {     \
         const uint32_t first = (blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_SIZE) * each;        \
         _Pragma("unroll 1") for (uint32_t item = first; item < min(first + each, items); item++) { \
+            if (is_stopped(stop))                                                                  \
+                return;                                                                            \
             name(&state, (int32_t)item);                                                           \
             __syncwarp();                                                                          \
         }                                                                                          \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
         const int64_t each = SHOAL_MIN(items / ENOUGH_WARPS + 1, MOST_ITEMS_PER_WARP);             \
-        launch(context, name##_kernel, divide_up(items, each * BLOCK_WARPS), BLOCK_SIZE,           \
-               *(const type *)state, (uint32_t)items, (uint32_t)each);                             \
+        launch_stoppable(context, name##_kernel, divide_up(items, each * BLOCK_WARPS), BLOCK_SIZE, \
+                         *(const type *)state, (uint32_t)items, (uint32_t)each);                   \
     }
 
 #define SHOAL_TEAM(name, type)                                                                     \
@@ -166,7 +194,10 @@ enum {
 
 #define SHOAL_MARK(name, type)                                                                     \
     static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
-        name##_kernel(const __grid_constant__ type state, uint32_t items, bitmap_word *marks) {    \
+        name##_kernel(const __grid_constant__ type state, uint32_t items, bitmap_word *marks,      \
+                      stop_signal stop) {                                                          \
+        if (is_stopped(stop))                                                                      \
+            return;                                                                                \
         const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
         const uint32_t bits =                                                                      \
             __ballot_sync(ALL_LANES, item < items && name(&state, (int32_t)item));                 \
@@ -175,6 +206,6 @@ enum {
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
                               bitmap_word *marks) {                                                \
-        launch(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,                   \
-               *(const type *)state, (uint32_t)items, marks);                                      \
+        launch_stoppable(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,         \
+                         *(const type *)state, (uint32_t)items, marks);                            \
     }

@@ -116,7 +116,7 @@ SHOAL_FN uint64_t pairs_that_pass(const warp_sums sums, const int32_t least[WARP
 }
 
 static __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
-    products_kernel(const __grid_constant__ search_state search) {
+    products_kernel(const __grid_constant__ search_state search, stop_signal stop) {
     const uint32_t warp = threadIdx.x / WARP_SIZE;
     const uint32_t query = (search.batch.begin / PRODUCT_BLOCK + blockIdx.x) * PRODUCT_BLOCK +
                            warp / WARPS_ACROSS * WARP_QUERY_OCTETS * OCTET;
@@ -124,7 +124,7 @@ static __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
     uint32_t end = min(begin + BLOCK_POINTS, (uint32_t)search.products.slab.end);
     if (search.each_pair_once)
         end = min(end, query + WARP_QUERY_OCTETS * OCTET);
-    if (begin >= end)
+    if (begin >= end || is_stopped(stop))
         return;
     int32_t least[WARP_QUERY_OCTETS];
     SHOAL_UNROLL
@@ -149,8 +149,8 @@ static __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
 static void launch_multiply_slab(shoal_context *context, const void *state, int64_t) {
     const search_state *search = (const search_state *)state;
     const range batch = search->batch, slab = search->products.slab;
-    launch(context, products_kernel,
-           dim3(divide_up(batch.end, PRODUCT_BLOCK) - batch.begin / PRODUCT_BLOCK,
-                divide_up(slab.end - slab.begin, BLOCK_POINTS)),
-           PRODUCT_THREADS, *search);
+    launch_stoppable(context, products_kernel,
+                     dim3(divide_up(batch.end, PRODUCT_BLOCK) - batch.begin / PRODUCT_BLOCK,
+                          divide_up(slab.end - slab.begin, BLOCK_POINTS)),
+                     PRODUCT_THREADS, *search);
 }

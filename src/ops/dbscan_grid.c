@@ -5,6 +5,9 @@
 /* Room for one deferred pair of nodes to so many points. If there are more, the box tree runs. */
 enum { POINTS_PER_HEAVY_PAIR = 2 };
 
+/* About the candidates that a point tests, for each neighbour that it needs. */
+#define TESTS_PER_SAMPLE 30.0
+
 typedef struct grid_job {
     shoal_context *context;
     const shoal_backend *backend;
@@ -103,6 +106,13 @@ static grid_tally fetch_tally(grid_job *job) {
     return tally;
 }
 
+/* A point tests the candidates around it until it has enough, which with weights may be never. */
+static void expect_counting(grid_job *job) {
+    const double each =
+        job->state.input.weights.data ? job->count : TESTS_PER_SAMPLE * job->state.min_samples;
+    shoal_call_at_worst(job->context, each * job->count);
+}
+
 static void sort(grid_job *job, sort_job *sorting) {
     sorting->workspace = job->workspace;
     sorting->workspace_bytes = job->workspace_bytes;
@@ -169,6 +179,7 @@ static void find_core_points(grid_job *job) {
     grid->table.keys = grid->sorted.keys;
     grid->table.key_count = job->count;
     job->backend->fill_key_table(job->context, &grid->table);
+    expect_counting(job);
     if (grid->input.weights.data) {
         grid->full = grid->leaders; /* not yet in use */
         run(job, job->kernels->gather_weight, job->count);
@@ -258,6 +269,7 @@ static void link_crowds(grid_job *job) {
     run(job, job->kernels->gather_follower, followers);
     build_box_tree(job, followers);
     run(job, job->kernels->snapshot_root, grid->nodes);
+    shoal_call_at_worst(job->context, (double)grid->cores * grid->cores);
     run(job, job->kernels->link_by_tree, grid->cores);
 }
 
@@ -285,6 +297,7 @@ static void label_points(grid_job *job) {
         shoal_settle_labels(job->context, job->problem, &grid->tally->clusters, grid->root,
                             grid->nodes);
     shoal_call_phase(job->context, "border", 0.08);
+    expect_counting(job);
     run(job, job->kernels->label_border, job->count - grid->cores);
 }
 

@@ -67,6 +67,7 @@ static void measure(shoal_context *context, const k_call *call, int32_t stride, 
     const shoal_device device = context->computes_on;
     state.heaps = shoal_reserve(context, device, sizeof(double) * (size_t)(batch * entries));
     shoal_call_phase(context, "nearest", 0.85);
+    shoal_expect_all_pairs(context, &state);
     if (stride > 1) {
         state.places = shoal_reserve(context, device, sizeof(int32_t) * (size_t)parts);
         kernels->list_place(context, &state, points->count);

@@ -209,12 +209,19 @@ static void run_tree(shoal_context *context, search_state *state) {
     }
 }
 
+void shoal_expect_all_pairs(shoal_context *context, const search_state *state) {
+    const input_points *points = &state->points.input;
+    shoal_call_at_worst(context,
+                        (double)state->queries.input.count * points->count * points->dimensions);
+}
+
 void shoal_run_pass(shoal_context *context, neighbor_search *search, search_pass pass) {
     search_state *state = &search->state;
     state->pass = pass;
     if (pass == PASS_COUNT || pass == PASS_FILL)
         context->backend->search->start_query(context, state,
                                               state->batch.end - state->batch.begin);
+    shoal_expect_all_pairs(context, state);
     if (search->by_products)
         run_products(context, search);
     else

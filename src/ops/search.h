@@ -18,6 +18,9 @@ bool shoal_open_search(shoal_context *context, neighbor_search *search, const in
 bool shoal_open_tree(shoal_context *context, search_state *state, const input_points *points,
                      ruler rule);
 
+/* Tells the call that its phase may have to test every pair. */
+void shoal_expect_all_pairs(shoal_context *context, const search_state *state);
+
 /* Over the state's batch of queries. Counting takes all of them. */
 void shoal_run_pass(shoal_context *context, neighbor_search *search, search_pass pass);
 

@@ -153,7 +153,8 @@ def walk_of_a_deep_graph(**settings):
 
 
 def slow_search(call, *arguments, shape=(600_000, 64), **settings):
-    points = np.random.default_rng(0).random(shape, np.float32)
+    rows = shape[0] * (4 if settings["device"] == "cuda" else 1)
+    points = np.random.default_rng(0).random((rows, shape[1]), np.float32)
     return partial(call, points, *arguments, **settings)
 
 
@@ -162,15 +163,17 @@ def slow_search(call, *arguments, shape=(600_000, 64), **settings):
     "prepare",
     [
         partial(slow_search, shoal.dbscan, 1.5),
+        partial(slow_search, shoal.dbscan, 10, metric="manhattan"),
+        partial(slow_search, shoal.dbscan, 0.4, 10**6, shape=(2_000_000, 3)),
         partial(slow_search, shoal.k_distances, 100_000, shape=(200_000, 3)),
         partial(slow_search, shoal.radius_graph, 0.9, shape=(2_000_000, 8)),
         walk_of_a_deep_graph,
     ],
-    ids=["dbscan", "k_distances", "radius_graph", "walk"],
+    ids=["products", "tree", "grid", "k_distances", "radius_graph", "walk"],
 )
-def test_another_thread_can_interrupt_a_long_call(prepare):
-    """Without a callback. Each would take from many seconds to hours."""
-    call = prepare(device="cpu", threads=2)
+def test_another_thread_can_interrupt_a_long_call(device, prepare):
+    """Without a callback. Each would take from seconds to hours."""
+    expected, call = make_all(device), prepare(device=device, threads=2)
     timer = threading.Timer(0.3, signal.raise_signal, [signal.SIGINT])
     timer.start()
     try:
@@ -178,6 +181,21 @@ def test_another_thread_can_interrupt_a_long_call(prepare):
             call()
     finally:
         timer.cancel()
+    assert make_all(device, threads=2) == expected
+
+
+def test_one_long_kernel_reports_progress(gpu):
+    """The tree's counting is a single launch, in which the fraction stands still."""
+    seen = []
+
+    def stop_within_counting(done):
+        seen.append(done)
+        if seen[-5:] == [done] * 5:
+            raise InterruptedError
+
+    call = slow_search(shoal.dbscan, 10, metric="manhattan", device="cuda")
+    with pytest.raises(InterruptedError):
+        call(progress=stop_within_counting)
 
 
 @pytest.fixture
