@@ -1,7 +1,5 @@
 """What DBSCAN's options cost, each beside the plain call on the same points."""
 
-import os
-
 import numpy as np
 
 import shoal
@@ -20,8 +18,6 @@ def _checked(bench, points, settings, option, value):
     keywords = {} if option in ("plain", "summarize") else {option: value}
     expected = shoal.dbscan(points, **settings, **keywords, device="cpu").labels
     require_equal(labels, expected, f"{option} on {len(points)} points")
-    if os.environ.get("SHOAL_BENCH_PHASES"):
-        print(option, *(f"{name} {ms(seconds)}" for name, seconds in figures["phases"].items()))
     return figures["seconds"]
 
 

@@ -13,6 +13,7 @@ ctest --test-dir "$build" -j 8 -L cuda --output-on-failure
 
 # The sanitizer slows every launch, so it gets a sample of the random cases. It cannot follow the
 # context suite's fork, and racecheck would spend minutes on the suites with millions of items.
+# It would also flag the cell tiles, whose union-find shortens paths by a race that is meant.
 export SHOAL_TEST_STRIDE=11
 runs=()
 for job in memcheck:{arrays,cells,compaction,components,dbscan,dbscan_hard,event_loop,faults,scan,search,space,tracks} \
