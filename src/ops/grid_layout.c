@@ -12,6 +12,9 @@ enum {
     SEARCHED_ENTRIES_PER_POINT = 2,
     /* Entries past the last cell: a row's end, and the end of the last entry. */
     SPARE_ENTRIES = SLICES + 3,
+    /* Fewer points get a table as for this many. Keys take up to 63 bits, so the spare entries must
+     * be fewer than the others, or the last ones' keys would wrap round. */
+    LEAST_POINTS_OF_TABLE = 2 * (SPARE_ENTRIES + ENTRY_GROUP),
     /* If an entry spans more rows of the box than this, a few outliers may have put all other
      * points under a handful of entries. Scattering costs a longer sort, so it is for larger
      * inputs. */
@@ -22,7 +25,8 @@ enum {
 };
 
 int64_t shoal_grid_table_capacity(int32_t count) {
-    return (int64_t)DIRECT_ENTRIES_PER_POINT * count + SPARE_ENTRIES + ENTRY_GROUP;
+    return (int64_t)DIRECT_ENTRIES_PER_POINT * SHOAL_MAX(count, LEAST_POINTS_OF_TABLE) +
+           SPARE_ENTRIES + ENTRY_GROUP;
 }
 
 static bool is_sliced(const grid_state *grid) {
@@ -49,7 +53,7 @@ static void finish_layout(grid_state *grid, int axes, uint64_t cells) {
     const int corner_bits = axes - is_sliced(grid);
     layout->key_bits = bit_width(cells - 1) + corner_bits;
 
-    const uint64_t count = (uint64_t)grid->input.count;
+    const uint64_t count = (uint64_t)SHOAL_MAX(grid->input.count, LEAST_POINTS_OF_TABLE);
     int coarsening = 0;
     if (cells > DIRECT_ENTRIES_PER_POINT * count)
         while (cells >> coarsening > SEARCHED_ENTRIES_PER_POINT * count)

@@ -64,9 +64,10 @@ void add_weights(problem *made, int64_t least) {
 }
 
 problem random_problem(bool may_have_holes) {
-    static const int64_t dimensions[] = {1, 2, 2, 2, 3, 3, 3, 4, 7}, counts[] = {1, 40, 300, 700};
+    static const int64_t dimensions[] = {1, 2, 2, 2, 3, 3, 3, 4, 7}, most[] = {80, 600, 900};
     const shoal_metric metric = one_in(3) ? SHOAL_METRIC_EUCLIDEAN : (shoal_metric)random_below(6);
-    problem made = new_problem(PICK(counts), metric >= SHOAL_METRIC_GEO ? 2 : PICK(dimensions),
+    const int64_t count = random_count(PICK(most));
+    problem made = new_problem(count, metric >= SHOAL_METRIC_GEO ? 2 : PICK(dimensions),
                                one_in(2) ? SHOAL_FLOAT32 : SHOAL_FLOAT64, 0, 1 + random_below(6));
     made.metric = metric;
     made.min_cluster_size = one_in(3) ? 2 + random_below(4) : 1;

@@ -98,6 +98,11 @@ int64_t random_below(int64_t limit) {
     return (int64_t)(random_bits() % (uint64_t)limit);
 }
 
+int64_t random_count(int64_t most) {
+    enum { HANDFUL = 12 };
+    return 1 + random_below(most > HANDFUL && random_below(6) == 0 ? HANDFUL : most);
+}
+
 double random_uniform(double low, double high) {
     return low + (high - low) * (double)(random_bits() >> 11) * 0x1p-53;
 }

@@ -54,4 +54,6 @@ void release_temporaries(void);
 /* The same sequence in every run, unless SHOAL_TEST_SEED names another. */
 uint64_t random_bits(void);
 int64_t random_below(int64_t limit);
+/* From 1 to `most`, and often just a handful. */
+int64_t random_count(int64_t most);
 double random_uniform(double low, double high);

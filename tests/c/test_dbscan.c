@@ -13,7 +13,7 @@ static problem random_problem(int64_t most, int64_t dimensions, double eps) {
     static const int threads[] = {1, 2, 5};
     release_temporaries();
     CHECK_OK(shoal_context_set_threads(context, PICK(threads)));
-    const int64_t count = 1 + random_below(most);
+    const int64_t count = random_count(most);
     const shoal_dtype dtype = PICK(precisions);
     problem made = new_problem(count, dimensions, dtype, eps, PICK(thresholds));
     made.min_cluster_size = PICK(sizes);
@@ -61,6 +61,20 @@ static void tiny_inputs(void) {
         fill_uniform(&given, random_uniform(0, 6));
         check_against_twin(&given);
     }
+}
+
+/* A few points have a table of few entries, each of which spans a large part of the keys. */
+static void few_points_far_apart(void) {
+    for (int64_t count = 2; count <= 17; count++)
+        for (int bits = 8; bits < 36; bits++) {
+            release_temporaries();
+            const problem given = new_problem(count, 2 + bits % 2, PICK(precisions), 1, 3);
+            fill_uniform(&given, ldexp(1, bits));
+            for (int64_t i = 1; i < count && i < 3; i++)
+                memcpy(point_of(&given, i), given.values,
+                       sizeof(double) * (size_t)given.dimensions);
+            check_against_twin(&given);
+        }
 }
 
 /* Many pairs lie exactly at eps, or a rounding error to either side of it. */
@@ -228,6 +242,7 @@ int main(int argc, char **argv) {
         TEST(uniform_clouds),
         TEST(blobs_of_mixed_density),
         TEST(tiny_inputs),
+        TEST(few_points_far_apart),
         TEST(lattices),
         TEST(pairs_at_the_edge),
         TEST(map_coordinates),

@@ -178,10 +178,7 @@ static void random_clouds(search_method method) {
             continue;
         release_temporaries();
         const int64_t axes = dimensions[round / CLOUD_KINDS];
-        const int64_t most = axes > 100  ? 200
-                             : round % 5 ? 600
-                                         : 1500,
-                      count = 1 + random_below(most);
+        const int64_t most = axes > 100 ? 200 : round % 5 ? 600 : 1500, count = random_count(most);
         const cloud_kind kind = (cloud_kind)(round % CLOUD_KINDS);
         describe_case("%d points in %d dimensions, of kind %d", (int)count, (int)axes, (int)kind);
         CHECK_OK(shoal_context_set_threads(context, 1 + round % 3));
