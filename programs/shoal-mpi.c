@@ -263,12 +263,24 @@ static void make_draft(job *work, char target[PATH_MAX], char draft[PATH_MAX]) {
 
 /* ---- The run ---- */
 
+/* The library names a row among its rank's, and only that rank knows where those begin. */
+static void complain_of_call(job *work) {
+    const char *message = shoal_context_error(work->context);
+    char own[32];
+    const int length = snprintf(own, sizeof own, "on rank %d: ", work->rank);
+    if (!strstr(message, " row "))
+        complain(work, "%s", message);
+    else if (strncmp(message, own, (size_t)length) == 0)
+        complain(work, "%s (that rank's row 0 is the file's row %" PRId64 ")", message,
+                 work->first_row);
+}
+
 static bool cluster(job *work) {
     const double began = MPI_Wtime();
     shoal_dbscan_info info = {.size = sizeof info};
     if (shoal_mpi_dbscan(work->context, MPI_COMM_WORLD, &work->points, &work->options,
                          &work->labels, &info) != SHOAL_OK)
-        complain(work, "%s", shoal_context_error(work->context));
+        complain_of_call(work);
     const double seconds = MPI_Wtime() - began;
     if (!all_is_well(work))
         return false;

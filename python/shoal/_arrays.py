@@ -33,9 +33,13 @@ class Library:
 
         if hasattr(values, "mask") and np.ma.is_masked(values):
             raise ValueError(f"{name} has masked values; remove them or fill them in")
+        if hasattr(values, "toarray"):
+            raise TypeError(f"{name} is sparse; pass .toarray(), or use shoal.sklearn.DBSCAN")
         try:
             array = np.asarray(values)
             if array.dtype == object:
+                if hasattr(values, "isna"):  # pandas' NA, unlike None, is no float
+                    array = np.where(values.isna(), None, array)
                 array = array.astype(np.float64)
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
@@ -255,7 +259,7 @@ class Operand:
         if_empty: str = "float64",
         widen_half: bool = False,
     ) -> None:
-        self.library = library_of(values)
+        self.name, self.library = name, library_of(values)
         self.array = self.library.adopt(name, values)
         if isinstance(values, list | tuple) and self.array.size == 0:  # it has no dtype of its own
             self.array = self.array.astype(if_empty)
@@ -267,6 +271,8 @@ class Operand:
             self.library.wait()
 
     def lend(self) -> object:
+        if self.dtype in ("float128", "complex256"):  # DLPack has neither
+            raise TypeError(f"{self.name} has dtype {self.dtype}; convert it to double precision")
         return self.library.lend(self.array)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings as _warnings
 from typing import Any as _Any
 
 import numpy as _np
@@ -73,7 +74,11 @@ class DBSCAN(_cluster.DBSCAN):  # type: ignore[misc]
 
     def _graph(self, X: _Any) -> _Any:
         if self.metric == "precomputed" and _sparse.issparse(X):
-            X = _neighbors.sort_graph_by_row_values(X, copy=True, warn_when_not_sorted=False)
+            X = X.copy()
+            with _warnings.catch_warnings():
+                _warnings.simplefilter("ignore", _sparse.SparseEfficiencyWarning)
+                X.setdiag(X.diagonal())  # the search fails on a graph with next to no entries
+            X = _neighbors.sort_graph_by_row_values(X, warn_when_not_sorted=False)
         search = _neighbors.NearestNeighbors(
             radius=self.eps,
             algorithm=self.algorithm,

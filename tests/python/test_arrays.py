@@ -45,6 +45,22 @@ def test_large_integers_do_not_pass_through_float32():
     assert found.labels.tolist() == [0, 0, -1]
 
 
+def test_missing_values_of_pandas_are_nan():
+    frame = pytest.importorskip("pandas").DataFrame({"x": [0, None, 1], "y": [0.5, 0, 0.5]})
+    found = shoal.dbscan(frame.convert_dtypes(), 1, 2, on_nan="noise")
+    assert found.labels.tolist() == [0, -1, 0]
+
+
+def test_long_double_weights_are_refused_by_name():
+    with pytest.raises(TypeError, match="weights has dtype float128"):
+        shoal.dbscan([0, 5], 1, 2, weights=np.longdouble([1, 2]))
+
+
+def test_sparse_points_are_refused_with_the_cure():
+    with pytest.raises(TypeError, match="points is sparse; pass"):
+        shoal.dbscan(pytest.importorskip("scipy.sparse").eye(3), 1)
+
+
 def test_numpy_input_is_not_copied():
     columns = blobs(200_000, 5, dtype=np.float64)[:, 1:4]
     tracemalloc.start()

@@ -161,6 +161,10 @@ def test_a_table_is_read_or_refused_by_name(rng, tmp_path, command):
             run_on_table(command, tmp_path, subcommand, mutant(rng, original))
 
 
+def test_an_endless_number_is_not_taken_for_a_count(tmp_path, command):
+    run_on_table(command, tmp_path, "dbscan", b"9" * 5000 + b"\n0 0\n0 1\n")
+
+
 def test_the_header_is_one_of_the_rows(rng):
     """Without DuckDB, so that many more mutants can be tried."""
     headers = 0

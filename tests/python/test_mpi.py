@@ -74,6 +74,7 @@ def test_the_program(mpiexec, build_dir, tmp_path, device, points, flags, settin
         (np.ones((9, 2)), 8, "--eps 1", "shorter than its header says"),
         (np.ones((9, 2), int), 0, "--eps 1", "float32 or float64"),
         (np.array([0, 1, np.nan]), 0, "--eps 1", "on rank 1: points has NaN"),
+        (np.array([0, 1, 2, np.nan]), 0, "--eps 1", "row 0 is the file's row 2"),
         (np.ones(9), 0, "--eps 1,5", "--eps is '1,5'"),
     ],
 )

@@ -64,6 +64,8 @@ def test_every_kind_of_input():
     assert_same_fit(pairwise_distances(POINTS), metric="precomputed")
     graph = radius_neighbors_graph(np.r_[POINTS, POINTS[:50]], 2, mode="distance")
     assert_same_fit(graph, metric="precomputed")
+    for entries in ([[0, 0, 0]] * 3, [[0, 0.25, 0], [0, 0, 0], [0, 0, 0]]):
+        assert_same_fit(sparse.csr_matrix(entries, dtype=float), metric="precomputed")
     assert_same_fit(pytest.importorskip("pandas").DataFrame(POINTS, columns=["x", "y"]))
 
 

@@ -21,6 +21,7 @@ ROW_NAMES = "the header is one name short, so the first column is taken for row 
 WITH_COMMA = r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"
 
 _NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*"
+_COUNT = re.compile(r"\s*\d{1,19}\s*")
 _COMMENT = r"(?m)^ *(#|%(?!%MatrixMarket)).*"
 _SPACED_COMMENT = r"(?m)^ *[#%](?!\w).*"
 _FEW_ROWS = 4  # too few to show that a column has only numbers
@@ -95,8 +96,8 @@ def read_head(text: Path) -> list[str]:
 
 def drop_count(text: Path, head: list[str]) -> bool:
     """Blanks the line above the points that only counts them, as in .pts and CloudCompare's."""
-    row = int(not head[0].strip().isdecimal())
-    if len(head) < row + 2 or not head[row].strip().isdecimal():
+    row = int(not _COUNT.fullmatch(head[0]))
+    if len(head) < row + 2 or not _COUNT.fullmatch(head[row]):
         return False
     if any(re.fullmatch(r"[^\s,;|]+", line.strip()) for line in head[row + 1 :]):
         return False
