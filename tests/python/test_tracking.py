@@ -186,3 +186,14 @@ def test_trackml_truth(real_data, device, method):
     assert found.n_tracks == 431
     for track in listed(found):
         assert track == outwards[particle[outwards] == particle[track[0]]].tolist()
+
+
+@pytest.mark.parametrize("crowded", [0, 0.5, 1])
+def test_a_long_track_is_sorted_stably(crowded, device):
+    """The share `crowded` of the orders differ only in their low bits, and tie often."""
+    rng, count = np.random.default_rng(0), 200_000
+    order = rng.integers(0, 2**64, count, np.uint64)
+    order[rng.random(count) < crowded] >>= 50
+    chain = np.stack([np.arange(count - 1), np.arange(1, count)])
+    found = shoal.build_tracks(chain, None, order=order, device=device, threads=2)
+    np.testing.assert_array_equal(found.nodes, np.argsort(order, kind="stable"))
