@@ -64,7 +64,9 @@ set(cpu_builds baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   list(APPEND cpu_builds avx2 avx512)
   set(avx2_options -mavx2 -mfma -mbmi -mbmi2)
-  set(avx512_options ${avx2_options} -mavx512f -mavx512vl -mavx512dq -mavx512bw)
+  # Its masks and registers help, but 64-byte vectors lower the clock of some Xeons.
+  set(avx512_options ${avx2_options} -mavx512f -mavx512vl -mavx512dq -mavx512bw
+                     -mprefer-vector-width=256)
 endif()
 foreach(build ${cpu_builds})
   # Scans wait for memory, so AVX-512 shares those of AVX2.

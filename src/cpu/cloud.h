@@ -100,6 +100,8 @@ SHOAL_FN int32_t worth_of(uint32_t near, const int32_t *weights, int32_t begin, 
 SHOAL_FN int32_t count_down(uint32_t lanes, const pair_test *within, const cloud *points,
                             const int32_t *weights, range candidates, point p, int32_t wanted) {
     (void)lanes;
+    if (weights && candidates.begin == candidates.end) /* counting costs less than this branch */
+        return wanted;
     do {
         const int count = SHOAL_MIN(candidates.end - candidates.begin, NEIGHBOR_BATCH);
         wanted -= worth_of(neighbor_mask(within, points, candidates.begin, count, p), weights,
