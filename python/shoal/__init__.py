@@ -1,54 +1,32 @@
 """The connected groups in points, detector cells and graphs: the same on every CPU and GPU."""
 
-from shoal import _native
-from shoal._cells import CellClusters, cluster_cells
-from shoal._context import release_memory, set_memory_limit
-from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof, predict
-from shoal._detector import Detector, UniformAxis
-from shoal._eps import k_distances, suggest_eps
-from shoal._graphs import Components, connected_components
-from shoal._radius_graph import RadiusGraph, radius_graph
-from shoal._scan import Reduction, reduce_by_key, scan
-from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
-from shoal._summary import summarize
-from shoal._tracks import Tracks, build_tracks
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
 
-__all__ = [
-    "CellClusters",
-    "Clustering",
-    "Components",
-    "CutEdges",
-    "Detector",
-    "RadiusGraph",
-    "Reduction",
-    "Tracks",
-    "UniformAxis",
-    "UsedNodes",
-    "build_tracks",
-    "cluster_cells",
-    "connected_components",
-    "cut_edges",
-    "dbscan",
-    "dbscan_graph",
-    "fof",
-    "k_distances",
-    "predict",
-    "radius_graph",
-    "reduce_by_key",
-    "release_memory",
-    "remove_unused_nodes",
-    "scan",
-    "set_memory_limit",
-    "suggest_eps",
-    "summarize",
-]
+from shoal import _native
+
+if _TYPE_CHECKING:
+    from shoal._api import *  # noqa: F403
+
 __version__ = _native.version()
 
 
-def __getattr__(name: str) -> object:
-    """The modules with optional dependencies are imported when they are first used."""
-    from importlib import import_module
+def _load_api() -> None:
+    """Put off until a name is used, since it takes as long as all the rest of `shoal --help`."""
+    api = _import_module("shoal._api")
+    globals().update({name: getattr(api, name) for name in [*api.__all__, "__all__"]})
 
-    if name in ("mpi", "sklearn"):
-        return import_module(f"shoal.{name}")
-    raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+
+def __getattr__(name: str) -> object:
+    if name in ("mpi", "sklearn"):  # these have optional dependencies
+        return _import_module(f"shoal.{name}")
+    if name == "__all__" or not name.startswith("_"):
+        _load_api()
+    if name not in globals():
+        raise AttributeError(f"module 'shoal' has no attribute {name!r}")
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    _load_api()
+    return list(globals())

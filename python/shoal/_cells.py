@@ -6,10 +6,10 @@ from math import inf
 
 from shoal._arguments import choice, real
 from shoal._arrays import Array, Operand
+from shoal._choices import DIAMETERS
 from shoal._context import borrowed
 from shoal._detector import Detector, as_ids
 
-DIAMETERS = ("channel0", "channel1", "maximum", "diagonal")
 # In the order of shoal_measurements. Two take their dtype from the input.
 _COLUMNS = {
     "geometry_id": "",

@@ -6,9 +6,9 @@ from typing import NamedTuple
 from shoal import _native
 from shoal._arguments import choice, integer
 from shoal._arrays import Array, Operand, library_of
+from shoal._choices import OPERATORS
 from shoal._context import borrowed
 
-OPERATORS = ("add", "mul", "min", "max")  # in the order of shoal_operator
 _KEY_DTYPES = ("int32", "uint32", "int64", "uint64")
 _MAX_RANK = 4
 

@@ -6,9 +6,7 @@ from typing import Any
 from shoal import _native
 from shoal._arguments import choice, real
 from shoal._arrays import Array, Operand, library_of
-
-METRICS = ("euclidean", "manhattan", "chebyshev", "cosine", "geo", "haversine")
-NAN_RULES = ("error", "noise")
+from shoal._choices import METRICS, NAN_RULES
 
 Box = float | Sequence[float] | Array
 

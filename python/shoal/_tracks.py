@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 from shoal._arguments import choice, integer, real
 from shoal._arrays import Array, Operand, lend_column
+from shoal._choices import METHODS
 from shoal._context import borrowed
 from shoal._graphs import node_count
-
-METHODS = ("components", "junctions", "walk")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -30,7 +30,8 @@ def test_help_has_an_example_that_parses(name, capsys):
 
 
 def test_help_imports_no_large_library(python):
-    script = "import sys, shoal._command.main; print({'numpy', 'duckdb', 'rich'} & {*sys.modules})"
+    large = {"numpy", "duckdb", "rich", "shoal._api"}
+    script = f"import sys, shoal._command.main; print({large} & {{*sys.modules}})"
     assert python(script) == "set()\n"
 
 

@@ -41,5 +41,12 @@ def test_the_package_and_the_library_have_one_version():
 
 
 def test_the_package_exports_only_what_it_lists():
-    public = {name for name in vars(shoal) if not name.startswith("_")}
+    public = {name for name in dir(shoal) if not name.startswith("_")}
     assert public - {"sklearn", "mpi"} == set(shoal.__all__)
+
+
+def test_names_are_there_however_they_are_first_used(python):
+    assert python("from shoal import *; print(fof.__name__)") == "fof\n"
+    assert python("from shoal import Tracks; print(Tracks.__name__)") == "Tracks\n"
+    assert python("import shoal; print('scan' in dir(shoal))") == "True\n"
+    assert python("import shoal; print(hasattr(shoal, 'dbscam'))") == "False\n"

@@ -5,10 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import shoal
-from shoal._cells import DIAMETERS
-from shoal._scan import OPERATORS
-from shoal._space import METRICS, NAN_RULES
-from shoal._tracks import METHODS
+from shoal._choices import DIAMETERS, METHODS, METRICS, NAN_RULES, OPERATORS
 
 _Add = Callable[..., object]
 

@@ -1,0 +1,43 @@
+"""What the package exports."""
+
+from shoal._cells import CellClusters, cluster_cells
+from shoal._context import release_memory, set_memory_limit
+from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof, predict
+from shoal._detector import Detector, UniformAxis
+from shoal._eps import k_distances, suggest_eps
+from shoal._graphs import Components, connected_components
+from shoal._radius_graph import RadiusGraph, radius_graph
+from shoal._scan import Reduction, reduce_by_key, scan
+from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
+from shoal._summary import summarize
+from shoal._tracks import Tracks, build_tracks
+
+__all__ = [
+    "CellClusters",
+    "Clustering",
+    "Components",
+    "CutEdges",
+    "Detector",
+    "RadiusGraph",
+    "Reduction",
+    "Tracks",
+    "UniformAxis",
+    "UsedNodes",
+    "build_tracks",
+    "cluster_cells",
+    "connected_components",
+    "cut_edges",
+    "dbscan",
+    "dbscan_graph",
+    "fof",
+    "k_distances",
+    "predict",
+    "radius_graph",
+    "reduce_by_key",
+    "release_memory",
+    "remove_unused_nodes",
+    "scan",
+    "set_memory_limit",
+    "suggest_eps",
+    "summarize",
+]
