@@ -14,11 +14,10 @@ NAMES = ["blobs2d", "roads2d", "halos3d", "uniform3d", "lidar3d"]
 TOO_MANY_EDGES = {"roads2d"}  # for scikit-learn, which stores them all
 
 
-def time_dbscan(bench, points, eps, min_samples, option="plain", value=0):
+def time_dbscan(bench, points, eps, min_samples, option="plain", value=0, repeats=None):
     layout = 8 * points.itemsize, *points.shape
-    return bench.native(
-        "bench_dbscan", len(points), points, *layout, eps, min_samples, option, value
-    )
+    line = points, *layout, eps, min_samples, option, value
+    return bench.native("bench_dbscan", len(points), *line, repeats=repeats)
 
 
 def _scikit_learn(bench, points, eps, min_samples):

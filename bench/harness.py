@@ -27,9 +27,9 @@ class Bench:
         scale = self.scale if workloads.WORKLOADS[name][1] >= LARGE else 1
         return workloads.make(name, scale, self.seed)
 
-    def native(self, program, items, *arguments, result=np.int32, threads=None):
+    def native(self, program, items, *arguments, result=np.int32, threads=None, repeats=None):
         """Runs a native benchmark; arrays go to it as files. Returns its figures and its result."""
-        repeats = 11 if items >= LARGE else 201
+        repeats = repeats or (11 if items >= LARGE else 201)
         line = [self.build / "bench" / program, self.device, threads or self.threads, repeats]
         for number, argument in enumerate(arguments):
             if isinstance(argument, np.ndarray):

@@ -8,17 +8,34 @@ from harness import ms, print_header, print_row, require_equal
 
 METRICS = ["euclidean", "manhattan", "chebyshev", "cosine", "geo"]
 FRAMES = 10_000
+CPU_ROUNDS = 5
 EARTH_RADIUS = 6_371_008.8
 
 
-def _checked(bench, points, settings, option, value):
-    """The seconds of a native call, whose labels must be those of the CPU through Python."""
+def _timer(bench, points, settings, option, value):
+    """Times a native call, whose labels must be those of the CPU through Python."""
     native = METRICS.index(value) if option == "metric" else value
-    figures, labels = time_dbscan(bench, points, **settings, option=option, value=native)
     keywords = {} if option in ("plain", "summarize") else {option: value}
     expected = shoal.dbscan(points, **settings, **keywords, device="cpu").labels
-    require_equal(labels, expected, f"{option} on {len(points)} points")
-    return figures["seconds"]
+
+    def seconds(repeats):
+        figures, labels = time_dbscan(
+            bench, points, **settings, option=option, value=native, repeats=repeats
+        )
+        require_equal(labels, expected, f"{option} on {len(points)} points")
+        return figures["seconds"]
+
+    return seconds
+
+
+def _compare(bench, calls):
+    """The first call's time and the others' ratios to it. A shared CPU's speed drifts, so there
+    the calls take turns."""
+    rounds, repeats = (CPU_ROUNDS, 1) if bench.device == "cpu" else (1, None)
+    timers = [_timer(bench, *call) if call else lambda _: np.nan for call in calls]
+    seconds = np.array([[timer(repeats) for timer in timers] for _ in range(rounds)])
+    ratios = np.median(seconds[:, 1:] / seconds[:, :1], axis=0)
+    return ms(np.median(seconds[:, 0])), *("" if np.isnan(r) else f"{r:.2f}" for r in ratios)
 
 
 def _as_frames(points):
@@ -38,9 +55,8 @@ def _on_earth(bench, rng, name):
     north, east = np.radians(rng.uniform(30, 60, 2))[:, None] + points.T / EARTH_RADIUS
     level = np.cos(north)
     vectors = EARTH_RADIUS * np.c_[level * np.cos(east), level * np.sin(east), np.sin(north)]
-    plain = _checked(bench, vectors, settings, "plain", 0)
-    geo = _checked(bench, np.degrees(np.c_[north, east]), settings, "metric", "geo")
-    print_row(name, ms(plain), f"{geo / plain:.2f}")
+    geo = np.degrees(np.c_[north, east]), settings, "metric", "geo"
+    print_row(name, *_compare(bench, [(vectors, settings, "plain", 0), geo]))
 
 
 def run(bench):
@@ -50,11 +66,11 @@ def run(bench):
     for name in [*NAMES, "walks7d"]:
         points, settings = bench.workload(name)
         count, axes = points.shape
-        plain = _checked(bench, points, settings, "plain", 0)
         side = count ** (1 / axes) * (10 if name == "roads2d" else 1)
         is_large_cloud = name not in ("lidar3d", "walks7d")
         framed, groups = _as_frames(points) if is_large_cloud else (points, None)
         calls = [
+            (points, settings, "plain", 0),
             is_large_cloud and (points, settings, "box", side),
             (points, settings, "weights", rng.uniform(0.5, 1.5, count)),
             is_large_cloud and (framed, settings, "groups", groups),
@@ -62,8 +78,7 @@ def run(bench):
             (points, settings, "metric", "manhattan"),
             (points, settings, "metric", "chebyshev"),
         ]
-        ratios = [f"{_checked(bench, *call) / plain:.2f}" if call else "" for call in calls]
-        print_row(name, ms(plain), *ratios)
+        print_row(name, *_compare(bench, calls))
     print()
     print_header("Workload on the Earth", "Float64 in 3-D, ms", "geo")
     for name in ("blobs2d", "roads2d"):
