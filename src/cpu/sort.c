@@ -98,8 +98,8 @@ static int64_t slice_items_of(const shoal_context *context, int32_t count) {
 static void sort_by_digit(shoal_context *context, sort_job *job, int shift, int digit_bits) {
     const sort_pass pass = {job, context ? slice_items_of(context, job->count) : job->count, shift,
                             digit_bits};
-    const int64_t slices = divide_up(job->count, pass.slice_items);
     if (context) {
+        const int64_t slices = divide_up(job->count, pass.slice_items);
         shoal_parallel_for(context, slices, 1, count_digits, &pass);
         if (failed(context))
             return;
