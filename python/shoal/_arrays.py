@@ -38,8 +38,8 @@ class Library:
         try:
             array = np.asarray(values)
             if array.dtype == object:
-                if hasattr(values, "isna"):  # pandas' NA, unlike None, is no float
-                    array = np.where(values.isna(), None, array)
+                if hasattr(values, "isna"):  # pandas' NA is no float
+                    array = np.where(values.isna(), np.nan, array)
                 array = array.astype(np.float64)
         except (TypeError, ValueError) as error:
             kind = TypeError if isinstance(error, TypeError) else ValueError
