@@ -15,7 +15,7 @@ PANELS = [
 def _ratios(page, heading, peer):
     section = page.split(f"## {heading}\n")[1].split("\n## ")[0]
     header, *rows = (line[2:-2].split(" | ") for line in section.split("\n") if line[:2] == "| ")
-    found = {row[0]: re.search(r"\(([\d.]+)x\)", row[header.index(peer)]) for row in rows}
+    found = {row[0]: re.search(r"([\d.]+)x", row[header.index(peer)]) for row in rows}
     return {name: float(ratio[1]) for name, ratio in found.items() if ratio}
 
 
