@@ -107,7 +107,8 @@ SHOAL_FN bool reaches_followers(const grid_state *grid, point p, int32_t node) {
         if (in_reach && has_neighbor(grid, &tree->followers, leaf, p))
             return true;
         position = next;
-        while (level < tree->top_level && position % ((int64_t)1 << span_bits(level + 1)) == 0)
+        while (level < tree->top_level &&
+               (position & (((int64_t)1 << span_bits(level + 1)) - 1)) == 0)
             level++;
     }
     return false;
