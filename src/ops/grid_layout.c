@@ -39,14 +39,14 @@ static uint64_t cells_ahead(const grid_state *grid) {
 }
 
 /* Fills in what follows from the strides and the number of cells. */
-static void finish_layout(grid_state *grid, int axes, uint64_t cells) {
+static void finish_layout(grid_state *grid, int axes, int row_axis, uint64_t cells) {
     static const int steps[GRID_MAX_ROWS / 2][2] = {{1, 0}, {0, 1}, {1, 1}, {-1, 1}}; /* y, z */
     grid_layout *layout = &grid->layout;
     const int pairs_of_rows = axes == 2 ? 1 : GRID_MAX_ROWS / 2;
     layout->row_offset[0] = -cells_ahead(grid);
     for (int k = 0; k < pairs_of_rows; k++) {
-        const uint64_t step =
-            (uint64_t)steps[k][0] * layout->stride[1] + (uint64_t)steps[k][1] * layout->stride[2];
+        const uint64_t step = (uint64_t)steps[k][0] * layout->stride[(row_axis + 1) % axes] +
+                              (uint64_t)steps[k][1] * layout->stride[(row_axis + 2) % axes];
         layout->row_offset[1 + k] = layout->row_offset[0] - step;
         layout->row_offset[1 + pairs_of_rows + k] = layout->row_offset[0] + step;
     }
@@ -61,6 +61,16 @@ static void finish_layout(grid_state *grid, int axes, uint64_t cells) {
     grid->table.shift = corner_bits + coarsening;
     grid->table.entries =
         divide_up((int64_t)(cells >> coarsening) + SPARE_ENTRIES, ENTRY_GROUP) * ENTRY_GROUP;
+}
+
+/* Rows run along the longest side, so that an entry of the table spans as few of them as it can.
+ * Only a far longer one is worth leaving the first axis for. */
+static int longest_axis(const double sides[GRID_MAX_AXES], int axes) {
+    int longest = 0;
+    for (int axis = 1; axis < axes; axis++)
+        if (sides[axis] > 2 * sides[longest])
+            longest = axis;
+    return longest;
 }
 
 /* Empty cells end each row, an empty row each plane and an empty plane each group, and there is an
@@ -83,11 +93,13 @@ bool shoal_grid_lay_boxed(grid_state *grid, int axes, double eps, const grid_ext
 
     const uint64_t groups = (uint64_t)SHOAL_MAX(grid->input.group_count, 1);
     uint64_t cells = 1;
-    for (int axis = 0; axis < axes; axis++) {
+    const int row_axis = is_sliced(grid) ? 0 : longest_axis(sides, axes);
+    for (int k = 0; k < axes; k++) {
+        const int axis = (row_axis + k) % axes;
         const double last_sub_cell = sides[axis] * layout->scale;
         if (last_sub_cell > MAX_SUB_CELLS)
             return false;
-        const uint64_t empty = axis == 0 ? cells_ahead(grid) : 1;
+        const uint64_t empty = k == 0 ? cells_ahead(grid) : 1;
         const uint64_t along = (uint64_t)last_sub_cell / 2 + 1 + empty;
         if ((double)cells * (double)along * (double)groups > MAX_BOXED_CELLS)
             return false;
@@ -96,10 +108,11 @@ bool shoal_grid_lay_boxed(grid_state *grid, int axes, double eps, const grid_ext
         cells *= along;
     }
     layout->group_stride = cells;
-    finish_layout(grid, axes, cells * groups + layout->first_cell);
+    finish_layout(grid, axes, row_axis, cells * groups + layout->first_cell);
     if (is_sliced(grid) || grid->input.count < MIN_POINTS_TO_SCATTER)
         return true;
-    return ((uint64_t)1 << (grid->table.shift - axes)) / layout->stride[1] <= MAX_ROWS_PER_ENTRY;
+    const uint64_t row_cells = layout->stride[(row_axis + 1) % axes];
+    return ((uint64_t)1 << (grid->table.shift - axes)) / row_cells <= MAX_ROWS_PER_ENTRY;
 }
 
 /* Points of two groups can be in reach of each other. So no multiple of the group stride may be the
@@ -143,5 +156,5 @@ void shoal_grid_lay_scattered(grid_state *grid, int axes, double eps, int attemp
     do
         grid->layout.group_stride = mix_bits(grid->layout.group_stride + random[0]) | 1;
     while (!keeps_groups_apart(&grid->layout, grid->input.group_count));
-    finish_layout(grid, axes, cells);
+    finish_layout(grid, axes, 0, cells);
 }
