@@ -235,10 +235,6 @@ static int32_t drop_weak_cells(const detector_tables *detector, const tile_space
 
 /* ---- Labelling ---- */
 
-SHOAL_FN vector_i32 either(vector_i32 condition, vector_i32 a, vector_i32 b) {
-    return (condition & a) | (~condition & b);
-}
-
 /* For a vector of cells: where the cells above left, above and above right begin, and where they
  * end. The search starts at `from`, which is not after any of those. */
 SHOAL_FN void find_row_above(const int32_t *keys, vector_i32 own, int32_t last_key, int64_t from,

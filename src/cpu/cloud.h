@@ -9,11 +9,26 @@
 
 enum { NEIGHBOR_BATCH = 32 }; /* tested between two looks at the count */
 
+/* A vector of coordinates, and one of as many integers. */
+#if GRID_BITS == 32
+typedef vector_f32 vector_real;
+typedef vector_i32 vector_whole;
+#define signs_of_lanes signs_32
+#else
+typedef vector_f64 vector_real;
+typedef vector_i64 vector_whole;
+#define signs_of_lanes signs_64
+#endif
+
 SHOAL_FN real *axis_values(const cloud *points, int axis) {
     return (real *)points->data + axis * points->capacity;
 }
 
-SHOAL_FN point load_point(const cloud *points, int32_t i) {
+SHOAL_FN vector_real coordinates_from(const cloud *points, int axis, int64_t first) {
+    return *(const vector_real *)(axis_values(points, axis) + first);
+}
+
+SHOAL_FN point load_point(const cloud *points, int64_t i) {
     point p;
     EACH_AXIS (axis)
         p.at[axis] = axis_values(points, axis)[i];
@@ -34,12 +49,9 @@ SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, in
     uint32_t near = 0, doubtful = 0;
     int k = 0;
     do {
-        vector_f32 excess = (vector_f32){0} + within->start;
-        EACH_AXIS (axis) {
-            const vector_f32 difference =
-                *(const vector_f32 *)(axis_values(points, axis) + begin + k) - p.at[axis];
-            excess += difference * difference;
-        }
+        vector_f32 excess = within->start - (vector_f32){0};
+        EACH_AXIS (axis)
+            excess = add_squares(excess, coordinates_from(points, axis, begin + k) - p.at[axis]);
         const vector_f32 size = (vector_f32)((vector_i32)excess & INT32_MAX);
         near |= signs_32((vector_i32)excess) << k;
         doubtful |= signs_32(size <= within->doubt) << k;
@@ -55,23 +67,25 @@ SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, in
 
 #else
 
+/* add_difference, lane by lane. */
+SHOAL_FN vector_f64 add_differences(shoal_metric metric, vector_f64 sum, vector_f64 difference) {
+    const vector_i64 size = (vector_i64)difference & INT64_MAX, was = (vector_i64)sum;
+    if (!GRID_SLICED)
+        return sum + difference * difference;
+    if (metric == SHOAL_METRIC_MANHATTAN)
+        return sum + (vector_f64)size;
+    return (vector_f64)(was ^ ((was ^ size) & (vector_i64)((vector_f64)size > sum)));
+}
+
 SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, int32_t begin,
                                 int count, point p) {
     uint32_t near = 0;
     int k = 0;
     do {
-        vector_f64 sum = {0}; /* are_neighbors, lane by lane */
-        EACH_AXIS (axis) {
-            const vector_f64 difference =
-                *(const vector_f64 *)(axis_values(points, axis) + begin + k) - p.at[axis];
-            const vector_i64 size = (vector_i64)difference & INT64_MAX, was = (vector_i64)sum;
-            if (!GRID_SLICED)
-                sum += difference * difference;
-            else if (within->metric == SHOAL_METRIC_MANHATTAN)
-                sum += (vector_f64)size;
-            else
-                sum = (vector_f64)(was ^ ((was ^ size) & (vector_i64)((vector_f64)size > sum)));
-        }
+        vector_f64 sum = {0};
+        EACH_AXIS (axis)
+            sum = add_differences(within->metric, sum,
+                                  coordinates_from(points, axis, begin + k) - p.at[axis]);
         near |= signs_64((vector_i64)(sum <= within->bound)) << k;
         k += LANES_64;
     } while (k < count);

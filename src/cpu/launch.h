@@ -52,19 +52,26 @@ typedef struct mark_job {
 #define SHOAL_WARP(name, type) SHOAL_LOOP(name, type, WARP_GRAIN, name(&state, (int32_t)item))
 #define SHOAL_TEAM(name, type) SHOAL_LOOP(name, type, 1, name(&state, (int32_t)item, 0))
 
-#define SHOAL_MARK(name, type)                                                                     \
+/* `word` gives the marks of 1 to WORD_BITS items. */
+#define SHOAL_WORDS(name, type, word)                                                              \
     static void loop_##name(const void *opaque, int64_t begin, int64_t end) {                      \
         const mark_job *job = opaque;                                                              \
         const type state = *(const type *)job->state;                                              \
-        for (int64_t first = begin; first < end; first += WORD_BITS) {                             \
-            uint32_t bits = 0;                                                                     \
-            for (int64_t item = first; item < SHOAL_MIN(first + WORD_BITS, end); item++)           \
-                bits |= (uint32_t)name(&state, (int32_t)item) << (item - first);                   \
-            job->marks[first / WORD_BITS].bits = bits;                                             \
-        }                                                                                          \
+        for (int64_t first = begin; first < end; first += WORD_BITS)                               \
+            job->marks[first / WORD_BITS].bits =                                                   \
+                word(&state, (int32_t)first, (int)SHOAL_MIN(end - first, WORD_BITS));              \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
                               bitmap_word *marks) {                                                \
         const mark_job job = {state, marks};                                                       \
         shoal_parallel_for(context, items, KERNEL_GRAIN, loop_##name, &job);                       \
     }
+
+#define SHOAL_MARK(name, type)                                                                     \
+    SHOAL_FN uint32_t name##_word(const type *state, int32_t first, int count) {                   \
+        uint32_t bits = 0;                                                                         \
+        for (int64_t k = 0; k < count; k++)                                                        \
+            bits |= (uint32_t)name(state, (int32_t)(first + k)) << k;                              \
+        return bits;                                                                               \
+    }                                                                                              \
+    SHOAL_WORDS(name, type, name##_word)

@@ -19,6 +19,7 @@
 typedef VECTOR_OF(float) vector_f32;
 typedef VECTOR_OF(double) vector_f64;
 typedef VECTOR_OF(int32_t) vector_i32;
+typedef VECTOR_OF(uint32_t) vector_u32;
 typedef VECTOR_OF(int64_t) vector_i64;
 typedef VECTOR_OF(uint64_t) vector_u64;
 
@@ -43,6 +44,27 @@ SHOAL_FN uint32_t signs_64(vector_i64 lanes) {
     return (uint32_t)_mm_movemask_pd((__m128d)lanes);
 #else
     return (uint32_t)(lanes[0] < 0) | (uint32_t)(lanes[1] < 0) << 1;
+#endif
+}
+
+SHOAL_FN vector_i32 either(vector_i32 condition, vector_i32 a, vector_i32 b) {
+    return (condition & a) | (~condition & b);
+}
+
+SHOAL_FN vector_i32 least_unsigned(vector_i32 a, vector_i32 b) {
+#ifdef __AVX2__
+    return (vector_i32)_mm256_min_epu32((__m256i)a, (__m256i)b);
+#else
+    return either((vector_u32)a < (vector_u32)b, a, b);
+#endif
+}
+
+/* For filters only, since the builds round it differently. */
+SHOAL_FN vector_f32 add_squares(vector_f32 sums, vector_f32 terms) {
+#ifdef __AVX2__
+    return _mm256_fmadd_ps(terms, terms, sums);
+#else
+    return sums + terms * terms;
 #endif
 }
 

@@ -18,6 +18,7 @@ typedef struct __align__(SHOAL_MIN(POINT_SLOTS * sizeof(real), 16)) padded_point
 } padded_point;
 
 #define CLOUD_POINT_BYTES sizeof(padded_point)
+#define SHOAL_SWEEP SHOAL_MARK
 
 SHOAL_FN point unpad(padded_point padded) {
     point p;

@@ -55,6 +55,32 @@ static void blobs_of_mixed_density(void) {
     }
 }
 
+/* Rods and sheets along any axis, down to one cell thick, so that a few points in a row of the sort
+ * span several rows of cells. Some have weights or groups. */
+static void thin_clouds(void) {
+    for (int round = 0; round < 240; round++) {
+        problem given = random_problem(1500, 2 + round % 2, 1);
+        const double crowding = (double)given.min_samples * random_uniform(0.02, 0.6);
+        double sides[3], volume = 1;
+        for (int axis = 0; axis < given.dimensions; axis++)
+            volume *= sides[axis] = random_uniform(0.5, random_below(2) ? 3 : 12);
+        sides[random_below(given.dimensions)] *= (double)given.count / crowding / volume;
+        if (random_below(3) == 0)
+            given.weights = temporary((size_t)given.count, sizeof *given.weights);
+        if (random_below(3) == 0)
+            given.groups = temporary((size_t)given.count, sizeof *given.groups);
+        for (int64_t i = 0; i < given.count; i++) {
+            for (int axis = 0; axis < given.dimensions; axis++)
+                point_of(&given, i)[axis] = random_uniform(0, sides[axis]);
+            if (given.weights)
+                given.weights[i] = (double)(1 + random_below(8)) / 4;
+            if (given.groups)
+                given.groups[i] = random_below(3);
+        }
+        check_against_twin(&given);
+    }
+}
+
 static void tiny_inputs(void) {
     for (int round = 0; round < 600; round++) {
         const problem given = random_problem(40, 1 + round % 5, 1);
@@ -241,6 +267,7 @@ int main(int argc, char **argv) {
     static const test tests[] = {
         TEST(uniform_clouds),
         TEST(blobs_of_mixed_density),
+        TEST(thin_clouds),
         TEST(tiny_inputs),
         TEST(few_points_far_apart),
         TEST(lattices),

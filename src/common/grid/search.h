@@ -4,7 +4,7 @@
 #include "common/grid/point.h"
 
 /* What the table holds for `cells` consecutive cells. */
-SHOAL_FN range cell_range(const key_table *table, uint64_t first_cell, int cells) {
+SHOAL_FN range cell_range(const key_table *table, uint64_t first_cell, uint64_t cells) {
     if (table->shift == CORNER_BITS) { /* an entry for every cell */
         const range found = {table->starts[first_cell], table->starts[first_cell + cells]};
         return found;

@@ -139,6 +139,9 @@ typedef struct grid_state {
     int32_t *verdicts;     /* by input row: see labels.h */
 } grid_state;
 
+/* A kernel that marks, and that the CPU runs on several items at once: see cpu/sweep.h. */
+#define SHOAL_TYPE_SWEEP shoal_mark_kernel
+
 #define GRID_KERNEL_LIST(X)                                                                        \
     X(TEAM, widen_extent)                                                                          \
     X(EACH, make_key)                                                                              \
@@ -146,8 +149,8 @@ typedef struct grid_state {
     X(EACH, check_key)                                                                             \
     X(EACH, gather_weight)                                                                         \
     X(EACH, mark_full_sub_cells)                                                                   \
-    X(MARK, is_heavy)                                                                              \
-    X(MARK, is_core)                                                                               \
+    X(SWEEP, is_heavy)                                                                             \
+    X(SWEEP, is_core)                                                                              \
     X(MARK, is_leader)                                                                             \
     X(EACH, pack_point)                                                                            \
     X(EACH, point_entries_at_nodes)                                                                \
