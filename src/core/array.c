@@ -141,11 +141,11 @@ bool shoal_check_description(shoal_context *context, const char *name, const sho
                           array->rank, SHOAL_MAX_RANK);
     for (int axis = 0; axis < array->rank; axis++) {
         const int64_t extent = array->shape[axis];
-        if (extent < 0 || extent > MAX_ARRAY_BYTES / bytes)
+        if (extent < 0 || __builtin_mul_overflow(bytes, SHOAL_MAX(extent, 1), &bytes) ||
+            bytes > MAX_ARRAY_BYTES)
             return shoal_fail(context, SHOAL_ERROR_VALUE, "%s has shape (%s), which is %s", name,
                               shoal_describe_shape(array).text,
                               extent < 0 ? "negative" : "too large");
-        bytes *= SHOAL_MAX(extent, 1);
     }
     return shoal_check_device(context, name, array->device);
 }
@@ -166,8 +166,10 @@ bool shoal_check_input(shoal_context *context, const char *name, const shoal_arr
         return shoal_fail(context, SHOAL_ERROR_VALUE, "%s has shape (%s) but its data is NULL",
                           name, shoal_describe_shape(array).text);
     for (int axis = 0; axis < array->rank; axis++) {
-        const int64_t step = step_along(array, axis), most = MAX_ARRAY_BYTES / array->shape[axis];
-        if (step > most || step < -most)
+        const int64_t step = step_along(array, axis);
+        int64_t span;
+        if (__builtin_mul_overflow(step, array->shape[axis], &span) || span > MAX_ARRAY_BYTES ||
+            span < -MAX_ARRAY_BYTES)
             return shoal_fail(context, SHOAL_ERROR_VALUE,
                               "%s has stride %" PRId64 " on axis %d, which is too large", name,
                               step, axis);
@@ -237,7 +239,7 @@ typedef struct byte_span {
 } byte_span;
 
 /* What the array covers along the axes that do not step by a multiple of `period`. */
-static byte_span span_within(const shoal_array *array, int64_t period) {
+SHOAL_FN byte_span span_within(const shoal_array *array, int64_t period) {
     byte_span span = {(int64_t)((uintptr_t)array->data % (uint64_t)period),
                       (int64_t)shoal_dtype_bytes(array->dtype)};
     for (int axis = 0; axis < array->rank; axis++) {

@@ -6,7 +6,7 @@
 
 /* Watching the mailbox hears of a short program's end 2 us sooner than the driver does. The driver
  * gets the longer waits, and so also reports a kernel that died. */
-static constexpr std::chrono::microseconds WATCH_TIME{200};
+static constexpr std::chrono::microseconds WATCH_TIME{1000};
 
 enum { PARCEL_BYTES = 128 };
 

@@ -1,7 +1,6 @@
 /* Finding GPUs, choosing one and allocating on it: see core/gpu.h. */
 #include <pthread.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "core/gpu.h"
 #include "cuda/launch.cuh"
@@ -9,16 +8,22 @@
 
 static int found_gpus;
 static char why_no_gpus[256];
-static pid_t probed_by; /* the process that started CUDA, once one has */
 static bool awake;
 
+/* CUDA does not survive a fork. */
+static void forget_gpus() {
+    found_gpus = 0;
+    strcpy(why_no_gpus, "CUDA was started before this process was forked");
+}
+
 static void probe() {
-    probed_by = getpid();
     int driver = 0;
     cudaDriverGetVersion(&driver);
     const cudaError_t error = cudaGetDeviceCount(&found_gpus);
-    if (error == cudaSuccess)
+    if (error == cudaSuccess) {
+        pthread_atfork(NULL, NULL, forget_gpus);
         return;
+    }
     found_gpus = 0;
     snprintf(why_no_gpus, sizeof why_no_gpus, "%s",
              driver == 0 ? "no NVIDIA driver is installed" : cudaGetErrorString(error));
@@ -27,10 +32,9 @@ static void probe() {
 int shoal_gpu_count(const char **why_none) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, probe);
-    const bool forked = found_gpus > 0 && probed_by != getpid();
     if (why_none)
-        *why_none = forked ? "CUDA was started before this process was forked" : why_no_gpus;
-    return forked ? 0 : found_gpus;
+        *why_none = why_no_gpus;
+    return found_gpus;
 }
 
 bool shoal_gpu_is_awake(void) {
