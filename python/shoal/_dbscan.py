@@ -161,9 +161,12 @@ def fof(
     This is `dbscan` with eps = linking_length and min_samples = 1, so every point is core. Groups
     of fewer than `min_cluster_size` get the label -1.
     """
+    length = real("linking_length", linking_length)
+    if not 0 < length < float("inf"):
+        raise ValueError(f"linking_length is {length:g}; it must be finite and above 0")
     return dbscan(
         points,
-        real("linking_length", linking_length),
+        length,
         1,
         metric=metric,
         box=box,

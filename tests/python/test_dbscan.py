@@ -71,6 +71,12 @@ def test_fof_matches_scipy(device, least):
     assert (found.eps, found.min_samples, found.min_cluster_size) == (0.8, 1, least)
 
 
+@pytest.mark.parametrize("length", [0, -1, np.inf, np.nan])
+def test_fof_names_its_own_argument(length):
+    with pytest.raises(ValueError, match=r"^linking_length is"):
+        shoal.fof(blobs(10, 3), length)
+
+
 @pytest.mark.parametrize("points", [[], np.empty((0, 3), np.float32), np.empty((0, 7))])
 def test_no_points(device, points):
     found = shoal.dbscan(points, 1, device=device)
