@@ -108,7 +108,14 @@ int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *proble
     if (clusters != TOO_WIDE_FOR_GRID)
         return clusters;
     shoal_rewind_scratch(context, mark);
-    return shoal_dbscan_search(context, problem);
+    if (!problem->space->is_periodic)
+        return shoal_dbscan_search(context, problem);
+    space_state points = {.given = problem->input, .rule = problem->space->rule};
+    if (!shoal_prepare_points(context, "points", &points))
+        return 0;
+    dbscan_problem wrapped = *problem;
+    wrapped.input = points.given;
+    return shoal_dbscan_search(context, &wrapped);
 }
 
 /* `points` has only its count if there is a graph. */
@@ -128,6 +135,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
         problem.weighing =
             shoal_weight_rule(context, shoal_survey_weights(context, points.given.weights, count),
                               options->min_samples);
+    points.rule.periods = NULL; /* the grid wraps points as it unrolls the box */
     if (!shoal_prepare_points(context, "points", &points))
         return 0;
 

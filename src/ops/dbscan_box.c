@@ -1,5 +1,7 @@
 /* DBSCAN in a periodic box, on the grid: see common/space/images.h. A ghost takes its point's core
  * flag, and joins its cluster to that point's. The problem may have a seam of its own. */
+#include <float.h>
+
 #include "core/staging.h"
 #include "ops/dbscan_method.h"
 
@@ -85,7 +87,6 @@ static double margin_of(const dbscan_problem *problem) {
 
 typedef struct ghost_census {
     space_state *state;
-    bitmap_word *doubled;
     void *rank_workspace;
 } ghost_census;
 
@@ -94,7 +95,7 @@ static void plan_census(scratch_plan *plan, void *opaque) {
     const int64_t words = bitmap_words(census->state->given.count);
     census->state->tally = PLAN_ARRAY(plan, space_tally, 1);
     census->state->ghost_room = PLAN_ARRAY(plan, bitmap_word, words);
-    census->doubled = PLAN_ARRAY(plan, bitmap_word, words);
+    census->state->outer = PLAN_ARRAY(plan, bitmap_word, words);
     census->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
 
@@ -105,13 +106,13 @@ static bool count_ghosts(shoal_context *context, ghost_census *census, space_tal
     const int32_t count = state->given.count, most_each = (1 << state->given.dimensions) - 1;
     const int64_t words = bitmap_words(count);
     backend->fill(context, state->tally, 0xff, sizeof *found);
-    backend->fill(context, state->ghost_room, 0, sizeof(bitmap_word) * (size_t)words);
-    backend->space->has_ghosts(context, state, count, census->doubled);
+    backend->space->is_outer(context, state, count, state->outer);
+    backend->space->count_ghosts(context, state, words);
     if (count > INT32_MAX / (most_each + 1)) {
-        shoal_rank_bitmap(context, census->doubled, count, &state->tally->doubled,
+        shoal_rank_bitmap(context, state->outer, count, &state->tally->outer,
                           census->rank_workspace);
         backend->fetch(context, found, state->tally, sizeof *found);
-        if (found->doubled > (INT32_MAX - count) / most_each)
+        if (found->outer > (INT32_MAX - count) / most_each)
             return false;
     }
     shoal_rank_words(context, state->ghost_room, words, WORD_IS_SIZE, &state->tally->ghosts,
@@ -128,14 +129,21 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
         .given = problem->input, .rule = problem->space->rule, .margin = margin_of(problem)};
     if (state.margin == 0)
         return TOO_WIDE_FOR_GRID;
+    for (int axis = 0; axis < problem->input.dimensions; axis++) {
+        const double period = problem->space->given.box[axis];
+        state.inner[axis][0] = period > 0 ? 0 : -DBL_MAX;
+        state.inner[axis][1] = period > 0 ? period - 2 * state.margin : INFINITY;
+    }
     shoal_call_phase(context, "images", 0.03);
     ghost_census census = {.state = &state};
     if (!shoal_reserve_planned(context, plan_census, &census))
         return 0;
-    space_tally found = {0};
+    space_tally found = {.first_bad_row = NO_BAD_ROW};
     if (!count_ghosts(context, &census, &found))
         return TOO_WIDE_FOR_GRID;
-    if (found.ghosts == 0)
+    if (!shoal_check_finite(context, "points", found.first_bad_row))
+        return 0;
+    if (found.ghosts == 0 && found.all_inside)
         return shoal_dbscan_grid(context, problem);
 
     dbscan_problem unrolled = *problem;
@@ -145,12 +153,13 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     state.origins = shoal_reserve(context, device, sizeof(int32_t) * (size_t)found.ghosts);
     unrolled.verdicts =
         shoal_reserve(context, device, sizeof(int32_t) * (size_t)unrolled.input.count);
-    backend->space->make_images(context, &state, count);
+    backend->space->copy_point(context, &state, count);
+    backend->space->make_images(context, &state, bitmap_words(count));
 
     box_job job = {.problem = problem,
                    .state = {.first_ghost = count, .origins = state.origins},
                    .ghosts = found.ghosts};
-    dbscan_seam seam = {copy_cores, join_clusters, &job, count, census.doubled};
+    dbscan_seam seam = {copy_cores, join_clusters, &job, count, state.outer};
     if (problem->seam) {
         seam.first_ghost = problem->seam->first_ghost;
         seam.copied = NULL;

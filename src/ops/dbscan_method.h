@@ -32,7 +32,8 @@ typedef struct dbscan_problem {
 /* The grid gives up on the metrics without squares if its keys cannot span the points. */
 enum { TOO_WIDE_FOR_GRID = -1 };
 
-/* Each returns the number of clusters. The first chooses among the next three. */
+/* Each returns the number of clusters. The first chooses among the next three, and takes points
+ * that are not yet wrapped into their box. So does shoal_dbscan_box. */
 int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem);

@@ -219,6 +219,30 @@ static void summaries(void) {
     for_random_problems(200, true, check_summary);
 }
 
+/* In a box that is unrolled, in one too small for that, and along an open axis. */
+static void holes_in_a_box_are_named(void) {
+    static const double lengths[] = {50, 3, 0}, holes[] = {NAN, INFINITY, -INFINITY};
+    for (int k = 0; k < COUNT_OF(lengths) * COUNT_OF(holes); k++) {
+        problem given = new_problem(200, 2, k % 2 ? SHOAL_FLOAT32 : SHOAL_FLOAT64, 1, 3);
+        given.box = (double[]){50, lengths[k / COUNT_OF(holes)]};
+        fill_uniform(&given, 50);
+        point_of(&given, 77)[1] = point_of(&given, 150)[0] = holes[k % COUNT_OF(holes)];
+        const shoal_dbscan_options options = options_of(&given);
+        const shoal_array *labels = poisoned(shoal_vector(NULL, SHOAL_INT32, given.count));
+        CHECK_FAILS(shoal_dbscan(context, upload(host_points(&given)), &options, labels, NULL),
+                    SHOAL_ERROR_VALUE, "in row 77;");
+    }
+}
+
+static void points_outside_a_box_without_ghosts(void) {
+    problem given = new_problem(300, 2, SHOAL_FLOAT32, 1, 3);
+    given.box = (double[]){64, 64};
+    fill_uniform(&given, 20);
+    for (int64_t i = 0; i < given.count; i++)
+        point_of(&given, i)[i % 2] += 64 * (double)(random_below(5) - 2) + 10;
+    check_dbscan(&given);
+}
+
 static void bad_spaces_are_refused(void) {
     problem given = new_problem(3, 2, SHOAL_FLOAT64, 1, 2);
     const shoal_array points = host_points(&given);
@@ -240,9 +264,14 @@ static void bad_spaces_are_refused(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {
-        TEST(dbscan_in_any_space),   TEST(larger_clouds), TEST(radius_graphs_in_any_space),
-        TEST(predictions),           TEST(k_distances),   TEST(summaries),
-        TEST(bad_spaces_are_refused)};
+    static const test tests[] = {TEST(dbscan_in_any_space),
+                                 TEST(larger_clouds),
+                                 TEST(radius_graphs_in_any_space),
+                                 TEST(predictions),
+                                 TEST(k_distances),
+                                 TEST(summaries),
+                                 TEST(holes_in_a_box_are_named),
+                                 TEST(points_outside_a_box_without_ghosts),
+                                 TEST(bad_spaces_are_refused)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

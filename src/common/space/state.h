@@ -6,12 +6,14 @@
 
 enum { SURVEY_BATCH = 2048 }; /* the values of one team in the search for a column's extent */
 
+enum { MAX_BOX_AXES = 3 }; /* that can be unrolled */
+
 /* Starts as all ones. */
 typedef struct space_tally {
     uint64_t first_bad_row, first_bad_latitude;
     int32_t all_inside;  /* no point needs wrapping */
     int32_t all_float32; /* no value that was computed needs more bits */
-    int32_t kept, doubled, ghosts;
+    int32_t kept, outer, ghosts;
 } space_tally;
 
 /* Packed points that a kernel makes. */
@@ -41,8 +43,10 @@ typedef struct space_state {
     point_store placed;
     int32_t *placed_labels;
 
-    double margin;    /* just over eps */
-    int32_t *origins; /* of each ghost, its point */
+    double margin;                 /* just over eps */
+    double inner[MAX_BOX_AXES][2]; /* the range in which a point needs no wrapping and no ghost */
+    bitmap_word *outer;            /* the other rows */
+    int32_t *origins;              /* of each ghost, its point */
     /* For each word of rows, the number of their ghosts, and as its rank where those begin. */
     bitmap_word *ghost_room;
 
@@ -75,7 +79,9 @@ typedef struct column_state {
 #define SPACE_KERNEL_LIST(X)                                                                       \
     X(MARK, is_usable, space_state)                                                                \
     X(EACH, place_point, space_state)                                                              \
-    X(MARK, has_ghosts, space_state)                                                               \
+    X(MARK, is_outer, space_state)                                                                 \
+    X(EACH, count_ghosts, space_state)                                                             \
+    X(EACH, copy_point, space_state)                                                               \
     X(EACH, make_images, space_state)                                                              \
     X(EACH, spread_label, space_state)                                                             \
     X(EACH, spread_distance, space_state)                                                          \
