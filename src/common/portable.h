@@ -129,16 +129,17 @@ SHOAL_FN uint64_t atomic_exchange64(uint64_t *word, uint64_t value) {
 #define SHOAL_TRY_SWAP(word, seen, value)                                                          \
     __atomic_compare_exchange_n(word, seen, value, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)
 
-/* Returns what the word held. */
+/* These two return what the word held. */
 SHOAL_FN int32_t compare_and_swap(int32_t *word, int32_t expected, int32_t value) {
     SHOAL_TRY_SWAP(word, &expected, value);
     return expected;
 }
 
-SHOAL_FN void atomic_min(uint32_t *word, uint32_t value) {
+SHOAL_FN uint32_t atomic_min(uint32_t *word, uint32_t value) {
     uint32_t seen = racy_load(word);
     while (value < seen && !SHOAL_TRY_SWAP(word, &seen, value)) {
     }
+    return seen;
 }
 
 SHOAL_FN void atomic_min64(uint64_t *word, uint64_t value) {

@@ -17,7 +17,6 @@
  *   rank_words(run, words, count, unit)    the ranks of a ready bitmap, or sums of sizes
  *   settled(run, word)                     a word's value between two steps
  *   is_leader(run)                         true on one thread, for single writes
- *   run_width(run)                         the items that start at the same moment
  *   begin_phase(run, name, share)          for the progress callback, where there can be one */
 #pragma once
 

@@ -30,7 +30,8 @@ SHOAL_FN int32_t unite(int32_t *parent, int32_t a, int32_t b) {
     return b;
 }
 
-/* Unites without searching first, which saves round trips while most nodes are still roots. */
+/* Unites without searching first, which saves round trips while most nodes are still roots. A node
+ * that is no root keeps the lower of its parent and `b`, and those two are united next. */
 SHOAL_FN void unite_unseen(int32_t *parent, int32_t a, int32_t b) {
     enum { BLIND_STEPS = 24 }; /* they shorten no path, so a long climb goes to `unite` */
     for (int step = 0; a != b; step++) {
@@ -40,7 +41,7 @@ SHOAL_FN void unite_unseen(int32_t *parent, int32_t a, int32_t b) {
         }
         const int32_t high = SHOAL_MAX(a, b);
         b = SHOAL_MIN(a, b);
-        a = compare_and_swap(&parent[high], high, b);
+        a = (int32_t)atomic_min((uint32_t *)&parent[high], (uint32_t)b);
         if (a == high)
             return;
     }

@@ -58,7 +58,6 @@ static inline uint64_t settled(runner *run, const uint64_t *word) {
 }
 
 #define is_leader(run) ((void)(run), true)
-#define run_width(run) ((void)(run), 1)
 #define begin_phase(run, name, share) shoal_call_phase((run)->context, name, share)
 
 /* Without a state there is nothing to do: only a GPU has code to load. */
@@ -70,6 +69,9 @@ static inline uint64_t settled(runner *run, const uint64_t *word) {
         runner run = {context, ((const program_frame *)state)->workspace};                         \
         name(&run, (const type *)state);                                                           \
     }
+
+/* Only a GPU gains by a way of its own. */
+#define label_small_graph(run, state) false
 
 /* A thread has no lane before it. */
 #define start_of_chain(lanes, source, target) ((void)(lanes), (source))

@@ -40,6 +40,7 @@ typedef struct alignas(16) tile_memory {
     int32_t warp_sums[TILE_WARPS];
     int32_t cuts[2]; /* around the block's own cells */
     int32_t clusters_before;
+    uint32_t arrival; /* at the first meeting; it would cost every thread a register */
 } tile_memory;
 
 /* A bit for each of a thread's cells. */

@@ -181,6 +181,8 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
     const uint32_t first = (uint32_t)number * TILE_CELLS;
     cell_marks marks;
     const bool fit = fill_tile<LAYOUT>(state, tile, first, count, &marks);
+    if (number == blockIdx.x)
+        await_others(tile->arrival);
     const int begin = tile->cuts[0], end = min(tile->cuts[1], (int)(count - first));
     if (!fit || begin == NO_CUT || tile->cuts[1] == NO_CUT) {
         if (own_thread() == 0) {
@@ -222,11 +224,17 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     for (int32_t number = (int32_t)thread_number(); number < tiles;
          number += gridDim.x * TILE_THREADS)
         ((int32_t *)state.tile_scratch)[number] = COUNT_PENDING;
+    uint32_t *blocks_ended = (uint32_t *)state.frame.workspace;
     if (thread_number() == 0) {
-        state.tally->clusters = state.tally->has_descent = 0;
+        state.tally->clusters = state.tally->has_descent = *blocks_ended = 0;
         state.tally->verdict = count < 0 ? TILES_GAVE_UP : TILES_DONE;
     }
-    meet();
+    /* Those values are not needed until the first tile is filled. */
+    const uint32_t arrival = arrive();
+    if (threadIdx.x == 0)
+        tile.arrival = arrival;
+    if (blockIdx.x >= tiles)
+        await_others(arrival);
 
     int32_t clusters = 0;
     for (int32_t number = blockIdx.x; number < tiles && clusters != COUNT_GAVE_UP;
@@ -235,8 +243,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
         if (number == tiles - 1 && own_thread() == 0)
             state.tally->clusters = (uint64_t)max(clusters, 0);
     }
-    meet();
-    if (thread_number() == 0) {
+    if (is_last_to_end(blocks_ended)) {
         const cell_tally *tally = state.tally;
         report_tiles(&state, (int64_t)tally->clusters,
                      tally->verdict == TILES_GAVE_UP ? TILES_GAVE_UP

@@ -1,6 +1,6 @@
 /* The graph programs for CUDA. */
 #include "cuda/primitives.cuh"
-#include "cuda/program.cuh"
+#include "cuda/small_graph.cuh"
 
 #include "common/graph/kernels.h"
 

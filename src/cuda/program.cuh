@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cooperative_groups.h>
+#include <cuda/atomic>
 
 #include "common/program.h"
 #include "cuda/launch.cuh"
@@ -25,12 +26,30 @@ typedef struct runner {
 #define SHOAL_BATCH_STEP(name, type)
 #define SHOAL_MARK_STEP(name, type)
 #define is_leader(run) (blockIdx.x == 0 && threadIdx.x == 0)
-#define run_width(run) ((int64_t)gridDim.x * PROGRAM_THREADS)
 #define begin_phase(run, name, share) ((void)0)
 
 /* It also empties the L1 caches. */
 SHOAL_FN void meet() {
     cooperative_groups::this_grid().sync();
+}
+
+/* meet() in two halves, with room for work between them. Before CUDA 12.2 there are no halves. */
+#if CUDART_VERSION >= 12020
+#define arrive() cooperative_groups::this_grid().barrier_arrive()
+#define await_others(arrival) cooperative_groups::this_grid().barrier_wait((uint32_t)(arrival))
+#else
+#define arrive() (__syncthreads(), 0U)
+#define await_others(arrival) meet()
+#endif
+
+/* For a kernel's end, where it is quicker than meeting. It is true on one thread, which sees what
+ * all have written. The counter starts at zero. */
+SHOAL_FN bool is_last_to_end(uint32_t *blocks_ended) {
+    __syncthreads();
+    if (threadIdx.x != 0)
+        return false;
+    cuda::atomic_ref<uint32_t, cuda::thread_scope_device> counter(*blocks_ended);
+    return counter.fetch_add(1, cuda::memory_order_acq_rel) == gridDim.x - 1;
 }
 
 SHOAL_FN uint64_t settled(runner *, const uint64_t *word) {

@@ -34,6 +34,17 @@ static void random_graphs(void) {
     }
 }
 
+/* Around the sizes at which each of a GPU's threads has one edge and one batch of nodes. */
+static void sparse_graphs_of_an_event(void) {
+    for (int64_t nodes = 40001; nodes < 700000; nodes += nodes / 3) {
+        const graph given = random_graph(30000 + random_below(120000), nodes);
+        if (!case_is_due())
+            continue;
+        int32_t *expected = temporary((size_t)nodes, sizeof *expected);
+        check_labels(&given, SHOAL_INT64, expected, label_by_spreading(&given, expected));
+    }
+}
+
 /* Several dense parts: none, or one of many, is taken for the giant. Lower nodes join it late. */
 static void dense_graphs_in_parts(void) {
     enum { NODES = 60000, EDGES = 8 * NODES };
@@ -55,24 +66,28 @@ static void dense_graphs_in_parts(void) {
 typedef enum shape { SORTED_PATH, REVERSED_PATH, SHUFFLED_PATH, STAR } shape;
 
 /* The last node is alone. */
-static void long_paths_and_stars(void) {
-    enum { JOINED = 2000000 };
+static void check_paths_and_stars(int32_t joined) {
     for (shape kind = SORTED_PATH; kind <= STAR; kind++) {
-        const graph given = new_graph(JOINED - 1, JOINED + 1);
-        int32_t *order = temporary(JOINED, sizeof *order),
-                *expected = temporary(JOINED + 1, sizeof *expected);
-        for (int32_t k = 0; k < JOINED; k++) {
+        const graph given = new_graph(joined - 1, joined + 1);
+        int32_t *order = temporary((size_t)joined, sizeof *order),
+                *expected = temporary((size_t)joined + 1, sizeof *expected);
+        for (int32_t k = 0; k < joined; k++) {
             const int64_t place = kind == SHUFFLED_PATH ? random_below(k + 1) : k;
             order[k] = order[place];
-            order[place] = kind == REVERSED_PATH ? JOINED - 1 - k : k;
+            order[place] = kind == REVERSED_PATH ? joined - 1 - k : k;
         }
         for (int64_t k = 0; k < given.edges; k++) {
             given.ids[2 * k] = order[k];
-            given.ids[2 * k + 1] = kind == STAR ? JOINED - 1 : order[k + 1];
+            given.ids[2 * k + 1] = kind == STAR ? joined - 1 : order[k + 1];
         }
-        expected[JOINED] = 1;
+        expected[joined] = 1;
         check_labels(&given, SHOAL_INT32, expected, 2);
     }
+}
+
+static void long_paths_and_stars(void) {
+    check_paths_and_stars(30000);
+    check_paths_and_stars(2000000);
 }
 
 static void no_nodes(void) {
@@ -86,9 +101,11 @@ static void no_nodes(void) {
 }
 
 static void the_first_bad_edge_is_named(void) {
-    static const int64_t bad_ids[] = {-1, INT64_MIN, INT32_MAX, (int64_t)1 << 32, 10};
-    for (int k = 0; k < COUNT_OF(bad_ids); k++) {
-        const graph given = new_graph(5000, 10);
+    enum { NODES = 2000 };
+    static const int64_t bad_ids[] = {-1, INT64_MIN, INT32_MAX, (int64_t)1 << 32, NODES};
+    for (int round = 0; round < 2 * COUNT_OF(bad_ids); round++) {
+        const int k = round / 2;
+        const graph given = new_graph(round % 2 ? 5000 : 20 * NODES, NODES);
         given.ids[2 * 4321 + k % 2] = given.ids[9999] = bad_ids[k];
         const shoal_array *edges = upload_edges(&given, k ? SHOAL_INT64 : SHOAL_INT32);
         const shoal_array *labels = device_array(shoal_vector(NULL, SHOAL_INT32, given.nodes));
@@ -102,7 +119,11 @@ static void the_first_bad_edge_is_named(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(random_graphs), TEST(long_paths_and_stars), TEST(no_nodes),
-                                 TEST(dense_graphs_in_parts), TEST(the_first_bad_edge_is_named)};
+    static const test tests[] = {TEST(random_graphs),
+                                 TEST(long_paths_and_stars),
+                                 TEST(no_nodes),
+                                 TEST(sparse_graphs_of_an_event),
+                                 TEST(dense_graphs_in_parts),
+                                 TEST(the_first_bad_edge_is_named)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

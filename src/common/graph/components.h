@@ -1,13 +1,12 @@
-/* The program that labels connected components. */
+/* The program that labels connected components. A back end defines label_small_graph first. */
 #pragma once
 
 #include "common/graph/edges.h"
 
 enum {
     EDGES_AHEAD = 16, /* a CPU prefetches the parents of this edge */
-    /* Looking for a giant pays above this many edges a node. It follows samples of one edge to
-     * every 64, 16 and 4 nodes and to each, which is enough for a random graph to have one. */
-    DENSE_EDGES_PER_NODE = 4,
+    /* A giant is looked for after samples of one edge to every 64, 16 and 4 nodes and to each,
+     * which is enough for a random graph to have one. */
     NODES_PER_FIRST_SAMPLE = 64,
     SAMPLE_GROWTH = 4,
     VOTES_FOR_A_GIANT = PROBES / 8,
@@ -24,13 +23,6 @@ SHOAL_FN void link_edge(const components_state *state, int64_t edge) {
         prefetch(state->parent + SHOAL_MIN(node_of_edge(&graph->edges, edge + EDGES_AHEAD, end),
                                            (uint64_t)graph->nodes));
     link_ends(state->parent, lanes, read_edge(graph, edge));
-}
-
-/* When all edges start at once, no earlier work could be found by looking first. */
-SHOAL_FN void hook_edge(const components_state *state, int64_t edge) {
-    const uint32_t lanes = lanes_in_step();
-    const edge_ends ends = read_edge(&state->graph, edge);
-    unite_unseen(state->parent, start_of_chain(lanes, ends.source, ends.target), ends.target);
 }
 
 /* ---- A giant component ----
@@ -129,7 +121,6 @@ SHOAL_FN void label_nodes(const components_state *state, int64_t first, int64_t 
 
 SHOAL_STEP(make_singleton, components_state)
 SHOAL_STEP(link_edge, components_state)
-SHOAL_STEP(hook_edge, components_state)
 SHOAL_STEP(probe_end, components_state)
 SHOAL_STEP(count_votes, components_state)
 SHOAL_STEP(clear_giant_word, components_state)
@@ -161,12 +152,7 @@ SHOAL_FN void link_around_giant(runner *run, const components_state *state, int6
 
 SHOAL_FN void link_all_edges(runner *run, const components_state *state) {
     const int64_t edges = state->graph.edges.count, nodes = state->graph.nodes;
-    const bool dense = nodes > 0 && edges > DENSE_EDGES_PER_NODE * nodes;
-    if (edges <= run_width(run) && !dense) {
-        RUN(run, hook_edge, state, 0, edges);
-        return;
-    }
-    int64_t linked = 0, next = dense ? nodes / NODES_PER_FIRST_SAMPLE + 1 : edges;
+    int64_t linked = 0, next = is_dense(&state->graph) ? nodes / NODES_PER_FIRST_SAMPLE + 1 : edges;
     for (; linked < edges; next = 2 * next < nodes ? SAMPLE_GROWTH * next : edges) {
         RUN(run, link_edge, state, linked, next);
         linked = next;
@@ -179,7 +165,7 @@ SHOAL_FN void link_all_edges(runner *run, const components_state *state) {
 
 SHOAL_FN void label_components(runner *run, const components_state *given) {
     components_state state = *given;
-    if (!open_graph(run, &state.graph))
+    if (!open_graph(run, &state.graph) || label_small_graph(run, &state))
         return;
     const int32_t nodes = state.graph.nodes;
     begin_phase(run, "link", 0.8);

@@ -15,16 +15,34 @@ SHOAL_FN uint64_t node_of_edge(const edge_list *edges, int64_t edge, int end) {
                                   : load_once((const int32_t *)id));
 }
 
+typedef struct unchecked_edge {
+    uint64_t source, target;
+} unchecked_edge;
+
+SHOAL_FN unchecked_edge load_edge(const edge_list *edges, int64_t edge) {
+    const unchecked_edge ids = {node_of_edge(edges, edge, AT_SOURCE),
+                                node_of_edge(edges, edge, AT_TARGET)};
+    return ids;
+}
+
 /* A bad edge is noted, and reads as a loop at node 0. Scratch always has room for that node. */
-SHOAL_FN edge_ends read_edge(const graph_input *graph, int64_t edge) {
-    const uint64_t source = node_of_edge(&graph->edges, edge, AT_SOURCE),
-                   target = node_of_edge(&graph->edges, edge, AT_TARGET);
-    edge_ends ends = {(int32_t)source, (int32_t)target};
-    if (SHOAL_MAX(source, target) >= (uint64_t)graph->nodes) {
+SHOAL_FN edge_ends check_edge(const graph_input *graph, int64_t edge, unchecked_edge ids) {
+    edge_ends ends = {(int32_t)ids.source, (int32_t)ids.target};
+    if (SHOAL_MAX(ids.source, ids.target) >= (uint64_t)graph->nodes) {
         note_fault(&graph->frame, edge, SHOAL_FAULT_NODE);
         ends.source = ends.target = 0;
     }
     return ends;
+}
+
+SHOAL_FN edge_ends read_edge(const graph_input *graph, int64_t edge) {
+    return check_edge(graph, edge, load_edge(&graph->edges, edge));
+}
+
+/* Whether it pays to look for a giant component. */
+SHOAL_FN bool is_dense(const graph_input *graph) {
+    enum { EDGES_PER_NODE = 4 };
+    return graph->nodes > 0 && graph->edges.count > (int64_t)EDGES_PER_NODE * graph->nodes;
 }
 
 /* Takes the lengths from the device, if they are there. Returns false if either is out of range. */
