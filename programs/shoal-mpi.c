@@ -5,6 +5,7 @@
 #include <getopt.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -110,11 +111,12 @@ static bool read_flags(job *work, int argc, char **argv) {
     return optind == argc - 1 && work->given[OUTPUT] && !work->given[HELP];
 }
 
-static double real_of(job *work, flag which) {
+static double length_of(job *work, flag which) {
     char *end = NULL;
     const double value = strtod(work->given[which], &end);
-    if (*end || end == work->given[which])
-        complain(work, "--%s is '%s'; it must be a number", flags[which].name, work->given[which]);
+    if (*end || !isfinite(value) || value <= 0)
+        complain(work, "--%s is '%s'; it must be a finite number above 0", flags[which].name,
+                 work->given[which]);
     return value;
 }
 
@@ -163,7 +165,7 @@ static void read_settings(job *work) {
     if (is_fof ? given[EPS] || given[MIN_SAMPLES] || given[WEIGHTS] : !given[EPS])
         complain(work, "give --eps, or else --linking-length without --min-samples and --weights");
     else
-        options->eps = real_of(work, is_fof ? LINKING_LENGTH : EPS);
+        options->eps = length_of(work, is_fof ? LINKING_LENGTH : EPS);
     options->min_samples = count_of(work, MIN_SAMPLES, is_fof ? 1 : options->min_samples);
     options->min_cluster_size = count_of(work, MIN_CLUSTER_SIZE, is_fof ? 2 : 1);
     options->space = &work->space;

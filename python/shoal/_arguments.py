@@ -1,5 +1,6 @@
 """Python's numbers as C's. The library checks their values."""
 
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -26,3 +27,11 @@ def real(name: str, value: Any) -> float:
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} is {value!r}; it must be a number")
     return float(value)
+
+
+def length(name: str, value: Any) -> float:
+    """For an eps by another name, which the library's own message would not give."""
+    number = real(name, value)
+    if not 0 < number < math.inf:
+        raise ValueError(f"{name} is {number:g}; it must be finite and above 0")
+    return number

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from math import isnan, nan
 
-from shoal._arguments import integer, real
+from shoal._arguments import integer, length, real
 from shoal._arrays import Array, Operand, as_points, lend_column
 from shoal._context import borrowed
 from shoal._space import Box, box_lengths, lend_space
@@ -161,12 +161,9 @@ def fof(
     This is `dbscan` with eps = linking_length and min_samples = 1, so every point is core. Groups
     of fewer than `min_cluster_size` get the label -1.
     """
-    length = real("linking_length", linking_length)
-    if not 0 < length < float("inf"):
-        raise ValueError(f"linking_length is {length:g}; it must be finite and above 0")
     return dbscan(
         points,
-        length,
+        length("linking_length", linking_length),
         1,
         metric=metric,
         box=box,

@@ -1,7 +1,9 @@
 """DBSCAN and friends-of-friends of points that are spread over the ranks of mpi4py."""
 
 from collections.abc import Callable as _Callable
+from collections.abc import Iterator as _Iterator
 from contextlib import ExitStack as _ExitStack
+from contextlib import contextmanager as _contextmanager
 from typing import Any as _Any
 
 from shoal import _arguments, _arrays, _context, _dbscan, _space
@@ -40,6 +42,16 @@ def _raise_together(comm: _Any, error: BaseException | None) -> None:
     raise kind(f"on rank {culprit}: {message}") from error
 
 
+@_contextmanager
+def _failing_together(comm: _Any) -> _Iterator[None]:
+    _check_communicator(comm)
+    try:
+        yield
+    except BaseException as error:
+        _raise_together(comm, error)
+    _raise_together(comm, None)
+
+
 def _lend_weights(weights: _arrays.Array | None, points: _arrays.Operand) -> object | None:
     """The binding would refuse an odd dtype too, but on this rank alone."""
     if weights is None:
@@ -74,9 +86,8 @@ def dbscan(
         device: this rank's, such as f"cuda:{rank % 4}". "auto" is where the points are.
         threads: of this rank. None is all that it may use.
     """
-    _check_communicator(comm)
     with _ExitStack() as stack:
-        try:
+        with _failing_together(comm):
             eps = _arguments.real("eps", eps)
             min_samples = _arguments.integer("min_samples", min_samples)
             min_cluster_size = _arguments.integer("min_cluster_size", min_cluster_size)
@@ -95,9 +106,6 @@ def dbscan(
                 library.lend(core),
                 _space.lend_space(given, metric, lengths, on_nan=on_nan),
             )
-        except BaseException as error:
-            _raise_together(comm, error)
-        _raise_together(comm, None)
         link = _native_mpi.Link()
         link.open(comm.py2f())
         stack.callback(link.close)
@@ -131,10 +139,12 @@ def fof(
     progress: _Callable[[float], object] | None = None,
 ) -> _dbscan.Clustering:
     """`shoal.fof` of all ranks' points, laid end to end. See `dbscan`."""
+    with _failing_together(comm):
+        eps = _arguments.length("linking_length", linking_length)
     return dbscan(
         comm,
         points,
-        linking_length,
+        eps,
         1,
         metric=metric,
         box=box,

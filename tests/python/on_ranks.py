@@ -45,4 +45,6 @@ for wrong, kind in [
 ]:
     with pytest.raises(kind, match=f"on rank {comm.size - 1}: "):
         shoal.mpi.dbscan(comm, **{"points": points[own], "eps": 1} | (wrong if is_last else {}))
+with pytest.raises(ValueError, match=f"on rank {comm.size - 1}: linking_length is 0"):
+    shoal.mpi.fof(comm, points[own], 0 if is_last else 1)
 print("done")

@@ -59,6 +59,11 @@ def test_core_flags_and_the_table_of_clusters(run, tmp_path):
     assert {name: float(found[name]) for name in expected} == expected
 
 
+def test_a_bad_linking_length_is_named(run):
+    done = run("dbscan", "x,y\n0,0\n", "--linking-length", 0, status=1)
+    assert "--linking-length is 0" in done.stderr
+
+
 def test_missing_values_can_be_noise(run):
     rows = "x,y\n0,0\nNA,0\n0,\n0,0\n"
     assert "--on-nan noise" in run("dbscan", rows, "--linking-length", 1, status=1).stderr

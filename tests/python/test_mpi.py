@@ -76,6 +76,7 @@ def test_the_program(mpiexec, build_dir, tmp_path, device, points, flags, settin
         (np.array([0, 1, np.nan]), 0, "--eps 1", "on rank 1: points has NaN"),
         (np.array([0, 1, 2, np.nan]), 0, "--eps 1", "row 0 is the file's row 2"),
         (np.ones(9), 0, "--eps 1,5", "--eps is '1,5'"),
+        (np.ones(9), 0, "--linking-length 0", "--linking-length is '0'"),
     ],
 )
 def test_the_program_keeps_its_output(mpiexec, build_dir, tmp_path, points, cut, flags, words):

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import shoal
+from shoal._arguments import length
 from shoal._command import plot
 from shoal._command.columns import find
 from shoal._command.job import Job
@@ -31,7 +32,7 @@ def _settings(table: Table, arguments: argparse.Namespace) -> tuple[float, int, 
             raise ValueError(
                 "--linking-length takes the place of --eps, --min-samples and --weights"
             )
-        return arguments.linking_length, 1, 2 if size is None else size
+        return length("--linking-length", arguments.linking_length), 1, 2 if size is None else size
     eps = table.eps if arguments.eps is None else arguments.eps
     if eps is None:
         raise ValueError(f"give --eps or --linking-length; shoal eps {table.path} suggests one")
