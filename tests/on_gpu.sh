@@ -2,7 +2,7 @@
 # `make test-gpu`: the suite on CUDA, then under compute-sanitizer. Without a GPU it fails.
 set -euo pipefail
 build=$1
-export PYTHONPATH="$2${PYTHONPATH:+:$PYTHONPATH}" SHOAL_BUILD_DIR=$build
+export PYTHONPATH="$(realpath "$2")${PYTHONPATH:+:$PYTHONPATH}" SHOAL_BUILD_DIR=$build
 
 if "$PYTHON" -m shoal info | grep '^GPUs: *none'; then
     echo "make test-gpu needs a GPU." >&2
