@@ -51,6 +51,24 @@ SHOAL_FN vector_i32 either(vector_i32 condition, vector_i32 a, vector_i32 b) {
     return (condition & a) | (~condition & b);
 }
 
+#ifdef __AVX512VL__
+enum { PICKS_QUICKLY = true };
+#else
+enum { PICKS_QUICKLY = false };
+#endif
+
+/* Each lane's choice among two vectors of values, by the low bits of its index. */
+SHOAL_FN vector_i32 pick_from_two(const int32_t *values, vector_i32 indices) {
+#ifdef __AVX512VL__
+    const vector_i32 low = *(vector_i32 *)values, high = *(vector_i32 *)(values + LANES_32);
+    return (vector_i32)_mm256_permutex2var_epi32((__m256i)low, (__m256i)indices, (__m256i)high);
+#else
+    for (int lane = 0; lane < LANES_32; lane++)
+        indices[lane] = values[indices[lane] & (2 * LANES_32 - 1)];
+    return indices;
+#endif
+}
+
 SHOAL_FN vector_i32 least_unsigned(vector_i32 a, vector_i32 b) {
 #ifdef __AVX2__
     return (vector_i32)_mm256_min_epu32((__m256i)a, (__m256i)b);

@@ -105,6 +105,18 @@ static void move_far_out(cell_list list) {
     }
 }
 
+/* Of neighbours in the list. A CPU searches sorted cells in another way if no pixel repeats. */
+static void drop_repeats(cell_list *list) {
+    int64_t kept = list->count > 0;
+    for (int64_t k = 1; k < list->count; k++) {
+        const cell own = list->cells[k], last = list->cells[kept - 1];
+        if (own.module != last.module || own.channels[0] != last.channels[0] ||
+            own.channels[1] != last.channels[1])
+            list->cells[kept++] = own;
+    }
+    list->count = kept;
+}
+
 static void random_events(void) {
     static const int64_t counts[] = {0, 1, 30, 1024, 1791, 1792, 1793, 2049, 3600, 5000, 20000};
     static const int64_t sides[] = {3, 12, 40, 150, TEST_CHANNELS},
@@ -126,8 +138,10 @@ static void random_events(void) {
         const cell_order order = round % 2 ? SORTED : (cell_order)random_below(ORDERS);
         describe_case("round %d: %d cells, %d modules of side %d, order %d, detector %d", round,
                       (int)count, (int)modules, (int)side, (int)order, kind);
-        const cell_list list = random_cells(count, modules, side, id_steps[kind % 2]);
+        cell_list list = random_cells(count, modules, side, id_steps[kind % 2]);
         put_in_order(list, order);
+        if (round % 4 >= 2)
+            drop_repeats(&list);
         const bool usual = random_below(2);
         if (usual && kind >= COUNT_OF(detectors) && random_below(2))
             move_far_out(list);
