@@ -11,10 +11,12 @@
 
 #include "common/space/place.h"
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared
 #define EACH_BOX_AXIS(space, axis)                                                                 \
     SHOAL_UNROLL                                                                                   \
     for (int axis = 0; axis < MAX_BOX_AXES; axis++)                                                \
         if (axis < (space)->given.dimensions)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct box_point {
     double at[MAX_BOX_AXES];
