@@ -7,14 +7,6 @@
 
 enum { LEAF_AXES = 1, LEAF_VECTORS = FAN / LANES_32 };
 
-SHOAL_FN vector_f32 add_square(vector_f32 sum, vector_f32 value) {
-#ifdef __FMA__
-    return _mm256_fmadd_ps(value, value, sum);
-#else
-    return sum + value * value;
-#endif
-}
-
 SHOAL_FN vector_f32 greater_of(vector_f32 a, vector_f32 b) {
 #ifdef __AVX2__
     return _mm256_max_ps(a, b);
@@ -41,7 +33,7 @@ SHOAL_FN uint32_t points_in_reach(const float *leaf, const float *query, int64_t
     for (int64_t at = 0; at < axes * FAN; at += FAN) {
         SHOAL_UNROLL
         for (int k = 0; k < LEAF_VECTORS; k++)
-            sums[k] = add_square(sums[k], query[at] - ((const vector_f32 *)(leaf + at))[k]);
+            sums[k] = add_squares(sums[k], query[at] - ((const vector_f32 *)(leaf + at))[k]);
     }
     *sure_mask = at_most(sums, sure);
     return at_most(sums, reach);
@@ -55,7 +47,7 @@ SHOAL_FN uint32_t boxes_in_reach(const float *lows, const float *query, int64_t 
         for (int k = 0; k < LEAF_VECTORS; k++) {
             const vector_f32 gap = greater_of(((const vector_f32 *)(lows + at))[k] - query[at],
                                               query[at] - ((const vector_f32 *)(highs + at))[k]);
-            sums[k] = add_square(sums[k], greater_of(gap, (vector_f32){0}));
+            sums[k] = add_squares(sums[k], greater_of(gap, (vector_f32){0}));
         }
     }
     return at_most(sums, reach);
@@ -76,7 +68,7 @@ SHOAL_FN uint32_t spans_in_reach(const search_state *search, const float *lows, 
                 size_of(search->tree.periods[at] - greater_of(-below, -above));
             const vector_f32 gap = -greater_of(-direct, -around);
             if (uses_squares(metric))
-                sums[k] = add_square(sums[k], gap);
+                sums[k] = add_squares(sums[k], gap);
             else if (metric == SHOAL_METRIC_MANHATTAN)
                 sums[k] += gap;
             else

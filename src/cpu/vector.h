@@ -79,7 +79,7 @@ SHOAL_FN vector_i32 least_unsigned(vector_i32 a, vector_i32 b) {
 
 /* For filters only, since the builds round it differently. */
 SHOAL_FN vector_f32 add_squares(vector_f32 sums, vector_f32 terms) {
-#ifdef __AVX2__
+#if defined(__AVX2__) && defined(__FMA__)
     return _mm256_fmadd_ps(terms, terms, sums);
 #else
     return sums + terms * terms;
