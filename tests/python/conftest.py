@@ -1,4 +1,5 @@
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -22,6 +23,14 @@ def device(request):
 def gpu():
     if not HAS_GPU:
         pytest.skip("there is no GPU")
+
+
+@pytest.fixture
+def _ctrl_c():
+    """Lets SIGINT through, here and in children. A shell's background jobs start ignoring it."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
 
 
 def _folder_from(variable):

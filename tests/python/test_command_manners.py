@@ -66,8 +66,9 @@ def test_slow_work_shows_a_bar_and_ends_well(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "x,y,cluster\n1,2,-1\n"
 
 
+@pytest.mark.usefixtures("_ctrl_c")
 def test_ctrl_c_leaves_nothing_behind(tmp_path):
     with waiting_on_a_terminal(tmp_path) as child:
         child.send_signal(signal.SIGINT)
-        assert child.wait() == 128 + signal.SIGINT
+        assert child.wait(timeout=60) == 128 + signal.SIGINT
     assert list(tmp_path.iterdir()) == []

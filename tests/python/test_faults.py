@@ -111,13 +111,6 @@ def test_memory_stays_flat_over_ten_thousand_calls(device):
     assert after[2] <= files
 
 
-@pytest.fixture
-def _ctrl_c():
-    before = signal.signal(signal.SIGINT, signal.default_int_handler)
-    yield
-    signal.signal(signal.SIGINT, before)
-
-
 @pytest.mark.usefixtures("_ctrl_c")
 @pytest.mark.parametrize("name", NAMES)
 def test_ctrl_c_stops_a_call_and_the_next_is_right(device, name):
