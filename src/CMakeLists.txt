@@ -17,7 +17,7 @@ function(shoal_objects name)
   set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
 endfunction()
 
-# The grid kernels of one build, for each variant: see common/grid/point.h.
+# The grid kernels of one build, for each variant: see dbscan/grid/point.h.
 macro(shoal_grid_objects build source)
   foreach(kind 32 64 sliced)
     string(REPLACE sliced 64 bits ${kind})
@@ -50,14 +50,14 @@ endmacro()
 shoal_objects(shoal_host SOURCES
   core/array.c core/buffer.c core/call.c core/context.c core/device.c core/event_loop.c
   core/scratch.c core/sized.c core/staging.c core/values.c
-  cpu/memory.c cpu/key_table.c cpu/pool.c cpu/scan_pieces.c cpu/sort.c
-  ops/cell_arrays.c ops/cell_sorts.c ops/cells.c ops/detector.c
-  ops/compaction.c ops/components.c ops/edges.c ops/features.c ops/tracks.c
-  ops/copy.c ops/dbscan.c ops/dbscan_grid.c ops/dbscan_search.c
-  ops/dbscan_box.c ops/groups.c ops/k_distances.c ops/predict.c ops/seams.c ops/space.c
-  ops/summary.c ops/weights.c
-  ops/csr.c ops/points.c ops/radius_graph.c ops/search.c ops/search_sample.c ops/search_tree.c
-  ops/grid_layout.c ops/reduce_by_key.c ops/scan.c ops/scan_arrays.c ops/scan_lines.c
+  cpu/runtime.c primitives/key_table/cpu.c core/pool.c primitives/scan/cpu_pieces.c primitives/sort/cpu.c
+  cells/arrays.c cells/sorts.c cells/cells.c cells/detector.c
+  graph/compaction.c graph/components.c graph/edges.c graph/features.c tracks/tracks.c
+  core/copy.c dbscan/dbscan.c dbscan/grid/grid.c dbscan/search.c
+  dbscan/box.c space/groups.c neighbors/k_distances.c dbscan/predict.c dbscan/seams.c space/space.c
+  summary/summary.c space/weights.c
+  primitives/csr/csr.c space/points.c neighbors/radius_graph.c neighbors/search.c neighbors/sample.c neighbors/tree.c
+  dbscan/grid/layout.c scan/reduce_by_key.c scan/scan.c primitives/scan/arrays.c primitives/scan/lines.c
   ranks/dbscan.c ranks/merge.c ranks/regions.c ranks/share.c ranks/tables.c ranks/team.c)
 
 set(cpu_builds baseline)
@@ -72,20 +72,20 @@ foreach(build ${cpu_builds})
   # Scans wait for memory, so AVX-512 shares those of AVX2.
   string(REPLACE avx512 avx2 scan_build ${build})
   if(build STREQUAL scan_build)
-    shoal_scan_objects(${build} cpu/scan.c ${${build}_options})
+    shoal_scan_objects(${build} primitives/scan/cpu.c ${${build}_options})
   endif()
   shoal_objects(shoal_${build} SOURCES cpu/backend.c OPTIONS ${${build}_options}
                 DEFINITIONS SHOAL_BUILD=${build} SHOAL_SCAN_BUILD=${scan_build})
-  shoal_grid_objects(${build} cpu/grid.c ${${build}_options})
+  shoal_grid_objects(${build} dbscan/grid/cpu.c ${${build}_options})
 endforeach()
 
 if(SHOAL_HAS_CUDA)
   shoal_objects(shoal_cuda SOURCES
-    cuda/backend.cu cuda/cell_tiles.cu cuda/cells.cu
-    cuda/cooperative.cu cuda/graph.cu cuda/key_table.cu cuda/mailbox.cu cuda/memory.cu
-    cuda/runtime.cu cuda/scan_plan.cu cuda/search.cu cuda/sort.cu cuda/space.cu cuda/watch.cu)
-  shoal_scan_objects(cuda cuda/scan.cu)
-  shoal_grid_objects(cuda cuda/grid.cu)
+    cuda/backend.cu cells/cuda_tiles.cu cells/cuda.cu
+    cuda/cooperative.cu graph/cuda.cu primitives/key_table/cuda.cu cuda/mailbox.cu cuda/memory.cu
+    cuda/devices.cu primitives/scan/cuda_plan.cu neighbors/cuda.cu primitives/sort/cuda.cu space/cuda.cu cuda/watch.cu)
+  shoal_scan_objects(cuda primitives/scan/cuda.cu)
+  shoal_grid_objects(cuda dbscan/grid/cuda.cu)
   list(APPEND system_libraries CUDA::cudart_static stdc++)
 else()
   shoal_objects(shoal_cuda SOURCES cuda/absent.c)

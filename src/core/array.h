@@ -1,7 +1,7 @@
 /* Checking the caller's arrays, and reasoning about their layout. */
 #pragma once
 
-#include "common/portable.h"
+#include "core/portable.h"
 #include "shoal.h"
 
 SHOAL_BEGIN_C

@@ -4,15 +4,15 @@
  * driver checks the status only before it acts on something that it fetched. */
 #pragma once
 
-#include "common/cells/state.h"
-#include "common/csr.h"
-#include "common/graph/state.h"
-#include "common/grid/state.h"
-#include "common/labels.h"
-#include "common/scan/runs.h"
-#include "common/space/state.h"
-#include "common/strided_copy.h"
-#include "common/summary/state.h"
+#include "cells/state.h"
+#include "primitives/csr/state.h"
+#include "graph/state.h"
+#include "dbscan/grid/state.h"
+#include "dbscan/state.h"
+#include "scan/state.h"
+#include "space/state.h"
+#include "core/strided_copy.h"
+#include "summary/state.h"
 
 /* A stable sort of int32 values by unsigned keys. The input is in keys[0] and values[0], the other
  * two are spare, and the sort swaps them so that the result is in keys[0] and values[0] again. */

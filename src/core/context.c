@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "core/device.h"
-#include "cpu/pool.h"
+#include "core/pool.h"
 
 bool shoal_fail(shoal_context *context, shoal_status status, const char *format, ...) {
     if (!failed(context)) {

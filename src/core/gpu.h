@@ -1,4 +1,4 @@
-/* The CUDA runtime as the rest of the library sees it. cuda/runtime.cu implements this, and
+/* The CUDA runtime as the rest of the library sees it. cuda/devices.cu implements this, and
  * cuda/absent.c does in a build without CUDA. */
 #pragma once
 

@@ -2,7 +2,7 @@
  * grows it if it must, so a repeated call allocates nothing. Reservations end with the call. */
 #pragma once
 
-#include "common/portable.h"
+#include "core/portable.h"
 #include "shoal.h"
 
 enum { MAX_BLOCKS = 48, SCRATCH_ALIGNMENT = 256 };

@@ -2,7 +2,7 @@
  * An array that is fit as it is costs nothing. */
 #pragma once
 
-#include "common/column.h"
+#include "core/column.h"
 
 bool shoal_usable_in_place(const shoal_context *context, const shoal_array *array);
 

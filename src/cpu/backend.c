@@ -1,19 +1,19 @@
 /* The CPU back end's table, built once for each instruction set: SHOAL_BUILD names it, and
  * SHOAL_SCAN_BUILD the one whose scans it uses. */
-#include "cpu/leaves.h"
+#include "neighbors/cpu_leaves.h"
 #include "cpu/primitives.h"
-#include "cpu/products.h"
-#include "cpu/program.h"
+#include "neighbors/cpu_products.h"
+#include "primitives/program/cpu.h"
 
-#include "common/cells/kernels.h"
-#include "common/csr_kernels.h"
-#include "common/graph/kernels.h"
-#include "common/label_kernels.h"
-#include "common/scan/run_kernels.h"
-#include "common/search/kernels.h"
-#include "common/space/kernels.h"
-#include "common/summary/kernels.h"
-#include "cpu/cell_tiles.h"
+#include "cells/kernels.h"
+#include "primitives/csr/kernels.h"
+#include "graph/kernels.h"
+#include "dbscan/kernels.h"
+#include "scan/kernels.h"
+#include "neighbors/kernels.h"
+#include "space/kernels.h"
+#include "summary/kernels.h"
+#include "cells/cpu_tiles.h"
 
 DECLARE_GRID_TABLES(SHOAL_BUILD)
 DECLARE_SCANS(SHOAL_SCAN_BUILD)

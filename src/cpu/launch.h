@@ -1,9 +1,9 @@
-/* Kernels as parallel loops: the CPU's side of common/kernel.h.
+/* Kernels as parallel loops: the CPU's side of core/kernel.h.
  * Each loop has its own copy of the state, which no store can alias, so it stays in registers. */
 #pragma once
 
-#include "common/kernel.h"
-#include "cpu/pool.h"
+#include "core/kernel.h"
+#include "core/pool.h"
 
 enum {
     TEAM_SIZE = 1,

@@ -2,7 +2,7 @@
  * badly that it runs many times slower. */
 #pragma once
 
-#include "common/portable.h"
+#include "core/portable.h"
 
 #ifdef __x86_64__
 #include <immintrin.h>

@@ -1,10 +1,10 @@
 /* The CUDA back end's table. */
 #include "cuda/launch.cuh"
-#include "cuda/primitives.cuh"
+#include "cuda/runtime.cuh"
 
-#include "common/csr_kernels.h"
-#include "common/label_kernels.h"
-#include "common/scan/run_kernels.h"
+#include "primitives/csr/kernels.h"
+#include "dbscan/kernels.h"
+#include "scan/kernels.h"
 
 extern "C" {
 DECLARE_GRID_TABLES(cuda)

@@ -1,9 +1,9 @@
-/* Kernels as CUDA launches: the GPU's side of common/kernel.h. */
+/* Kernels as CUDA launches: the GPU's side of core/kernel.h. */
 #pragma once
 
 #include <cuda_runtime.h>
 
-#include "common/kernel.h"
+#include "core/kernel.h"
 #include "core/context.h"
 
 enum { WARP_SIZE = 32, BLOCK_SIZE = 256, TEAM_SIZE = 128, LANES = WARP_SIZE };

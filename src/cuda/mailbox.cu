@@ -2,7 +2,7 @@
 #include <chrono>
 
 #include "cuda/launch.cuh"
-#include "cuda/primitives.cuh"
+#include "cuda/runtime.cuh"
 
 /* Watching the mailbox hears of a short program's end 2 us sooner than the driver does. The driver
  * gets the longer waits, and so also reports a kernel that died. */

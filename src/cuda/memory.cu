@@ -1,7 +1,7 @@
 /* Filling and copying GPU memory, in the order of the context's stream. */
 #include "core/array.h"
 #include "cuda/launch.cuh"
-#include "cuda/primitives.cuh"
+#include "cuda/runtime.cuh"
 
 void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t bytes) {
     if (!failed(context) && bytes > 0)

@@ -3,7 +3,7 @@
 
 #include <mpi.h>
 
-#include "common/portable.h"
+#include "core/portable.h"
 #include "ranks/link.h"
 
 typedef struct mpi_link {

@@ -1,5 +1,5 @@
 /* DBSCAN over several processes: check, agree on the settings, and order the phases. */
-#include "ops/dbscan.h"
+#include "dbscan/dbscan.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "cpu/launch.h"

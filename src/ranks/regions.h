@@ -3,7 +3,7 @@
  * The ranks from `first` on, `count` of them, are halved by cuts[first + count / 2]. */
 #pragma once
 
-#include "common/grid/state.h"
+#include "dbscan/grid/state.h"
 #include "ranks/team.h"
 
 typedef struct cut {

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "common/space/place.h"
+#include "space/place.h"
 #include "core/staging.h"
 #include "cpu/launch.h"
 

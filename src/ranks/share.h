@@ -4,7 +4,7 @@
  * a ghost, to the other ranks that it is in reach of. All arrays here are on the host. */
 #pragma once
 
-#include "ops/dbscan_method.h"
+#include "dbscan/method.h"
 #include "ranks/regions.h"
 
 typedef struct rank_share {

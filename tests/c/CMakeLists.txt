@@ -1,12 +1,13 @@
 # One suite for every back end: each program takes the device as its argument.
-add_library(test_support STATIC support.c cell_support.c dbscan_support.c graph_support.c
-                                fault_calls.c fault_support.c lender.c scan_twin.c space_support.c)
-target_include_directories(test_support PUBLIC ${PROJECT_SOURCE_DIR}/src)
+add_library(test_support STATIC support/support.c cells/cell_support.c dbscan/dbscan_support.c graph/graph_support.c
+                                faults/fault_calls.c faults/fault_support.c support/lender.c scan/scan_twin.c space/space_support.c)
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(test_support PUBLIC shoal m)
 
 foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop faults scan
               search space tracks)
-  add_executable(test_${suite} test_${suite}.c)
+  file(GLOB source */test_${suite}.c)
+  add_executable(test_${suite} ${source})
   target_link_libraries(test_${suite} PRIVATE test_support)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
   set_tests_properties(${suite}_cpu PROPERTIES LABELS cpu)
@@ -19,7 +20,7 @@ if(SHOAL_HAS_CUDA)
   target_link_libraries(test_event_loop PRIVATE CUDA::cudart_static)
 endif()
 
-add_executable(test_parsers test_parsers.c ${PROJECT_SOURCE_DIR}/programs/npy.c)
+add_executable(test_parsers programs/test_parsers.c ${PROJECT_SOURCE_DIR}/programs/npy.c)
 target_include_directories(test_parsers PRIVATE ${PROJECT_SOURCE_DIR}/programs)
 target_link_libraries(test_parsers PRIVATE test_support)
 add_test(NAME parsers COMMAND test_parsers cpu)
@@ -34,7 +35,7 @@ foreach(isa baseline avx2)
 endforeach()
 
 if(SHOAL_HAS_MPI)
-  add_executable(test_ranks test_ranks.c)
+  add_executable(test_ranks ranks/test_ranks.c)
   target_link_libraries(test_ranks PRIVATE test_support shoal_mpi)
   # Open MPI must be told that it may run as root, and with more ranks than cores.
   set(mpi_environment OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -1,0 +1,155 @@
+/* The programs and kernels of state.h. Include a back end's program header first. */
+#pragma once
+
+#include "cells/sums.h"
+
+/* ---- Any cells, in sorted order or with their sorted order given ---- */
+
+/* Returns the first fault. If the tiles did the rest, only a repeated module is left to
+ * look for. */
+SHOAL_FN uint64_t check_cells(runner *run, cells_state *state, bool tiles_did_it) {
+    if (is_leader(run)) {
+        *state->frame.fault = NO_FAULT;
+        state->tally->has_descent = tiles_did_it;
+        state->tally->has_large_cluster = 0;
+    }
+    const int32_t runs = RUN_MARKS(run, starts_module, state, state->count, state->module_starts);
+    if (!tiles_did_it)
+        RUN(run, check_cell, state, 0, state->count);
+    if (racy_load(&state->tally->has_descent)) {
+        /* Shuffled cells have nearly as many runs, and a waiting caller needs only to hear that. */
+        const bool known = fault_kind(settled(run, state->frame.fault)) == SHOAL_FAULT_UNSORTED;
+        if (!known || state->frame.outcome)
+            check_for_repeats(run, state, runs);
+    }
+    return racy_load(state->frame.fault);
+}
+
+SHOAL_FN set_counts find_clusters(runner *run, cells_state *state) {
+    int32_t kept = state->count;
+    if (state->threshold < 0)
+        state->kept = NULL;
+    else
+        kept = RUN_MARKS(run, is_kept, state, state->count, state->kept);
+    RUN(run, pack_cell, state, 0, state->count);
+    RUN(run, link_cell, state, 0, kept);
+    return number_sets(run, &state->sets, state->count);
+}
+
+SHOAL_FN void cluster_any_cells(runner *run, const cells_state *given) {
+    cells_state state = *given;
+    const uint64_t verdict = state.tiles_ran ? state.tally->verdict : (uint64_t)TILES_GAVE_UP;
+    if (verdict == TILES_DONE)
+        return;
+    const bool tiles_did_it = verdict == TILES_DONE_IF_NO_REPEAT;
+    state.count = (int32_t)length_within(state.n_cells, state.count);
+
+    begin_phase(run, "check", 0.1);
+    uint64_t fault =
+        state.count < 0 ? fault_at(0, SHOAL_FAULT_LENGTH) : check_cells(run, &state, tiles_did_it);
+    set_counts found = {tiles_did_it ? (int32_t)state.tally->clusters : 0, 0};
+    if (fault == NO_FAULT && !tiles_did_it) {
+        begin_phase(run, "link", 0.25);
+        found = find_clusters(run, &state);
+    }
+    if (fault == NO_FAULT)
+        fault = fault_of_room(&state, found.sets);
+    if (fault == NO_FAULT && !tiles_did_it) {
+        begin_phase(run, "measure", 0.15);
+        measure_clusters(run, &state, found);
+    }
+    if (is_leader(run)) {
+        *state.frame.fault = fault;
+        state.tally->clusters = (uint64_t)found.sets;
+        send_report(&state.frame, found.sets, TILES_DONE, fault);
+    }
+}
+
+SHOAL_PROGRAM(cluster_any_cells, cells_state)
+
+/* ---- The earliest times, once the cells have their labels ---- */
+
+SHOAL_FN void clear_earliest(const cells_state *state, int64_t cluster) {
+    state->keys[cluster] = UINT64_MAX;
+}
+
+SHOAL_FN void offer_time(const cells_state *state, int64_t cell) {
+    const int32_t cluster = state->sets.labels[cell];
+    const uint64_t time = column_key(&state->in[CELL_TIME], cell);
+    check_time(state, cell);
+    if (cluster != NO_SET && time < racy_load(&state->keys[cluster]))
+        atomic_min64(&state->keys[cluster], time);
+}
+
+SHOAL_FN void write_time(const cells_state *state, int64_t cluster) {
+    put_key(state->out[OUT_TIME], state->in[CELL_TIME].dtype, cluster, state->keys[cluster]);
+}
+
+SHOAL_STEP(clear_earliest, cells_state)
+SHOAL_STEP(offer_time, cells_state)
+SHOAL_STEP(write_time, cells_state)
+
+/* After a fault it leaves the report as it is. */
+SHOAL_FN void find_earliest(runner *run, const cells_state *state) {
+    if (*state->frame.fault != NO_FAULT)
+        return;
+    const int64_t clusters = (int64_t)state->tally->clusters;
+    RUN(run, clear_earliest, state, 0, clusters);
+    RUN(run, offer_time, state, 0, length_within(state->n_cells, state->count));
+    RUN(run, write_time, state, 0, state->out[OUT_TIME] ? clusters : 0);
+    if (is_leader(run))
+        send_report(&state->frame, clusters, TILES_DONE, *state->frame.fault);
+}
+
+SHOAL_PROGRAM(find_earliest, cells_state)
+
+/* ---- The keys of the driver's sorts ---- */
+
+SHOAL_FN void find_key_ranges(const cells_state *state, int32_t batch, int lane) {
+    const int64_t begin = (int64_t)batch * KEY_BATCH,
+                  end = SHOAL_MIN(begin + KEY_BATCH, state->count);
+    for (int k = state->timed ? CELL_TIME : CELL_CHANNEL0; k < SORT_KEYS; k++) {
+        uint64_t least = UINT64_MAX, greatest = 0;
+        for (int64_t cell = begin + lane; cell < end && state->in[k].data; cell += TEAM_SIZE) {
+            const uint64_t key = column_key(&state->in[k], cell);
+            least = SHOAL_MIN(least, key);
+            greatest = SHOAL_MAX(greatest, key);
+        }
+        team_min64(&state->tally->least_key[k], least);
+        team_min64(&state->tally->inverted_greatest_key[k], ~greatest);
+    }
+}
+
+SHOAL_FN void key_by_recipe(const cells_state *state, int32_t place) {
+    const key_recipe *recipe = &state->recipe;
+    const int32_t cell = recipe->is_first ? place : state->order[place];
+    uint64_t key = 0;
+    int shift = 0;
+    for (int k = 0; k < SORT_KEYS; shift += recipe->bits[k++])
+        if (recipe->bits[k] > 0)
+            key |= (column_key(&state->in[k], cell) - recipe->least[k]) << shift;
+    state->keys[place] = key;
+    state->order[place] = cell;
+}
+
+/* The dropped cells count as one more cluster. */
+SHOAL_FN void key_by_cluster(const cells_state *state, int32_t cell) {
+    const int32_t cluster = state->sets.labels[cell];
+    ((uint32_t *)state->keys)[cell] = cluster == NO_SET ? (uint32_t)state->room : (uint32_t)cluster;
+    state->order[cell] = cell;
+}
+
+/* For every place of the sorted keys, and one more. */
+SHOAL_FN void note_first_member(const cells_state *state, int32_t place) {
+    const uint32_t *clusters = (const uint32_t *)state->keys;
+    const uint32_t cluster = place < state->count ? clusters[place] : (uint32_t)state->room;
+    if (place == 0 || clusters[place - 1] != cluster)
+        state->offsets[cluster] = place;
+}
+
+SHOAL_TEAM(find_key_ranges, cells_state)
+SHOAL_EACH(key_by_recipe, cells_state)
+SHOAL_EACH(key_by_cluster, cells_state)
+SHOAL_EACH(note_first_member, cells_state)
+
+#define CELL_KERNEL_TABLE {CELL_KERNEL_LIST(SHOAL_KERNEL_ENTRY)}

@@ -1,0 +1,74 @@
+/* Sorting cells: by their place, to link them, and by their cluster, to list them. */
+#include "core/array.h"
+#include "core/staging.h"
+#include "cells/cells.h"
+
+static bool open_sort(shoal_context *context, cells_state *state, sort_job *sort, int key_bytes) {
+    state->order =
+        shoal_reserve(context, context->computes_on, sizeof(int32_t) * (size_t)state->count);
+    *sort = (sort_job){.keys = {state->keys},
+                       .values = {state->order},
+                       .count = state->count,
+                       .key_bytes = key_bytes};
+    return shoal_reserve_spares(context, sort);
+}
+
+static void run_sort(shoal_context *context, cells_state *state, sort_job *sort) {
+    if (sort->key_bits > 0)
+        context->backend->sort(context, sort);
+    state->keys = sort->keys[0];
+    state->order = sort->values[0];
+}
+
+/* Only the bits that differ are sorted, as many columns at a time as fit one key. */
+bool shoal_sort_cells(shoal_context *context, cells_state *state) {
+    const shoal_backend *backend = context->backend;
+    shoal_call_phase(context, "sort", 0.4);
+    cell_tally tally = {0};
+    backend->fill(context, state->tally, 0xff, sizeof tally);
+    backend->cells->find_key_ranges(context, state, divide_up(state->count, KEY_BATCH));
+    backend->fetch(context, &tally, state->tally, sizeof tally);
+    sort_job sort;
+    if (!open_sort(context, state, &sort, sizeof(uint64_t)))
+        return false;
+
+    for (int k = 0; k < SORT_KEYS;) {
+        state->recipe = (key_recipe){.is_first = k == 0};
+        for (sort.key_bits = 0; k < SORT_KEYS; k++) {
+            const uint64_t least = tally.least_key[k], greatest = ~tally.inverted_greatest_key[k];
+            const int bits = greatest > least ? bit_width(greatest - least) : 0;
+            if (sort.key_bits + bits > 64)
+                break;
+            state->recipe.bits[k] = bits;
+            state->recipe.least[k] = least;
+            sort.key_bits += bits;
+        }
+        backend->cells->key_by_recipe(context, state, state->count);
+        run_sort(context, state, &sort);
+    }
+    return !failed(context);
+}
+
+int64_t shoal_list_members(shoal_context *context, cells_state state, int32_t clusters,
+                           const shoal_array *offsets, const shoal_array *members) {
+    const shoal_backend *backend = context->backend;
+    shoal_call_phase(context, "members", 0.05);
+    const shoal_array filled = shoal_rows_of(offsets, 0, (int64_t)clusters + 1);
+    const shoal_array staged = shoal_stage_output(context, &filled);
+    state.offsets = staged.data;
+    state.room = clusters;
+    sort_job sort;
+    if (!open_sort(context, &state, &sort, sizeof(uint32_t)))
+        return 0;
+    backend->cells->key_by_cluster(context, &state, state.count);
+    sort.key_bits = bit_width((uint64_t)clusters);
+    run_sort(context, &state, &sort);
+    backend->cells->note_first_member(context, &state, (int64_t)state.count + 1);
+
+    const shoal_array sorted = shoal_packed_like(members, state.order, context->computes_on);
+    shoal_move(context, &sorted, members);
+    shoal_move(context, &staged, &filled);
+    int64_t in_clusters = 0;
+    backend->fetch(context, &in_clusters, state.offsets + clusters, sizeof in_clusters);
+    return in_clusters;
+}

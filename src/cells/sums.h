@@ -1,0 +1,218 @@
+/* Steps that measure clusters of any size, whose cells are listed in no particular order.
+ *
+ * The result must not depend on that order, or on how threads share a cluster. So each term is
+ * scaled by the cluster's outline and cut into whole numbers, its limbs, so small that no sum of
+ * them rounds. A small cluster's first limb has 45 bits, which is plenty. */
+#pragma once
+
+#include "cells/link.h"
+
+#define SIGN_BIT 0x80000000U
+
+SHOAL_FN void list_cell(const cells_state *state, int64_t cell) {
+    if (state->sets.labels[cell] != NO_SET)
+        state->records[place_of_member(&state->sets, cell)] =
+            record_of(state, (int32_t)cell, (int32_t)cell);
+}
+
+SHOAL_FN cluster_outline outline_of(const cell_record *records, int32_t begin, int32_t end) {
+    cluster_outline outline = {UINT64_MAX, {UINT32_MAX, UINT32_MAX}, {UINT32_MAX, UINT32_MAX}};
+    for (int32_t k = begin; k < end; k++) {
+        const cell_record cell = records[k];
+        uint32_t weight; /* floats from zero up sort as their bits */
+        memcpy(&weight, &cell.weight, sizeof weight);
+        outline.inverted_heaviest =
+            SHOAL_MIN(outline.inverted_heaviest, (uint64_t)~weight << 32 | (uint32_t)cell.tag);
+        SHOAL_UNROLL
+        for (int axis = 0; axis < 2; axis++) {
+            const uint32_t channel = (uint32_t)cell.channels[axis] ^ SIGN_BIT;
+            outline.lowest[axis] = SHOAL_MIN(outline.lowest[axis], channel);
+            outline.inverted_highest[axis] = SHOAL_MIN(outline.inverted_highest[axis], ~channel);
+        }
+    }
+    return outline;
+}
+
+typedef struct cluster_scale {
+    sensor on;
+    cluster_sums sums;      /* all but the moments, which are about the heaviest cell */
+    double unit;            /* of the greatest term, and of each limb in the one before */
+    double weight, span[2]; /* the greatest */
+} cluster_scale;
+
+SHOAL_FN cluster_scale scale_of(const cells_state *state, const cluster_outline *outline,
+                                int32_t size) {
+    enum { EXACT_BITS = 50 };
+    const cell_record heaviest = record_of(state, (int32_t)outline->inverted_heaviest, 0);
+    cluster_scale scale;
+    find_sensor(&state->detector, module_of(state, (int32_t)outline->inverted_heaviest), &scale.on);
+    scale.sums = sums_about(heaviest.channels);
+    scale.sums.size = size;
+    scale.unit = (double)((int64_t)1 << (EXACT_BITS - highest_bit((uint32_t)size)));
+    scale.weight = weight_of(heaviest.weight);
+    SHOAL_UNROLL
+    for (int axis = 0; axis < 2; axis++) {
+        const int32_t lowest = (int32_t)(outline->lowest[axis] ^ SIGN_BIT),
+                      highest = (int32_t)(~outline->inverted_highest[axis] ^ SIGN_BIT);
+        scale.sums.lowest[axis] = lowest;
+        scale.sums.highest[axis] = highest;
+        scale.span[axis] =
+            lowest == highest
+                ? 1
+                : distance_along(edges_of(&state->detector, &scale.on, axis), lowest, highest);
+    }
+    return scale;
+}
+
+/* For sizes under 2^51. */
+SHOAL_FN double round_to_whole(double value) {
+    return value + 0x1.8p52 - 0x1.8p52;
+}
+
+SHOAL_FN void add_term(double limbs[LIMBS], int count, double term, double unit) {
+    SHOAL_UNROLL
+    for (int limb = 0; limb < count; limb++) {
+        const double whole = round_to_whole(term);
+        limbs[limb] += whole;
+        term = (term - whole) * unit;
+    }
+}
+
+SHOAL_FN void add_members(const cells_state *state, const cluster_scale *scale, int32_t begin,
+                          int32_t end, double limbs[MOMENTS][LIMBS], int count) {
+    const double per_weight = scale->unit / scale->weight;
+    const double per_span[2] = {1 / scale->span[0], 1 / scale->span[1]};
+    const double *edges[2] = {edges_of(&state->detector, &scale->on, 0),
+                              edges_of(&state->detector, &scale->on, 1)};
+    for (int32_t k = begin; k < end; k++) {
+        const cell_record cell = state->records[k];
+        const double weight = weight_of(cell.weight) * per_weight;
+        add_term(limbs[0], count, weight, scale->unit);
+        SHOAL_UNROLL
+        for (int axis = 0; axis < 2; axis++) {
+            const double distance =
+                per_span[axis] *
+                distance_along(edges[axis], scale->sums.origin[axis], cell.channels[axis]);
+            add_term(limbs[1 + axis], count, weight * distance, scale->unit);
+            add_term(limbs[3 + axis], count, weight * distance * distance, scale->unit);
+        }
+    }
+}
+
+/* From the first limbs. */
+SHOAL_FN void write_from_limbs(const cells_state *state, int64_t cluster, cluster_scale *scale,
+                               double limbs[MOMENTS][LIMBS]) {
+    double moments[MOMENTS];
+    SHOAL_UNROLL
+    for (int k = 0; k < MOMENTS; k++)
+        moments[k] = limbs[k][0] * (scale->weight / scale->unit);
+    scale->sums.weight = moments[0];
+    SHOAL_UNROLL
+    for (int axis = 0; axis < 2; axis++) {
+        scale->sums.first[axis] = moments[1 + axis] * scale->span[axis];
+        scale->sums.second[axis] = moments[3 + axis] * scale->span[axis] * scale->span[axis];
+    }
+    write_measurement(state, cluster, &scale->on, &scale->sums, true);
+}
+
+/* ---- Large clusters: a thread takes a piece of the list, which at most two of them reach ---- */
+
+SHOAL_FN bool is_large(bitmap_word extent) {
+    return extent.bits > PIECE_CELLS;
+}
+
+/* No two begin in one piece. */
+SHOAL_FN large_cluster *large_cluster_at(const cells_state *state, bitmap_word extent) {
+    return &state->large[extent.rank / PIECE_CELLS];
+}
+
+SHOAL_FN void open_large_cluster(const cells_state *state, int64_t cluster) {
+    const bitmap_word extent = state->sets.extents[cluster];
+    if (!is_large(extent))
+        return;
+    const large_cluster empty = {outline_of(NULL, 0, 0), {{0}}};
+    *large_cluster_at(state, extent) = empty;
+    if (!racy_load(&state->tally->has_large_cluster))
+        racy_store(&state->tally->has_large_cluster, 1);
+}
+
+typedef struct cluster_piece {
+    bitmap_word extent;
+    int32_t begin, end; /* equal if there is nothing to do */
+} cluster_piece;
+
+/* An even item is the large cluster that has a piece's first place, and an odd one that which
+ * begins later in the piece. */
+SHOAL_FN cluster_piece piece_of(const cells_state *state, int64_t item) {
+    const int32_t first = (int32_t)(item / 2 * PIECE_CELLS);
+    const int32_t end = (int32_t)SHOAL_MIN((int64_t)first + PIECE_CELLS, state->count);
+    const int32_t cell = state->records[item % 2 ? end - 1 : first].tag;
+    const bitmap_word extent = state->sets.extents[state->sets.labels[cell]];
+    cluster_piece piece = {extent, SHOAL_MAX(first, extent.rank),
+                           SHOAL_MIN(end, extent.rank + (int32_t)extent.bits)};
+    if (!is_large(extent) || (item % 2 && extent.rank <= first))
+        piece.end = piece.begin;
+    return piece;
+}
+
+SHOAL_FN void outline_piece(const cells_state *state, int64_t item) {
+    const cluster_piece piece = piece_of(state, item);
+    if (piece.begin == piece.end)
+        return;
+    const cluster_outline own = outline_of(state->records, piece.begin, piece.end);
+    cluster_outline *whole = &large_cluster_at(state, piece.extent)->outline;
+    atomic_min64(&whole->inverted_heaviest, own.inverted_heaviest);
+    for (int axis = 0; axis < 2; axis++) {
+        atomic_min(&whole->lowest[axis], own.lowest[axis]);
+        atomic_min(&whole->inverted_highest[axis], own.inverted_highest[axis]);
+    }
+}
+
+SHOAL_FN void sum_piece(const cells_state *state, int64_t item) {
+    const cluster_piece piece = piece_of(state, item);
+    if (piece.begin == piece.end)
+        return;
+    large_cluster *whole = large_cluster_at(state, piece.extent);
+    const cluster_scale scale = scale_of(state, &whole->outline, (int32_t)piece.extent.bits);
+    double limbs[MOMENTS][LIMBS] = {{0}};
+    add_members(state, &scale, piece.begin, piece.end, limbs, LIMBS);
+    SHOAL_UNROLL
+    for (int k = 0; k < MOMENTS * LIMBS; k++)
+        if (limbs[k / LIMBS][k % LIMBS] != 0) /* as the last limbs mostly are */
+            atomic_add64(&whole->limbs[k / LIMBS][k % LIMBS],
+                         (uint64_t)(int64_t)limbs[k / LIMBS][k % LIMBS]);
+}
+
+SHOAL_FN void measure_cluster(const cells_state *state, int64_t cluster) {
+    const bitmap_word extent = state->sets.extents[cluster];
+    const large_cluster *whole = is_large(extent) ? large_cluster_at(state, extent) : NULL;
+    const int32_t end = extent.rank + (whole ? 0 : (int32_t)extent.bits);
+    const cluster_outline outline =
+        whole ? whole->outline : outline_of(state->records, extent.rank, end);
+    cluster_scale scale = scale_of(state, &outline, (int32_t)extent.bits);
+    double limbs[MOMENTS][LIMBS] = {{0}};
+    SHOAL_UNROLL
+    for (int k = 0; k < MOMENTS; k++)
+        for (int limb = LIMBS - 1; whole && limb >= 0; limb--)
+            limbs[k][0] = limbs[k][0] * (1 / scale.unit) + (double)(int64_t)whole->limbs[k][limb];
+    add_members(state, &scale, extent.rank, end, limbs, 1);
+    write_from_limbs(state, cluster, &scale, limbs);
+}
+
+SHOAL_STEP(list_cell, cells_state)
+SHOAL_STEP(open_large_cluster, cells_state)
+SHOAL_STEP(outline_piece, cells_state)
+SHOAL_STEP(sum_piece, cells_state)
+SHOAL_STEP(measure_cluster, cells_state)
+
+SHOAL_FN void measure_clusters(runner *run, cells_state *state, set_counts found) {
+    START(run, open_large_cluster, state, 0, found.sets);
+    RUN(run, list_cell, state, 0, state->count);
+    state->count = found.members;
+    if (racy_load(&state->tally->has_large_cluster)) {
+        const int64_t pieces = 2 * divide_up(found.members, PIECE_CELLS);
+        RUN(run, outline_piece, state, 0, pieces);
+        RUN(run, sum_piece, state, 0, pieces);
+    }
+    RUN(run, measure_cluster, state, 0, found.sets);
+}

@@ -1,0 +1,246 @@
+#include "core/pool.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "core/call.h"
+
+enum {
+    /* More chunks balance uneven work; fewer keep neighbouring items on one thread. */
+    CHUNKS_PER_THREAD = 16,
+    MAX_GRAINS_PER_CHUNK = 16,
+    /* One item can take nanoseconds or a search of all points. So where the call can be cancelled,
+     * a thread goes through its chunks in slices, which double up to a grain while they are quick.
+     */
+    SLICES_PER_GRAIN = 32,
+    CACHE_LINE = 64,
+    SECOND = 1000000000, /* in nanoseconds */
+    QUICK_NANOSECONDS = SECOND / 50,
+    /* A call's loops follow each other closely, and waking a thread takes longer than many of them.
+     * So a thread spins for some tens of microseconds before it sleeps. */
+    SPINS_BEFORE_SLEEP = 2000,
+};
+
+typedef struct loop {
+    alignas(CACHE_LINE) atomic_int_fast64_t next;
+    char rest_of_line[CACHE_LINE - sizeof(atomic_int_fast64_t)]; /* which each claim evicts */
+    shoal_loop_body *body;
+    const void *job;
+    int64_t items, grain, chunk;
+    int64_t least_slice; /* 0 if chunks run whole */
+    atomic_bool cancelled;
+} loop;
+
+typedef struct thread_pool {
+    pid_t process; /* a forked child has this memory, but none of the threads */
+    int threads, started;
+    pthread_mutex_t lock;
+    pthread_cond_t posted, drained;
+    /* Written under the lock. The atomics are also read without it, to spin on. */
+    loop *open;
+    bool closing;
+    atomic_uint generation, helping;
+    pthread_t workers[];
+} thread_pool;
+
+static void spin_once(void) {
+#ifdef __x86_64__
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+}
+
+/* Good to a few milliseconds, and several times cheaper to read than the exact clock. */
+static int64_t rough_nanoseconds(void) {
+    struct timespec time;
+#ifdef CLOCK_MONOTONIC_COARSE
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
+#else
+    clock_gettime(CLOCK_MONOTONIC, &time);
+#endif
+    return (int64_t)time.tv_sec * SECOND + time.tv_nsec;
+}
+
+/* `caller` is NULL on the other threads. */
+static void report_at(shoal_context *caller, loop *work, int64_t item) {
+    if (caller && !shoal_call_poll(caller, (double)item / (double)work->items))
+        work->cancelled = true;
+}
+
+typedef struct running_slice {
+    shoal_context *caller;
+    loop *work;
+    int64_t begin;
+} running_slice;
+
+/* Set only while a body runs, since a progress callback may make calls on another context. */
+static _Thread_local const running_slice *on_this_thread;
+
+bool shoal_poll_within_item(void) {
+    const running_slice *running = on_this_thread;
+    if (!running)
+        return true;
+    on_this_thread = NULL;
+    report_at(running->caller, running->work, running->begin);
+    on_this_thread = running;
+    return !running->work->cancelled;
+}
+
+static void run_slices(shoal_context *caller, loop *work, int64_t begin, int64_t end,
+                       int64_t *slice) {
+    for (int64_t began = rough_nanoseconds(); begin < end && !work->cancelled;) {
+        const int64_t next = SHOAL_MIN(begin + *slice, end);
+        const running_slice running = {caller, work, begin};
+        on_this_thread = &running;
+        work->body(work->job, begin, next);
+        on_this_thread = NULL;
+        const int64_t ended = rough_nanoseconds();
+        *slice = ended - began > QUICK_NANOSECONDS ? work->least_slice
+                                                   : SHOAL_MIN(2 * *slice, work->grain);
+        if (ended != began || (caller && caller->reports_eagerly))
+            report_at(caller, work, next);
+        began = ended;
+        begin = next;
+    }
+}
+
+static void run_chunks(shoal_context *caller, loop *work) {
+    for (int64_t slice = work->least_slice; !work->cancelled;) {
+        const int64_t begin =
+            atomic_fetch_add_explicit(&work->next, work->chunk, memory_order_relaxed);
+        if (begin >= work->items)
+            return;
+        const int64_t end = SHOAL_MIN(begin + work->chunk, work->items);
+        if (slice > 0)
+            run_slices(caller, work, begin, end, &slice);
+        else
+            work->body(work->job, begin, end);
+    }
+}
+
+static void *work_until_closed(void *opaque) {
+    thread_pool *pool = opaque;
+    unsigned seen = 0;
+    for (bool closing = false; !closing;) {
+        for (int spin = 0; spin < SPINS_BEFORE_SLEEP && pool->generation == seen; spin++)
+            spin_once();
+        pthread_mutex_lock(&pool->lock);
+        while (pool->generation == seen)
+            pthread_cond_wait(&pool->posted, &pool->lock);
+        seen = pool->generation;
+        closing = pool->closing;
+        loop *work = pool->open;
+        pool->helping += work != NULL;
+        pthread_mutex_unlock(&pool->lock);
+        if (!work)
+            continue;
+        run_chunks(NULL, work);
+        pthread_mutex_lock(&pool->lock);
+        if (--pool->helping == 0)
+            pthread_cond_signal(&pool->drained);
+        pthread_mutex_unlock(&pool->lock);
+    }
+    return NULL;
+}
+
+static void post(thread_pool *pool, loop *work) {
+    pthread_mutex_lock(&pool->lock);
+    pool->open = work;
+    pool->closing = work == NULL;
+    pool->generation++;
+    pthread_cond_broadcast(&pool->posted);
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* Waits only for the threads that joined the loop: one that wakes late finds it closed. */
+static void drain(shoal_context *caller, thread_pool *pool, loop *work) {
+    for (int spin = 0; spin < SPINS_BEFORE_SLEEP && pool->helping > 0; spin++)
+        spin_once();
+    pthread_mutex_lock(&pool->lock);
+    pool->open = NULL;
+    while (pool->helping > 0) {
+        struct timespec until;
+        clock_gettime(CLOCK_REALTIME, &until);
+        until.tv_nsec += QUICK_NANOSECONDS;
+        until.tv_sec += until.tv_nsec / SECOND;
+        until.tv_nsec %= SECOND;
+        if (pthread_cond_timedwait(&pool->drained, &pool->lock, &until) != 0) {
+            pthread_mutex_unlock(&pool->lock);
+            report_at(caller, work, work->items);
+            pthread_mutex_lock(&pool->lock);
+        }
+    }
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* If the system grants fewer threads, or none, the loops still run on those there are. */
+static thread_pool *create_pool(int threads) {
+    thread_pool *pool = calloc(1, sizeof *pool + sizeof(pthread_t) * (size_t)threads);
+    if (!pool)
+        return NULL;
+    pool->process = getpid();
+    pool->threads = threads;
+    pthread_mutex_init(&pool->lock, NULL);
+    pthread_cond_init(&pool->posted, NULL);
+    pthread_cond_init(&pool->drained, NULL);
+    sigset_t all, before; /* workers inherit the mask, and so leave signals to the program */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (pool->started < threads - 1 &&
+           pthread_create(&pool->workers[pool->started], NULL, work_until_closed, pool) == 0)
+        pool->started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return pool;
+}
+
+void shoal_pool_destroy(thread_pool *pool) {
+    if (pool && pool->process == getpid()) {
+        post(pool, NULL);
+        for (int k = 0; k < pool->started; k++)
+            pthread_join(pool->workers[k], NULL);
+        pthread_mutex_destroy(&pool->lock);
+        pthread_cond_destroy(&pool->posted);
+        pthread_cond_destroy(&pool->drained);
+    }
+    free(pool);
+}
+
+static thread_pool *pool_of(shoal_context *context) {
+    thread_pool *pool = context->pool;
+    if (!pool || pool->threads != context->threads || pool->process != getpid()) {
+        shoal_pool_destroy(pool);
+        context->pool = create_pool(context->threads);
+    }
+    return context->pool;
+}
+
+void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, shoal_loop_body *body,
+                        const void *job) {
+    if (failed(context) || items <= 0)
+        return;
+    if (items <= grain && !context->report) {
+        body(job, 0, items);
+        return;
+    }
+    const int64_t grains =
+        divide_up(SHOAL_MAX(items / grain, 1), (int64_t)context->threads * CHUNKS_PER_THREAD);
+    loop work = {.body = body,
+                 .job = job,
+                 .items = items,
+                 .grain = grain,
+                 .chunk = grain * SHOAL_MIN(grains, MAX_GRAINS_PER_CHUNK)};
+    if (context->report)
+        work.least_slice = grain % SLICES_PER_GRAIN == 0 ? grain / SLICES_PER_GRAIN : grain;
+    thread_pool *pool = context->threads > 1 && items > grain ? pool_of(context) : NULL;
+    if (pool)
+        post(pool, &work);
+    run_chunks(context, &work);
+    if (pool)
+        drain(context, pool, &work);
+}

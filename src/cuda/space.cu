@@ -1,9 +1,0 @@
-/* Placing points and summarising clusters, for CUDA. */
-#include "cuda/launch.cuh"
-#include "cuda/primitives.cuh"
-
-#include "common/space/kernels.h"
-#include "common/summary/kernels.h"
-
-const space_kernels shoal_cuda_space = SPACE_KERNEL_TABLE;
-const summary_kernels shoal_cuda_summaries = SUMMARY_KERNEL_TABLE;

@@ -1,0 +1,207 @@
+/* shoal_dbscan and shoal_dbscan_graph: check the arguments, choose the device and the method,
+ * deliver the labels. */
+#include "dbscan/dbscan.h"
+
+#include "core/sized.h"
+#include "core/staging.h"
+#include "core/values.h"
+#include "primitives/csr/csr.h"
+
+#define GRID_POINT_SECONDS 1e-7 /* one thread's time, roughly */
+
+static const shoal_dbscan_options default_options = {.min_samples = 5, .min_cluster_size = 1};
+
+void shoal_dbscan_options_init(shoal_dbscan_options *options, size_t size) {
+    shoal_write_sized(options, size, &default_options, sizeof default_options);
+}
+
+static bool read_options(shoal_context *context, dbscan_call *call,
+                         const shoal_dbscan_options *options) {
+    call->options = default_options;
+    return shoal_read_sized(context, "options", &call->options, sizeof call->options, options,
+                            SIZE_THROUGH(shoal_dbscan_options, core)) &&
+           shoal_check_sized(context, "info", call->info,
+                             SIZE_THROUGH(shoal_dbscan_info, device)) &&
+           shoal_check_at_least_one(context, "min_samples", call->options.min_samples) &&
+           shoal_check_at_least_one(context, "min_cluster_size", call->options.min_cluster_size);
+}
+
+static bool check_columns(shoal_context *context, const dbscan_call *call, int64_t count,
+                          shoal_dtype label_dtype, named_array input, named_array other_input) {
+    const shoal_array like_labels = shoal_vector(NULL, label_dtype, count);
+    const shoal_array like_core = shoal_vector(NULL, SHOAL_BOOL, count), *core = call->options.core,
+                      *weights = call->options.weights;
+    const named_array arrays[] = {
+        {"core", core}, {"labels", call->labels}, input, other_input, {"weights", weights}};
+    return (!weights || shoal_check_column(context, "weights", weights, count, REAL_NUMBERS)) &&
+           shoal_check_output(context, "labels", call->labels, &like_labels) &&
+           (!core || shoal_check_output(context, "core", core, &like_core)) &&
+           shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 2);
+}
+
+bool shoal_check_dbscan(shoal_context *context, dbscan_call *call, const shoal_array *points,
+                        const shoal_dbscan_options *options, shoal_dtype label_dtype) {
+    return read_options(context, call, options) &&
+           shoal_check_radius(context, "eps", call->options.eps) &&
+           shoal_read_space(context, &call->space, call->options.space, points) &&
+           check_columns(context, call, points->shape[0], label_dtype,
+                         (named_array){"points", points},
+                         (named_array){"groups", call->space.given.groups});
+}
+
+static double estimate_cpu_seconds(const shoal_array *points) {
+    const int64_t count = points->shape[0], dimensions = dimensions_of(points);
+    return dimensions <= GRID_MAX_AXES ? (double)count * GRID_POINT_SECONDS
+                                       : shoal_estimate_search_seconds(count, count, dimensions);
+}
+
+typedef struct size_filter {
+    label_state *labels;
+    int32_t clusters;
+    int32_t *survivors;
+    void *rank_workspace;
+} size_filter;
+
+static void plan_size_filter(scratch_plan *plan, void *job) {
+    size_filter *filter = job;
+    filter->labels->sizes = PLAN_ARRAY(plan, uint32_t, filter->clusters);
+    filter->labels->kept = PLAN_ARRAY(plan, bitmap_word, bitmap_words(filter->clusters));
+    filter->survivors = PLAN_ARRAY(plan, int32_t, 1);
+    filter->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
+}
+
+/* Returns the number of clusters that are large enough. */
+static int32_t mark_large_clusters(shoal_context *context, label_state *labels, int32_t points,
+                                   int32_t clusters) {
+    const shoal_backend *backend = context->backend;
+    size_filter filter = {.labels = labels, .clusters = clusters};
+    if (!shoal_reserve_planned(context, plan_size_filter, &filter))
+        return 0;
+    backend->fill(context, labels->sizes, 0, sizeof *labels->sizes * (size_t)clusters);
+    backend->labels->count_member(context, labels, points);
+    backend->labels->is_large_enough(context, labels, clusters, labels->kept);
+    shoal_rank_bitmap(context, labels->kept, clusters, filter.survivors, filter.rank_workspace);
+    backend->fetch(context, &clusters, filter.survivors, sizeof clusters);
+    return clusters;
+}
+
+/* A threshold that no set of points can meet stays so, but fits 32 bits. */
+static int32_t narrow_threshold(int64_t threshold) {
+    return (int32_t)SHOAL_MIN(threshold, INT32_MAX);
+}
+
+dbscan_problem shoal_pose_dbscan(const dbscan_call *call, bool counts_mutually) {
+    const shoal_dbscan_options *options = &call->options;
+    return (dbscan_problem){.space = &call->space,
+                            .bound = bound_of(call->space.rule.metric, options->eps),
+                            .min_samples = drops_singletons(options, counts_mutually)
+                                               ? 2
+                                               : narrow_threshold(options->min_samples)};
+}
+
+int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem) {
+    const scratch_mark mark = shoal_mark_scratch(context);
+    int32_t clusters = TOO_WIDE_FOR_GRID;
+    if (problem->input.dimensions <= GRID_MAX_AXES)
+        clusters = problem->space->is_periodic ? shoal_dbscan_box(context, problem)
+                                               : shoal_dbscan_grid(context, problem);
+    if (clusters != TOO_WIDE_FOR_GRID)
+        return clusters;
+    shoal_rewind_scratch(context, mark);
+    if (!problem->space->is_periodic)
+        return shoal_dbscan_search(context, problem);
+    space_state points = {.given = problem->input, .rule = problem->space->rule};
+    if (!shoal_prepare_points(context, "points", &points))
+        return 0;
+    dbscan_problem wrapped = *problem;
+    wrapped.input = points.given;
+    return shoal_dbscan_search(context, &wrapped);
+}
+
+/* `points` has only its count if there is a graph. */
+static int32_t cluster(shoal_context *context, const dbscan_call *call, space_state points,
+                       const csr_state *graph) {
+    const shoal_dbscan_options *options = &call->options;
+    const shoal_array *labels = call->labels;
+    const shoal_array staged_labels = shoal_stage_output(context, labels);
+    const shoal_array staged_core =
+        options->core ? shoal_stage_output(context, options->core) : (shoal_array){0};
+    const int32_t count = points.given.count;
+    const bool counts_mutually = !graph && !options->weights;
+    dbscan_problem problem = shoal_pose_dbscan(call, counts_mutually);
+    problem.graph = graph;
+    points.given.weights = shoal_stage_column(context, options->weights);
+    if (options->weights)
+        problem.weighing =
+            shoal_weight_rule(context, shoal_survey_weights(context, points.given.weights, count),
+                              options->min_samples);
+    points.rule.periods = NULL; /* the grid wraps points as it unrolls the box */
+    if (!shoal_prepare_points(context, "points", &points))
+        return 0;
+
+    problem.input = points.given;
+    problem.verdicts = shoal_room_for_results(context, &points, &staged_labels);
+    int32_t clusters = 0;
+    if (problem.input.count > 0 && !failed(context))
+        clusters = (graph ? shoal_dbscan_rows : shoal_dbscan_points)(context, &problem);
+    shoal_spread_results(context, &points, &staged_labels);
+
+    shoal_call_phase(context, "output", 0.02);
+    label_state state = {.labels = staged_labels.data,
+                         .core = staged_core.data,
+                         .all_core = drops_singletons(options, counts_mutually),
+                         .usable = points.kept,
+                         .min_cluster_size = narrow_threshold(options->min_cluster_size)};
+    /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
+    const int32_t surely_has = counts_mutually && problem.min_samples == 2 ? 2 : 1;
+    if (clusters > 0 && state.min_cluster_size > surely_has)
+        clusters = mark_large_clusters(context, &state, count, clusters);
+    context->backend->labels->write_label(context, &state, count);
+    shoal_move(context, &staged_labels, labels);
+    if (options->core)
+        shoal_move(context, &staged_core, options->core);
+    return clusters;
+}
+
+static shoal_status end_with_info(shoal_context *context, const dbscan_call *call,
+                                  int32_t clusters) {
+    const shoal_dbscan_info found = {.n_clusters = clusters, .device = context->computes_on};
+    return shoal_end_with_info(context, call->info, &found, sizeof found);
+}
+
+shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
+                          const shoal_dbscan_options *options, const shoal_array *labels,
+                          shoal_dbscan_info *info) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    dbscan_call call = {.labels = labels, .info = info};
+    int32_t clusters = 0;
+    do {
+        if (shoal_check_dbscan(context, &call, points, options, SHOAL_INT32) &&
+            shoal_call_choose_device(context, estimate_cpu_seconds(points)) &&
+            points->shape[0] > 0) {
+            shoal_open_space(context, &call.space);
+            clusters = cluster(context, &call,
+                               shoal_stage_in_space(context, &call.space, points, false), NULL);
+        }
+    } while (shoal_call_retry_on_cpu(context));
+    return end_with_info(context, &call, clusters);
+}
+
+shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offsets,
+                                const shoal_array *neighbors, const shoal_dbscan_options *options,
+                                const shoal_array *labels, shoal_dbscan_info *info) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    dbscan_call call = {.labels = labels, .info = info};
+    int32_t clusters = 0;
+    if (read_options(context, &call, options) && shoal_check_csr(context, offsets, neighbors) &&
+        check_columns(context, &call, offsets->shape[0] - 1, SHOAL_INT32,
+                      (named_array){"offsets", offsets}, (named_array){"neighbors", neighbors}) &&
+        shoal_call_choose_device(context, 0)) {
+        csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
+        if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)
+            clusters = cluster(context, &call, (space_state){.given.count = graph.rows}, &graph);
+    }
+    return end_with_info(context, &call, clusters);
+}

@@ -1,0 +1,75 @@
+/* Kernels that number the clusters and give each point its verdict, in input order. */
+#pragma once
+
+#include "dbscan/grid/search.h"
+#include "dbscan/state.h"
+#include "primitives/union_find.h"
+
+/* Leaves the lowest row of each set in its root's entry of `lowest`, which starts as all ones. A
+ * set of one point stays so when min_samples is 2. */
+SHOAL_FN void lower_root(const grid_state *grid, int32_t node) {
+    const int32_t root = find_root(grid->parent, node);
+    grid->root[node] = root;
+    const bool alone = root == node && length_of(followers_of(grid, node)) == 0;
+    if (alone && grid->link_all && grid->min_samples == 2)
+        return;
+    const uint32_t row = (uint32_t)SHOAL_MIN(grid->packed.rows[node], grid->packed.rows[root]);
+    if (row < racy_load(&grid->lowest[root]))
+        atomic_min(&grid->lowest[root], row);
+}
+
+SHOAL_FN void mark_founder(const grid_state *grid, int32_t node) {
+    if (grid->lowest[node] != NO_FOUNDER)
+        set_mark(grid->founders, grid->lowest[node]);
+}
+
+/* Verdicts start as NOISE, so noise costs no scattered write. */
+SHOAL_FN void give_verdict(const grid_state *grid, int32_t i, int32_t verdict) {
+    if (verdict != NOISE)
+        grid->verdicts[grid->packed.rows[i]] = verdict;
+}
+
+SHOAL_FN void label_leader(const grid_state *grid, int32_t node) {
+    const uint32_t founder = grid->lowest[grid->root[node]];
+    const int32_t label = founder == NO_FOUNDER ? NOISE : rank_of(grid->founders, founder);
+    grid->root[node] = label;
+    give_verdict(grid, node, label);
+}
+
+SHOAL_FN void label_follower(const grid_state *grid, int32_t position) {
+    const int32_t i = grid->nodes + position;
+    give_verdict(grid, i, grid->root[grid->packed.keys[i]]);
+}
+
+/* Searches followers only where they would lower `best`, a run of nodes of one label at a time. */
+SHOAL_FN uint32_t lower_by_followers(const grid_state *grid, uint32_t lanes, range nodes, point p,
+                                     uint32_t best) {
+    while (any_lane(lanes, length_of(followers_of_nodes(grid, nodes)) > 0)) {
+        const int32_t label = grid->root[nodes.begin];
+        const uint32_t others = differing_mask(grid->root + nodes.begin, length_of(nodes), label);
+        const range run = {nodes.begin, nodes.begin + lowest_bit(others | 1U << length_of(nodes))};
+        range followers = followers_of_nodes(grid, run);
+        followers.end = choose((uint32_t)label < best, followers.end, followers.begin);
+        if (count_down(lanes, &grid->reach, &grid->packed.points, NULL, followers, p, 1) <= 0)
+            best = (uint32_t)label;
+        nodes.begin = run.end;
+    }
+    return best;
+}
+
+SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
+    const uint32_t lanes = lanes_in_step();
+    const int32_t i = grid->cores + position;
+    const uint64_t key = grid->packed.keys[i];
+    const point p = packed_point(grid, i);
+    uint32_t best = (uint32_t)NOISE; /* as an unsigned number, above every label */
+    for (uint32_t rows = grid->packed.company[i]; any_lane(lanes, rows != 0); rows &= rows - 1) {
+        range nodes = {0, 0};
+        if (rows)
+            nodes = row_range(grid, key, lowest_bit(rows));
+        for (uint32_t near = near_leaders(grid, nodes, p); near; near &= near - 1)
+            best = SHOAL_MIN(best, (uint32_t)grid->root[nodes.begin + lowest_bit(near)]);
+        best = lower_by_followers(grid, lanes, nodes, p, best);
+    }
+    give_verdict(grid, i, flip_border((int32_t)best));
+}

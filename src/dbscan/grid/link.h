@@ -1,0 +1,187 @@
+/* Kernels that unite the nodes. Each pass does what is cheap and hands on the rest:
+ *
+ *   link_sample      a few leader-to-leader links a node, which join nearly everything
+ *   link_rest        the pairs of small nodes that the sample left in different sets
+ *   link_heavy_pair  pairs of larger nodes, a team of threads to each
+ *   crowds.h         pairs of huge nodes, through a tree of boxes */
+#pragma once
+
+#include "dbscan/grid/search.h"
+#include "primitives/union_find.h"
+
+enum {
+    /* The most followers of each node that one thread tests all against all. */
+    LIGHT_FOLLOWERS = 3,
+    /* The most followers of the smaller node that a team tests against all of the larger. */
+    HEAVY_FOLLOWERS = 1024,
+};
+
+/* The nodes of one row that lie behind `node`. */
+SHOAL_FN range nodes_behind(const grid_state *grid, int32_t node, uint64_t key, int row) {
+    range nodes = row_range(grid, key, row);
+    if (row == 0)
+        nodes.end = node;
+    return nodes;
+}
+
+/* Links to one leader in each row, and returns whether some row may hold more links. All searching
+ * comes before the first link, so that a warp's lanes do it in step. */
+SHOAL_FN bool link_sample(const grid_state *grid, int32_t node) {
+    const uint32_t lanes = lanes_in_step();
+    const uint64_t key = grid->packed.keys[node];
+    const point leader = packed_point(grid, node);
+    const bool has_followers = length_of(followers_of(grid, node)) > 0;
+    int32_t partners[ROWS_BEHIND] = {0};
+    uint32_t linked_rows = 0, unfinished_rows = 0;
+    SHOAL_UNROLL
+    for (int row = 0; row < ROWS_BEHIND; row++) {
+        const range nodes = nodes_behind(grid, node, key, row);
+        if (!any_lane(lanes, length_of(nodes) > 0))
+            continue;
+        const uint32_t near = near_leaders(grid, nodes, leader);
+        const bool unfinished = ((near & (near - 1)) != 0) |
+                                (has_followers & (length_of(nodes) > 0)) |
+                                (length_of(followers_of_nodes(grid, nodes)) > 0);
+        partners[row] = nodes.begin + lowest_bit(near | 1U << (WORD_BITS - 1));
+        linked_rows |= (uint32_t)(near != 0) << row;
+        unfinished_rows |= (uint32_t)unfinished << row;
+    }
+    grid->unfinished_rows[node] = (uint8_t)unfinished_rows;
+    for (int32_t root = node; any_lane(lanes, linked_rows != 0); linked_rows &= linked_rows - 1) {
+        int32_t partner = 0; /* a run-time index would take the array out of a GPU's registers */
+        SHOAL_UNROLL
+        for (int row = ROWS_BEHIND - 1; row >= 0; row--)
+            partner = choose(linked_rows >> row & 1, partners[row], partner);
+        if (linked_rows)
+            root = unite(grid->parent, root, partner);
+    }
+    return unfinished_rows != 0;
+}
+
+SHOAL_FN void snapshot_root(const grid_state *grid, int32_t node) {
+    grid->root[node] = find_root(grid->parent, node);
+}
+
+SHOAL_FN void list_unfinished(const grid_state *grid, int32_t node) {
+    if (is_marked(grid->unfinished, node))
+        grid->unfinished_nodes[rank_of(grid->unfinished, node)] = node;
+}
+
+/* A node's leader and some or all of its followers. */
+typedef struct members {
+    int32_t leader;
+    range followers;
+} members;
+
+SHOAL_FN members members_of(const grid_state *grid, int32_t node) {
+    const members all = {node, followers_of(grid, node)};
+    return all;
+}
+
+SHOAL_FN members at_most(members all, int32_t followers) {
+    all.followers.end = all.followers.begin + SHOAL_MIN(length_of(all.followers), followers);
+    return all;
+}
+
+/* Member 0 is the leader. */
+SHOAL_FN point member_point(const grid_state *grid, members of, int64_t member) {
+    return packed_point(grid, member == 0 ? of.leader : (int32_t)(of.followers.begin + member - 1));
+}
+
+SHOAL_FN bool reaches_members(const grid_state *grid, point p, members of) {
+    return are_neighbors(&grid->reach, p, packed_point(grid, of.leader)) ||
+           has_neighbor(grid, &grid->packed.points, of.followers, p);
+}
+
+SHOAL_FN bool members_touch(const grid_state *grid, members a, members b) {
+    for (int32_t member = 0; member <= length_of(a.followers); member++)
+        if (reaches_members(grid, member_point(grid, a, member), b))
+            return true;
+    return false;
+}
+
+SHOAL_FN void defer_pair(const grid_state *grid, int32_t a, int32_t b) {
+    /* Looking first keeps the counter from overflowing. */
+    int32_t slot = racy_load(&grid->tally->heavy_pairs);
+    if (slot < grid->heavy_capacity)
+        slot = atomic_add(&grid->tally->heavy_pairs, 1);
+    if (slot < grid->heavy_capacity) {
+        const node_pair pair = {a, b};
+        grid->heavy_pairs[slot] = pair;
+    } else {
+        racy_store(&grid->tally->crowded, 1);
+    }
+}
+
+/* For two nodes with different roots in the snapshot. Returns whether they are united now. */
+SHOAL_FN bool link_light_pair(const grid_state *grid, members own, members other) {
+    const int32_t most = SHOAL_MAX(length_of(own.followers), length_of(other.followers));
+    if (members_touch(grid, at_most(own, LIGHT_FOLLOWERS), at_most(other, LIGHT_FOLLOWERS))) {
+        unite(grid->parent, own.leader, other.leader);
+        return true;
+    }
+    if (most <= LIGHT_FOLLOWERS)
+        return false;
+    if (known_united(grid->parent, own.leader, other.leader))
+        return true;
+    if (SHOAL_MIN(length_of(own.followers), length_of(other.followers)) > HEAVY_FOLLOWERS)
+        racy_store(&grid->tally->may_be_crowded, 1);
+    defer_pair(grid, own.leader, other.leader);
+    return false;
+}
+
+SHOAL_FN void link_rows(const grid_state *grid, int32_t node, uint32_t rows) {
+    const uint32_t lanes = lanes_in_step();
+    const uint64_t key = grid->packed.keys[node];
+    const int32_t root = grid->root[node];
+    const members own = members_of(grid, node);
+    for (; any_lane(lanes, rows != 0); rows &= rows - 1) {
+        range nodes = {0, 0};
+        if (rows)
+            nodes = nodes_behind(grid, node, key, lowest_bit(rows));
+        const int32_t *roots = grid->root + nodes.begin;
+        uint32_t apart = differing_mask(roots, length_of(nodes), root);
+        for (; any_lane(lanes, apart != 0); apart &= apart - 1) {
+            if (!apart)
+                continue;
+            const int k = lowest_bit(apart);
+            if (link_light_pair(grid, own, members_of(grid, nodes.begin + k)))
+                apart &= differing_mask(roots, length_of(nodes), roots[k]) | 1U << k;
+        }
+    }
+}
+
+SHOAL_FN void link_rest(const grid_state *grid, int32_t item) {
+    const int32_t node = grid->unfinished_nodes[item];
+    link_rows(grid, node, grid->unfinished_rows[node]);
+}
+
+/* The same with a thread for each row of each node, for when there are threads to spare. */
+SHOAL_FN void link_rest_by_row(const grid_state *grid, int32_t item) {
+    const int32_t node = item / ROWS_BEHIND;
+    link_rows(grid, node, grid->unfinished_rows[node] & 1U << item % ROWS_BEHIND);
+}
+
+SHOAL_FN void link_heavy_pair(const grid_state *grid, int32_t item, int lane) {
+    const node_pair pair = grid->heavy_pairs[item];
+    if (known_united(grid->parent, pair.a, pair.b))
+        return;
+    const members a = members_of(grid, pair.a), b = members_of(grid, pair.b);
+    const bool a_is_larger = length_of(a.followers) > length_of(b.followers);
+    const members larger = a_is_larger ? a : b, smaller = a_is_larger ? b : a;
+    if (length_of(smaller.followers) > HEAVY_FOLLOWERS) {
+        racy_store(&grid->tally->crowded, 1);
+        return;
+    }
+    if (lane > length_of(larger.followers))
+        return;
+    const box around = box_of_range(&grid->packed.points, smaller.followers,
+                                    box_of_point(packed_point(grid, smaller.leader)));
+    for (int64_t member = lane; member <= length_of(larger.followers); member += TEAM_SIZE) {
+        const point p = member_point(grid, larger, member);
+        if (reaches_box(&grid->reach, p, around) && reaches_members(grid, p, smaller)) {
+            unite(grid->parent, pair.a, pair.b);
+            return;
+        }
+    }
+}

@@ -1,0 +1,75 @@
+/* Points and boxes of the variant being compiled: GRID_AXES is 2 or 3, GRID_BITS is 32 or 64,
+ * and GRID_SLICED is 1 for the metrics without squares, which take any input as float64.
+ * One dimension runs as two, with zeros on the second axis. */
+#pragma once
+
+#include "dbscan/grid/state.h"
+
+#if GRID_BITS == 32
+typedef float real;
+#else
+typedef double real;
+#endif
+
+enum {
+    CORNER_BITS = GRID_AXES - GRID_SLICED,
+    ROW_CELLS = GRID_SLICED ? 2 * SLICES + 1 : 3,
+    GRID_ROWS = GRID_AXES == 2 ? 3 : 9,
+    ROWS_BEHIND = GRID_ROWS / 2 + 1, /* the own row included */
+};
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is declared
+#define EACH_AXIS(axis)                                                                            \
+    SHOAL_UNROLL                                                                                   \
+    for (int axis = 0; (axis) < GRID_AXES; (axis)++)
+// NOLINTEND(bugprone-macro-parentheses)
+
+typedef struct point {
+    real at[GRID_AXES];
+} point;
+
+typedef struct box {
+    point lower, upper;
+} box;
+
+SHOAL_FN point input_point(const input_points *input, int32_t row) {
+    point p;
+    EACH_AXIS (axis) {
+        const bool padding = GRID_AXES == 2 && axis >= input->dimensions;
+        p.at[axis] = padding       ? 0
+                     : GRID_SLICED ? (real)input_value(input, row, axis)
+                                   : *(const real *)input_address(input, row, axis);
+    }
+    return p;
+}
+
+SHOAL_FN bool are_neighbors(const pair_test *within, point a, point b) {
+    double sum = 0;
+    EACH_AXIS (axis)
+        sum = add_difference(GRID_SLICED ? within->metric : SHOAL_METRIC_EUCLIDEAN, sum,
+                             (double)a.at[axis] - b.at[axis]);
+    return sum <= within->bound;
+}
+
+SHOAL_FN box box_of_point(point p) {
+    const box made = {p, p};
+    return made;
+}
+
+SHOAL_FN box join_boxes(box a, box b) {
+    EACH_AXIS (axis) {
+        a.lower.at[axis] = SHOAL_MIN(a.lower.at[axis], b.lower.at[axis]);
+        a.upper.at[axis] = SHOAL_MAX(a.upper.at[axis], b.upper.at[axis]);
+    }
+    return a;
+}
+
+/* Rounding is monotonic, so if the box's nearest spot fails the exact test, all its points do. */
+SHOAL_FN bool reaches_box(const pair_test *within, point p, box around) {
+    point nearest;
+    EACH_AXIS (axis) {
+        const real above_lower = SHOAL_MAX(p.at[axis], around.lower.at[axis]);
+        nearest.at[axis] = SHOAL_MIN(above_lower, around.upper.at[axis]);
+    }
+    return are_neighbors(within, p, nearest);
+}

@@ -1,0 +1,179 @@
+/* The grid method for one to three dimensions: what its driver and its kernels share.
+ * docs/architecture.md tells the method as a whole.
+ *
+ * A cell is just over eps wide, so a point's neighbours lie in 3 or 9 rows of three cells. A
+ * sub-cell is half as wide, so its points are all neighbours. The core points of one sub-cell make
+ * a node of the union-find: the lowest is the node's leader and the others are its followers.
+ *
+ * By the Manhattan metric such a sub-cell is too large. So for it, and for Chebyshev's, cells are
+ * sliced: a third as wide along the rows, with seven to a row and no halves. In three dimensions
+ * Manhattan's other two axes are turned by 45 degrees, where it takes only the greater of them. */
+#pragma once
+
+#include "space/distance.h"
+#include "space/input.h"
+#include "core/kernel.h"
+#include "primitives/key_table/key_table.h"
+#include "space/weights.h"
+
+enum {
+    GRID_MAX_AXES = 3,
+    GRID_MAX_ROWS = 9,
+    SLICES = 3, /* to the width of eps */
+    SCATTERED_CELL_BITS = 60,
+    CLOUD_PADDING = 32,   /* vector loops read, and ignore, up to this many items past the end */
+    BOUNDS_BATCH = 2048,  /* the points of one team in the search for the extent */
+    LEAF_BITS = 5,        /* a leaf of the box tree has 2^LEAF_BITS points */
+    BRANCH_BITS = 2,      /* and a branch 2^BRANCH_BITS children */
+    BOX_TREE_LEVELS = 13, /* enough for 2^31 points under four top boxes */
+};
+
+#define NO_FOUNDER UINT32_MAX
+
+/* How a point gets its key: cell number << corner_bits | one bit an axis for the sub-cell. The
+ * cell number is the sum of cell coordinate * stride, so the rows around any cell lie at fixed
+ * offsets. */
+typedef struct grid_layout {
+    uint64_t stride[GRID_MAX_AXES];
+    uint64_t group_stride; /* each group has cells of its own */
+    uint64_t first_cell;   /* added to every cell number */
+    uint64_t cell_mask;
+    /* From a cell to the first cell of a row: its own row, then the rows behind it, then
+     * their opposites. Linking looks only behind, which meets each pair once. */
+    uint64_t row_offset[GRID_MAX_ROWS];
+    int32_t key_bits;
+    /* A boxed layout counts sub-cells from the corner of the bounding box, `scale` to a unit. */
+    double origin[GRID_MAX_AXES], scale;
+    bool turned;
+    double depth; /* of the box along the last axis, which keeps turned coordinates positive */
+    /* A scattered layout serves boxes with too many cells. It counts from zero, in whole units of
+     * 1 / scale, and its strides are random, modulo 2^SCATTERED_CELL_BITS. */
+    bool scattered;
+    int64_t sub_cell_units;
+} grid_layout;
+
+SHOAL_HOST_FN bool has_narrow_keys(const grid_layout *layout) {
+    return layout->key_bits <= 32;
+}
+
+/* Points in the back end's own arrangement: see its cloud header. */
+typedef struct cloud {
+    void *data;
+    int64_t capacity;
+} cloud;
+
+typedef struct ordered_points {
+    cloud points;
+    uint64_t *keys;
+    int32_t *rows;     /* where each point is in the input */
+    uint16_t *company; /* unless a point is core, a bit for each row of cells with a neighbour */
+} ordered_points;
+
+/* Starts as all ones, and is lowered by atomics. */
+typedef struct grid_extent {
+    uint64_t lower[GRID_MAX_AXES], negated_upper[GRID_MAX_AXES]; /* as ordered_bits */
+    uint64_t first_bad_row;
+} grid_extent;
+
+/* Starts as zeros. Kernels write it, and the driver fetches it when it must know. */
+typedef struct grid_tally {
+    int32_t cores, nodes, unfinished, heavy_pairs, clusters;
+    int32_t keys_clash;     /* a scattered layout gave two sub-cells one key */
+    int32_t may_be_crowded; /* a pair of huge nodes is among the heavy pairs */
+    int32_t crowded;        /* some pair of nodes is left for the box tree */
+} grid_tally;
+
+typedef struct node_pair {
+    int32_t a, b;
+} node_pair;
+
+/* Followers along a space-filling curve within each node, under a tree of bounding boxes. */
+typedef struct crowd_tree {
+    uint64_t *keys;
+    int32_t *order;
+    int32_t curve_bits; /* for each axis */
+    cloud followers;
+    void *node_boxes, *boxes;
+    int32_t level_start[BOX_TREE_LEVELS + 1]; /* in `boxes` */
+    int32_t top_level, building_level;
+} crowd_tree;
+
+typedef struct grid_state {
+    input_points input;
+    pair_test reach;
+    int32_t min_samples;
+    /* With min_samples of 1 or 2, any point that has a neighbour is core. So nothing is counted:
+     * all points are linked, and for 2 those that stay alone become noise. */
+    bool link_all;
+    weight_rule weighing;
+    int32_t *coarse_weights; /* in sorted order */
+    bitmap_word *full;       /* the points of sub-cells that alone are heavy enough */
+    grid_layout layout;
+    grid_extent *extent;
+    grid_tally *tally;
+
+    /* The sort's input, and then its output. Keys are 32 bits wide here if they fit. */
+    void *sort_keys;
+    int32_t *sort_rows;
+    ordered_points sorted; /* by key, then by row */
+    key_table table;       /* over the sorted points, and after packing over the nodes */
+    bitmap_word *core, *leaders;
+
+    /* Leaders in [0, nodes), followers in [nodes, cores), then the other points; each part in
+     * sorted order. In place of its key, a follower has its node. */
+    ordered_points packed;
+    int32_t nodes, cores;
+    int32_t *first_follower; /* of each node, and one entry past the last */
+
+    int32_t *parent;
+    int32_t *root;    /* a snapshot of the forest; at the end, each node's label */
+    uint32_t *lowest; /* for the root of a cluster, its lowest core row; else NO_FOUNDER */
+    bitmap_word *unfinished;
+    uint8_t *unfinished_rows; /* of each node, a bit for each row behind it */
+    int32_t *unfinished_nodes;
+    node_pair *heavy_pairs;
+    int32_t heavy_capacity;
+    crowd_tree crowds;
+
+    bitmap_word *founders; /* by input row: each cluster's lowest core point */
+    int32_t *verdicts;     /* by input row: see labels.h */
+} grid_state;
+
+/* A kernel that marks, and that the CPU runs on several items at once: see dbscan/grid/cpu_sweep.h. */
+#define SHOAL_TYPE_SWEEP shoal_mark_kernel
+
+#define GRID_KERNEL_LIST(X)                                                                        \
+    X(TEAM, widen_extent)                                                                          \
+    X(EACH, make_key)                                                                              \
+    X(EACH, gather_point)                                                                          \
+    X(EACH, check_key)                                                                             \
+    X(EACH, gather_weight)                                                                         \
+    X(EACH, mark_full_sub_cells)                                                                   \
+    X(SWEEP, is_heavy)                                                                             \
+    X(SWEEP, is_core)                                                                              \
+    X(MARK, is_leader)                                                                             \
+    X(EACH, pack_point)                                                                            \
+    X(EACH, point_entries_at_nodes)                                                                \
+    X(MARK, link_sample)                                                                           \
+    X(EACH, snapshot_root)                                                                         \
+    X(EACH, list_unfinished)                                                                       \
+    X(EACH, link_rest)                                                                             \
+    X(EACH, link_rest_by_row)                                                                      \
+    X(TEAM, link_heavy_pair)                                                                       \
+    X(EACH, box_node)                                                                              \
+    X(EACH, make_curve_key)                                                                        \
+    X(EACH, gather_follower)                                                                       \
+    X(EACH, box_branch)                                                                            \
+    X(EACH, link_by_tree)                                                                          \
+    X(EACH, lower_root)                                                                            \
+    X(EACH, mark_founder)                                                                          \
+    X(EACH, label_leader)                                                                          \
+    X(EACH, label_follower)                                                                        \
+    X(EACH, label_border)
+
+/* One table for each variant and back end. */
+typedef struct grid_kernels {
+    size_t point_bytes, box_bytes;
+    int rows_behind;
+    GRID_KERNEL_LIST(SHOAL_KERNEL_FIELD)
+} grid_kernels;

@@ -1,0 +1,71 @@
+/* The kernels of labels.h. Include a back end's launch header first. */
+#pragma once
+
+#include "dbscan/state.h"
+#include "primitives/union_find.h"
+
+/* Stopping at the threshold spares a giant cluster millions of atomics on one word. */
+SHOAL_FN void count_member(const label_state *state, int32_t i) {
+    const int32_t label = label_of_verdict(state->labels[i]);
+    if (label != NOISE && racy_load(&state->sizes[label]) < (uint32_t)state->min_cluster_size)
+        atomic_add(&state->sizes[label], 1U);
+}
+
+SHOAL_FN bool is_large_enough(const label_state *state, int32_t label) {
+    return state->sizes[label] >= (uint32_t)state->min_cluster_size;
+}
+
+SHOAL_FN void write_label(const label_state *state, int32_t i) {
+    const int32_t verdict = state->labels[i];
+    int32_t label = label_of_verdict(verdict);
+    if (state->kept && label != NOISE)
+        label = is_marked(state->kept, label) ? rank_of(state->kept, label) : NOISE;
+    state->labels[i] = label;
+    if (state->core)
+        state->core[i] =
+            (state->all_core && (!state->usable || is_marked(state->usable, i))) | (verdict >= 0);
+}
+
+/* ---- Seams ---- */
+
+SHOAL_FN void tell_core(const seam_state *seam, int32_t i) {
+    const int32_t row = seam->rows ? seam->rows[i] : i;
+    if (row < seam->first_ghost && (!seam->copied || is_marked(seam->copied, row)))
+        seam->core[row] = is_marked(seam->marks, i);
+}
+
+SHOAL_FN bool is_told_core(const seam_state *seam, int32_t i) {
+    const int32_t row = seam->rows ? seam->rows[i] : i;
+    return row < seam->first_ghost ? is_marked(seam->marks, i) : seam->core[row];
+}
+
+SHOAL_FN void relabel(const seam_state *seam, int32_t i) {
+    const int32_t label = seam->labels[i];
+    seam->labels[i] = choose(label == NOISE, NOISE, seam->new_labels[SHOAL_MAX(label, 0)]);
+}
+
+SHOAL_FN void copy_core_to_ghost(const seam_state *seam, int32_t ghost) {
+    seam->core[seam->first_ghost + ghost] = seam->core[seam->origins[ghost]];
+}
+
+SHOAL_FN void start_cluster(const seam_state *seam, int32_t label) {
+    seam->parent[label] = label;
+}
+
+SHOAL_FN void join_ghost(const seam_state *seam, int32_t ghost) {
+    const int32_t label = seam->labels[seam->first_ghost + ghost];
+    if (label != NOISE)
+        unite(seam->parent, label, seam->labels[seam->origins[ghost]]);
+}
+
+SHOAL_FN bool is_first_cluster(const seam_state *seam, int32_t label) {
+    return seam->parent[label] == label;
+}
+
+SHOAL_FN void number_cluster(const seam_state *seam, int32_t label) {
+    seam->numbers[label] = rank_of(seam->roots, find_root(seam->parent, label));
+}
+
+LABEL_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
+
+static const label_kernels label_kernel_table = {LABEL_KERNEL_LIST(SHOAL_TYPED_ENTRY)};

@@ -1,0 +1,48 @@
+/* What a DBSCAN method is given, and what it must deliver. */
+#pragma once
+
+#include "primitives/scan/lines.h"
+#include "space/space.h"
+
+/* Where the points are one part of a whole, and the last are ghosts from across its edges, a method
+ * stops twice to agree with the rest. All arrays are on the computing device. */
+typedef struct dbscan_seam {
+    /* Corrects the ghosts' core flags, a byte for each point. Not called if nothing was counted. */
+    void (*settle_cores)(shoal_context *, void *user, uint8_t *core);
+    /* Given the labels of the core points, returns a new label for each cluster. A border point
+     * then takes the lowest of those. `clusters` may be changed. */
+    const int32_t *(*settle_labels)(shoal_context *, void *user, int32_t *labels,
+                                    int32_t *clusters);
+    void *user;
+    int32_t first_ghost;
+    const bitmap_word *copied; /* the rows whose flags settle_cores reads; NULL for all */
+} dbscan_seam;
+
+typedef struct dbscan_problem {
+    input_points input;     /* at least one point, on the computing device */
+    const csr_state *graph; /* if not NULL, the input has only its count and weights */
+    const point_space *space;
+    double bound;
+    int32_t min_samples;
+    weight_rule weighing; /* in its place, if the input has weights */
+    const dbscan_seam *seam;
+    int32_t *verdicts; /* the result, one for each point: see dbscan/state.h */
+} dbscan_problem;
+
+/* The grid gives up on the metrics without squares if its keys cannot span the points. */
+enum { TOO_WIDE_FOR_GRID = -1 };
+
+/* Each returns the number of clusters. The first chooses among the next three, and takes points
+ * that are not yet wrapped into their box. So does shoal_dbscan_box. */
+int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem);
+int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem);
+int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem);
+int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *problem);
+int32_t shoal_dbscan_rows(shoal_context *context, const dbscan_problem *problem);
+
+/* A method's side of the seam. Its flags are in the order of `rows`, if it has such. Its count of
+ * clusters is on the device, and it may have labels of its own beside the verdicts. */
+void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, bitmap_word *core,
+                        const int32_t *rows);
+void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, int32_t *clusters,
+                         int32_t *own_labels, int32_t own_count);

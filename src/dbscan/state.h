@@ -1,0 +1,62 @@
+/* From a method's verdicts to labels and core flags: the last step of every DBSCAN method. And the
+ * seams, at which a method's points are one part of a whole. */
+#pragma once
+
+#include "core/kernel.h"
+
+enum { NOISE = -1 };
+
+/* A verdict holds a label and a core flag in one word, so that returning to input order takes one
+ * scattered write a point. It is the label of a core point, NOISE, or this for a border point. The
+ * function is its own inverse, and keeps NOISE. */
+SHOAL_HOST_FN int32_t flip_border(int32_t label) {
+    return -2 - label;
+}
+
+SHOAL_HOST_FN int32_t label_of_verdict(int32_t verdict) {
+    return verdict ^ ((verdict ^ flip_border(verdict)) & verdict >> 31);
+}
+
+typedef struct label_state {
+    int32_t *labels; /* verdicts in, labels out */
+    uint8_t *core;   /* NULL if not wanted */
+    bool all_core;
+    const bitmap_word *usable; /* the rows that `all_core` is for; NULL for all */
+    int32_t min_cluster_size;
+    uint32_t *sizes;   /* of each cluster, counted only as far as min_cluster_size */
+    bitmap_word *kept; /* the clusters that are large enough; NULL to keep all */
+} label_state;
+
+typedef struct seam_state {
+    /* A method's core flags, in its own order, and the same by row. */
+    const bitmap_word *marks;
+    const int32_t *rows; /* NULL if that is the rows' order */
+    uint8_t *core;
+    int32_t first_ghost;       /* the rows from here on are copies */
+    const bitmap_word *copied; /* the rows that they are copies of; NULL for any */
+
+    int32_t *labels;
+    const int32_t *new_labels; /* of each old one */
+
+    /* The ghosts of a periodic box, and the union-find of the clusters that they join. */
+    const int32_t *origins;
+    int32_t *parent, *numbers;
+    bitmap_word *roots;
+} seam_state;
+
+#define LABEL_KERNEL_LIST(X)                                                                       \
+    X(EACH, count_member, label_state)                                                             \
+    X(MARK, is_large_enough, label_state)                                                          \
+    X(EACH, write_label, label_state)                                                              \
+    X(EACH, tell_core, seam_state)                                                                 \
+    X(MARK, is_told_core, seam_state)                                                              \
+    X(EACH, relabel, seam_state)                                                                   \
+    X(EACH, copy_core_to_ghost, seam_state)                                                        \
+    X(EACH, start_cluster, seam_state)                                                             \
+    X(EACH, join_ghost, seam_state)                                                                \
+    X(MARK, is_first_cluster, seam_state)                                                          \
+    X(EACH, number_cluster, seam_state)
+
+typedef struct label_kernels {
+    LABEL_KERNEL_LIST(SHOAL_TYPED_FIELD)
+} label_kernels;

@@ -1,0 +1,38 @@
+/* The shapes of the scan kernels' blocks, which the plan must know too. */
+#pragma once
+
+#include "primitives/scan/job.h"
+#include "cuda/launch.cuh"
+
+enum {
+    VECTOR_BYTES = 16,
+    /* Larger flat tiles look back less often; smaller ones overlap more of the waiting. */
+    FLAT_THREADS = 256,
+    FLAT_ROUNDS = 8, /* vectors that a thread holds */
+    FLAT_BLOCKS_PER_SM = 3,
+    /* How far ahead to prefetch. Much further, and lines leave the L2 cache unused. */
+    PREFETCH_BYTES = 3 << 20,
+    KEYED_PREFETCH_BYTES = 2 << 20,
+    LINE_WARPS = 8,
+    LINE_BYTES_PER_THREAD = 64, /* in flight at once */
+    LINE_BLOCKS_PER_SM = 4,
+    FEW_LANE_VALUES = 4, /* for short lines, which would leave most of a thread's slots empty */
+};
+
+SHOAL_HOST_FN int64_t flat_tiles(const scan_job *job, int bytes) {
+    return divide_up(job->lines * job->length, FLAT_THREADS * FLAT_ROUNDS * VECTOR_BYTES / bytes);
+}
+
+/* A tile publishes its value in 32-bit pieces, each with the status in the same word. */
+SHOAL_HOST_FN constexpr int status_words(int bytes) {
+    return bytes / 4;
+}
+
+SHOAL_HOST_FN constexpr int many_lane_values(int bytes) {
+    return LINE_BYTES_PER_THREAD / bytes;
+}
+
+/* How many blocks it takes to hold all lines side by side. */
+SHOAL_HOST_FN int64_t line_groups(const scan_job *job) {
+    return divide_up(job->lines, job->lane_width * (LINE_WARPS / job->stacked_warps));
+}

@@ -1,0 +1,80 @@
+/* The program that numbers the tracks and lists their nodes. */
+#pragma once
+
+#include "tracks/links.h"
+
+enum {
+    /* A node finds its place by counting the members before it, which is quadratic in a track's
+     * size. Past this many comparisons a node, the driver sorts instead. */
+    COMPARISONS_PER_NODE = 64,
+};
+
+SHOAL_FN void write_offset(const tracks_state *state, int64_t track) {
+    const bitmap_word extent = state->sets.extents[track];
+    state->offsets[track] = extent.rank;
+    if (extent.bits > COMPARISONS_PER_NODE)
+        atomic_add64(&state->tally->comparisons, (uint64_t)extent.bits * extent.bits);
+}
+
+SHOAL_FN void gather_member(const tracks_state *state, int64_t node) {
+    if (state->sets.labels[node] == NO_SET)
+        return;
+    const int32_t place = place_of_member(&state->sets, node);
+    state->members[place] = (int32_t)node;
+    state->member_keys[place] = order_of(state, (int32_t)node);
+}
+
+SHOAL_FN void order_member(const tracks_state *state, int64_t item) {
+    const int32_t node = state->members[item];
+    const uint64_t key = state->member_keys[item];
+    const bitmap_word extent = state->sets.extents[state->sets.labels[node]];
+    int32_t place = extent.rank;
+    for (int32_t other = extent.rank; other < extent.rank + (int32_t)extent.bits; other++)
+        place += comes_before(state->member_keys[other], state->members[other], key, node);
+    state->nodes[place] = node;
+}
+
+SHOAL_STEP(write_offset, tracks_state)
+SHOAL_STEP(gather_member, tracks_state)
+SHOAL_STEP(order_member, tracks_state)
+
+/* Returns the fault to report: SHOAL_FAULT_UNSORTED leaves the lists to the driver. */
+SHOAL_FN uint64_t list_members(runner *run, const tracks_state *state, int32_t tracks,
+                               int32_t members) {
+    const int64_t nodes = state->graph.nodes;
+    if (tracks > state->track_room || members > state->node_room)
+        return fault_at(0, SHOAL_FAULT_ROOM);
+    if (is_leader(run))
+        state->offsets[tracks] = members;
+    RUN(run, write_offset, state, 0, tracks);
+    if (settled(run, &state->tally->comparisons) > (uint64_t)(COMPARISONS_PER_NODE * nodes))
+        return fault_at(0, SHOAL_FAULT_UNSORTED);
+    RUN(run, gather_member, state, 0, nodes);
+    RUN(run, order_member, state, 0, members);
+    return NO_FAULT;
+}
+
+/* Reports the tracks, and the nodes in them. */
+SHOAL_FN void group_tracks(runner *run, const tracks_state *state) {
+    uint64_t fault = *state->graph.frame.fault;
+    const set_counts found = number_sets(run, &state->sets, state->graph.nodes);
+    if (fault == NO_FAULT && state->offsets)
+        fault = list_members(run, state, found.sets, found.members);
+    if (is_leader(run))
+        send_report(&state->graph.frame, found.sets, found.members, fault);
+}
+
+SHOAL_PROGRAM(group_tracks, tracks_state)
+
+/* The keys of the driver's two stable sorts. Nodes in no track go last. */
+SHOAL_FN void key_by_order(const tracks_state *state, int32_t node) {
+    state->members[node] = node;
+    state->member_keys[node] = order_of(state, node);
+}
+
+SHOAL_FN void key_by_track(const tracks_state *state, int32_t item) {
+    state->member_keys[item] = (uint32_t)state->sets.labels[state->members[item]];
+}
+
+SHOAL_EACH(key_by_order, tracks_state)
+SHOAL_EACH(key_by_track, tracks_state)

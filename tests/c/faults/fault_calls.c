@@ -1,0 +1,394 @@
+/* The table of fault_support.h: each computing call, with the options that change its path. */
+#include <math.h>
+
+#include "core/context.h"
+#include "faults/fault_support.h"
+
+#define CONTEXT pointer(context, REQUIRED)
+#define GIVEN(value, need) struct_input(&(value), sizeof(value), sizeof(value), need)
+#define INFO(type, need) struct_output(sizeof(type), sizeof(type), sizeof(type), need)
+#define OPTIONS(call, name)                                                                        \
+    shoal_##call##_options name;                                                                   \
+    memset(&(name), 0, sizeof(name));                                                              \
+    shoal_##call##_options_init(&(name), sizeof(name))
+
+/* The variants of the calls on points, and of those on cells. */
+enum { BOX = 1, WEIGHTS = 2, GROUPS = 4, HOLES = 8, COSINE = 16, TREE = 32, PRODUCTS = 64 };
+enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024 };
+enum { SORTED, ONE_MODULE, UNSORTED, TIMED, IN_EVENT_LOOP };
+enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3 };
+
+static int64_t n;
+static double side;
+static struct {
+    shoal_array plane, holed, crowds, wide, weights, groups, labels, core;
+    shoal_array offsets, neighbors, edges, chain, scores, order, keys, values;
+    shoal_array module, channel0, channel1, scattered, activation, time, modules, shift;
+} the;
+
+static shoal_array new_array(shoal_dtype dtype, int64_t rows, int64_t columns) {
+    void *data = temporary((size_t)(rows * columns), sizeof(double));
+    return columns == 1 ? shoal_vector(data, dtype, rows)
+                        : shoal_matrix(data, dtype, rows, columns);
+}
+
+/* An array whose k-th element, row by row, is `value`. */
+#define FILL(name, type, dtype, rows, columns, value)                                              \
+    the.name = new_array(dtype, rows, columns);                                                    \
+    for (int64_t k = 0; k < (int64_t)(rows) * (columns); k++)                                      \
+    ((type *)the.name.data)[k] = (type)(value)
+
+void prepare_samples(int64_t count) {
+    n = count;
+    side = sqrt((double)n);
+    reserve_argument_memory((size_t)n * 256 + (1 << 20));
+    FILL(plane, float, SHOAL_FLOAT32, n, 2, random_uniform(0, side));
+    FILL(holed, double, SHOAL_FLOAT64, n, 3,
+         k % 50 == 7 ? NAN : random_uniform(0, cbrt((double)n)));
+    FILL(crowds, float, SHOAL_FLOAT32, n, 2, random_uniform(0, 0.1) + 0.8 * (double)(k / 2 % 2));
+    FILL(wide, double, SHOAL_FLOAT64, n, WIDE, random_uniform(0, pow((double)n, 1.0 / WIDE)));
+    FILL(weights, double, SHOAL_FLOAT64, n, 1, random_uniform(0, 3));
+    FILL(groups, int64_t, SHOAL_INT64, n, 1, random_below(2) << 40);
+    FILL(labels, int32_t, SHOAL_INT32, n, 1, random_below(40) - 1 + (k == 0));
+    FILL(core, bool, SHOAL_BOOL, n, 1, k % 3 == 0);
+    FILL(offsets, int64_t, SHOAL_INT64, n + 1, 1, k * DEGREE);
+    FILL(neighbors, int32_t, SHOAL_INT32, n *DEGREE, 1,
+         k % DEGREE * (n / DEGREE) + random_below(n / DEGREE));
+    FILL(edges, int64_t, SHOAL_INT64, 2, n, random_below(n));
+    FILL(chain, int32_t, SHOAL_INT32, 2, n, (k + k / n) % n);
+    FILL(scores, float, SHOAL_FLOAT32, n, 1, random_uniform(0.2, 1));
+    FILL(order, double, SHOAL_FLOAT64, n, 1, random_uniform(0, 1));
+    FILL(keys, int32_t, SHOAL_INT32, n, 1, k / 7);
+    FILL(values, int16_t, SHOAL_INT16, n, 3, random_below(100));
+    FILL(module, uint64_t, SHOAL_UINT64, n, 1, k *MODULES / n);
+    FILL(channel0, int32_t, SHOAL_INT32, n, 1, k % 40 * 2 + random_below(2));
+    FILL(channel1, int16_t, SHOAL_INT16, n, 1, k / 40);
+    FILL(scattered, int16_t, SHOAL_INT16, n, 1, random_below(n / 40));
+    FILL(activation, float, SHOAL_FLOAT32, n, 1, 1 + random_below(9));
+    FILL(time, int64_t, SHOAL_INT64, n, 1, random_below(10));
+    FILL(modules, int32_t, SHOAL_INT32, MODULES, 1, k);
+    FILL(shift, float, SHOAL_FLOAT32, MODULES, 2, k % 3);
+}
+
+static const shoal_array *vector_out(shoal_dtype dtype, int64_t length, presence need) {
+    return output(shoal_vector(NULL, dtype, length), need);
+}
+
+/* ---- Points ---- */
+
+static const shoal_array *points_for(int variant, presence need) {
+    context->forced_method = variant & PRODUCTS ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
+    return input(variant & (TREE | PRODUCTS) ? the.wide
+                 : variant & HOLES           ? the.holed
+                 : variant & CROWDS          ? the.crowds
+                                             : the.plane,
+                 need);
+}
+
+static const shoal_space *space_for(int variant) {
+    static double box[2];
+    box[0] = box[1] = side - 1;
+    shoal_space space = {.size = sizeof space,
+                         .metric = variant & COSINE ? SHOAL_METRIC_COSINE : SHOAL_METRIC_EUCLIDEAN,
+                         .on_nan = variant & HOLES ? SHOAL_NAN_IS_NOISE : SHOAL_NAN_IS_ERROR,
+                         .box = variant & BOX ? box : NULL,
+                         .box_axes = variant & BOX ? 2 : 0};
+    if (variant & GROUPS)
+        space.groups = input(the.groups, variant & QUERIES ? REQUIRED : OPTIONAL);
+    if (variant & GROUPS && variant & QUERIES)
+        space.query_groups = input(the.groups, REQUIRED);
+    return variant & (BOX | GROUPS | HOLES | COSINE) ? GIVEN(space, OPTIONAL) : NULL;
+}
+
+static const shoal_dbscan_options *dbscan_options(int variant) {
+    OPTIONS(dbscan, options);
+    options.eps = variant & COSINE ? 1e-7 : 1;
+    options.min_samples = 4;
+    options.min_cluster_size = 6;
+    options.core = vector_out(SHOAL_BOOL, n, OPTIONAL);
+    options.space = space_for(variant);
+    options.weights = variant & WEIGHTS ? input(the.weights, OPTIONAL) : NULL;
+    return struct_input(&options, sizeof options, offsetof(shoal_dbscan_options, space), REQUIRED);
+}
+
+static shoal_dbscan_info *dbscan_info(void) {
+    const size_t oldest = offsetof(shoal_dbscan_info, points_held);
+    return struct_output(sizeof(shoal_dbscan_info), oldest, oldest, OPTIONAL);
+}
+
+static shoal_status dbscan(int variant) {
+    return shoal_dbscan(CONTEXT, points_for(variant, REQUIRED), dbscan_options(variant),
+                        vector_out(SHOAL_INT32, n, REQUIRED), dbscan_info());
+}
+
+static shoal_status dbscan_graph(int variant) {
+    return shoal_dbscan_graph(CONTEXT, input(the.offsets, REQUIRED), input(the.neighbors, REQUIRED),
+                              dbscan_options(variant), vector_out(SHOAL_INT32, n, REQUIRED),
+                              dbscan_info());
+}
+
+static shoal_status predict(int variant) {
+    OPTIONS(predict, options);
+    options.eps = 1;
+    options.space = space_for(variant | QUERIES);
+    return shoal_predict(CONTEXT, points_for(variant, REQUIRED), input(the.labels, REQUIRED),
+                         input(the.core, REQUIRED), points_for(variant, REQUIRED),
+                         GIVEN(options, REQUIRED), vector_out(SHOAL_INT32, n, REQUIRED));
+}
+
+static const shoal_k_options *k_options(int variant) {
+    OPTIONS(k, options);
+    options.space = space_for(variant);
+    return GIVEN(options, REQUIRED);
+}
+
+static shoal_status k_distances(int variant) {
+    return shoal_k_distances(CONTEXT, points_for(variant, REQUIRED), k_options(variant),
+                             vector_out(SHOAL_FLOAT64, n, REQUIRED));
+}
+
+static shoal_status suggest_eps(int variant) {
+    return shoal_suggest_eps(CONTEXT, points_for(variant, REQUIRED), k_options(variant),
+                             vector_out(SHOAL_FLOAT64, SHOAL_EPS_SAMPLE, OPTIONAL),
+                             INFO(shoal_eps_info, REQUIRED));
+}
+
+static shoal_status summarize(int variant) {
+    OPTIONS(summary, options);
+    options.space = space_for(variant);
+    options.weights = variant & WEIGHTS ? input(the.weights, OPTIONAL) : NULL;
+    shoal_summary *found =
+        struct_output(sizeof *found, sizeof *found, offsetof(shoal_summary, cluster), REQUIRED);
+    shoal_context *given = CONTEXT;
+    const shoal_status status =
+        shoal_summarize(given, points_for(variant, REQUIRED), input(the.labels, REQUIRED),
+                        GIVEN(options, REQUIRED), found);
+    if (!given || !found || found->size < sizeof *found)
+        return status;
+    shoal_buffer *columns[] = {found->cluster, found->sizes, found->weight, found->centroid,
+                               found->lower,   found->upper, found->radius, found->representative};
+    for (int k = 0; k < COUNT_OF(columns); k++)
+        take_buffer(columns[k], status);
+    return status;
+}
+
+static shoal_status radius_graph(int variant) {
+    OPTIONS(radius, options);
+    options.radius = 1;
+    options.max_neighbors = variant & NEAREST ? 2 : INT64_MAX;
+    options.queries = variant & QUERIES ? points_for(variant, OPTIONAL) : NULL;
+    options.space = space_for(variant);
+    const shoal_radius_options *given =
+        struct_input(&options, sizeof options, offsetof(shoal_radius_options, space), REQUIRED);
+    const shoal_array *points = points_for(variant, REQUIRED);
+    shoal_radius_info *info = INFO(shoal_radius_info, OPTIONAL);
+    if (variant & DEGREES)
+        return shoal_radius_degrees(CONTEXT, points, given, vector_out(SHOAL_INT32, n, REQUIRED),
+                                    info);
+    shoal_buffer *neighbors = NULL, *distances = NULL, **wanted = pointer(&distances, OPTIONAL);
+    const shoal_status status =
+        shoal_radius_graph(CONTEXT, points, given, vector_out(SHOAL_INT64, n + 1, REQUIRED),
+                           pointer(&neighbors, REQUIRED), wanted, info);
+    take_buffer(neighbors, status);
+    if (wanted)
+        take_buffer(distances, status);
+    return status;
+}
+
+/* ---- Graphs ---- */
+
+static shoal_status graph_edges(int each_pair_once) {
+    shoal_buffer *edges = NULL;
+    const shoal_status status =
+        shoal_graph_edges(CONTEXT, input(the.offsets, REQUIRED), input(the.neighbors, REQUIRED),
+                          each_pair_once, pointer(&edges, REQUIRED));
+    take_buffer(edges, status);
+    return status;
+}
+
+static shoal_status count(int of_runs) {
+    int64_t found = 0;
+    const shoal_status status = (of_runs ? shoal_count_runs : shoal_count_nodes)(
+        CONTEXT, input(of_runs ? the.keys : the.edges, REQUIRED), pointer(&found, REQUIRED));
+    take_number(found);
+    return status;
+}
+
+static shoal_status components(int variant) {
+    const shoal_array *edges = input(the.edges, REQUIRED),
+                      *labels = vector_out(SHOAL_INT32, n, REQUIRED);
+    if (variant != IN_EVENT_LOOP)
+        return shoal_connected_components(CONTEXT, edges, labels,
+                                          INFO(shoal_components_info, OPTIONAL));
+    const shoal_status status = shoal_reserve_graphs(CONTEXT, n);
+    return status ? status
+                  : shoal_connected_components_async(CONTEXT, edges, labels, NULL, NULL,
+                                                     outcome_on_device());
+}
+
+static const shoal_features *features(void) {
+    const shoal_features some = {sizeof some, 1, input(the.values, REQUIRED),
+                                 output(the.values, REQUIRED)};
+    return GIVEN(some, OPTIONAL);
+}
+
+static shoal_status remove_nodes(int variant) {
+    const shoal_array *edges = input(the.edges, REQUIRED),
+                      *renumbered = output(the.edges, REQUIRED),
+                      *kept = vector_out(SHOAL_INT64, n, OPTIONAL);
+    if (variant != IN_EVENT_LOOP)
+        return shoal_remove_unused_nodes(CONTEXT, edges, n, renumbered, kept, features(),
+                                         INFO(shoal_kept_info, OPTIONAL));
+    const shoal_status status = shoal_reserve_graphs(CONTEXT, n);
+    return status ? status
+                  : shoal_remove_unused_nodes_async(CONTEXT, edges, n, renumbered, kept, features(),
+                                                    NULL, NULL, outcome_on_device());
+}
+
+static shoal_status cut_edges(int tenths) {
+    return shoal_cut_edges(CONTEXT, input(the.edges, REQUIRED), input(the.scores, REQUIRED),
+                           tenths / 10.0, output(the.edges, OPTIONAL), output(the.scores, OPTIONAL),
+                           features(), INFO(shoal_kept_info, OPTIONAL));
+}
+
+static shoal_status tracks(int variant) {
+    OPTIONS(track, options);
+    options.method = variant == LONG_TRACKS ? SHOAL_TRACKS_COMPONENTS : (shoal_track_method)variant;
+    options.cut = variant == LONG_TRACKS ? 0 : 0.5;
+    options.order = input(the.order, variant == SHOAL_TRACKS_WALK ? REQUIRED : OPTIONAL);
+    options.offsets = vector_out(SHOAL_INT64, n + 1, REQUIRED);
+    options.nodes = vector_out(SHOAL_INT32, n, REQUIRED);
+    return shoal_build_tracks(
+        CONTEXT, input(variant == LONG_TRACKS ? the.chain : the.edges, REQUIRED),
+        input(the.scores, OPTIONAL), GIVEN(options, REQUIRED), vector_out(SHOAL_INT32, n, REQUIRED),
+        INFO(shoal_track_info, OPTIONAL));
+}
+
+/* ---- Cells ---- */
+
+/* A zero stride may leave one cluster, so only the first is sure to be defined. */
+static const shoal_array *measurement(shoal_dtype dtype) {
+    return output_head(shoal_vector(NULL, dtype, n), OPTIONAL, 1);
+}
+
+static shoal_status cluster_cells(int variant, const shoal_detector *detector) {
+    const shoal_cells cells = {sizeof cells,
+                               variant == ONE_MODULE ? NULL : input(the.module, OPTIONAL),
+                               input(the.channel0, REQUIRED),
+                               input(variant == UNSORTED ? the.scattered : the.channel1, OPTIONAL),
+                               input(the.activation, OPTIONAL),
+                               variant == TIMED ? input(the.time, REQUIRED) : NULL};
+    const shoal_measurements wanted = {.size = sizeof wanted,
+                                       .charge = measurement(SHOAL_FLOAT32),
+                                       .n_cells = measurement(SHOAL_INT32),
+                                       .time = variant == TIMED ? measurement(SHOAL_INT64) : NULL};
+    OPTIONS(cell, options);
+    options.detector = detector;
+    options.time_window = variant == TIMED ? 4 : INFINITY;
+    if (variant == UNSORTED) {
+        options.offsets = output_head(the.offsets, REQUIRED, 2);
+        options.members = vector_out(SHOAL_INT32, n, REQUIRED);
+    }
+    const shoal_array *labels = vector_out(SHOAL_INT32, n, REQUIRED);
+    if (variant != IN_EVENT_LOOP)
+        return shoal_cluster_cells(CONTEXT, GIVEN(cells, REQUIRED), GIVEN(options, REQUIRED),
+                                   labels, GIVEN(wanted, OPTIONAL),
+                                   INFO(shoal_cell_info, OPTIONAL));
+    const shoal_status status = shoal_reserve_cells(CONTEXT, n, detector);
+    return status ? status
+                  : shoal_cluster_cells_async(CONTEXT, GIVEN(cells, REQUIRED),
+                                              GIVEN(options, REQUIRED), labels,
+                                              GIVEN(wanted, OPTIONAL), NULL, outcome_on_device());
+}
+
+static shoal_status cells(int variant) {
+    const shoal_design design = {{{SIDE, 0, 1, NULL}, {SIDE, 0, 1, NULL}}};
+    const shoal_detector_description description = {.size = sizeof description,
+                                                    .n_designs = 1,
+                                                    .designs = pointer(&design, REQUIRED),
+                                                    .modules = input(the.modules, REQUIRED),
+                                                    .shift = input(the.shift, OPTIONAL)};
+    shoal_detector *detector = NULL;
+    shoal_status status =
+        shoal_detector_create(CONTEXT, GIVEN(description, REQUIRED), pointer(&detector, REQUIRED));
+    CHECK((detector != NULL) == (status == SHOAL_OK));
+    if (detector)
+        status = cluster_cells(variant, detector);
+    shoal_detector_destroy(detector);
+    return status;
+}
+
+/* ---- Scans ---- */
+
+static shoal_status scan(int axis) {
+    OPTIONS(scan, options);
+    options.axis = axis;
+    options.keys = axis == 0 ? input(the.keys, OPTIONAL) : NULL;
+    return shoal_scan(CONTEXT, input(the.values, REQUIRED), GIVEN(options, REQUIRED),
+                      output(shoal_matrix(NULL, SHOAL_INT32, n, 3), REQUIRED));
+}
+
+static shoal_status reduce(int op) {
+    OPTIONS(reduce, options);
+    options.op = (shoal_operator)op;
+    int64_t runs = 0;
+    const shoal_status status = shoal_reduce_by_key(
+        CONTEXT, input(the.keys, REQUIRED), input(the.values, REQUIRED), GIVEN(options, REQUIRED),
+        output(the.keys, REQUIRED), output(shoal_matrix(NULL, SHOAL_INT32, n, 3), REQUIRED),
+        pointer(&runs, REQUIRED));
+    take_number(runs);
+    return status;
+}
+
+static shoal_status copy(int variant) {
+    const shoal_array values = variant & TREE ? the.wide : the.plane;
+    return shoal_copy(CONTEXT, input(values, REQUIRED), output(values, REQUIRED));
+}
+
+#define CALL(function, variant, kind) {#function " " #variant, function, variant, kind}
+
+const sample_call sample_calls[] = {
+    CALL(dbscan, 0, MAY_PICK_GPU),
+    CALL(dbscan, BOX | WEIGHTS | GROUPS, MAY_PICK_GPU),
+    CALL(dbscan, HOLES, PLAIN_CALL),
+    CALL(dbscan, CROWDS, PLAIN_CALL),
+    CALL(dbscan, COSINE, PLAIN_CALL),
+    CALL(dbscan, TREE | WEIGHTS, PLAIN_CALL),
+    CALL(dbscan, PRODUCTS, PLAIN_CALL),
+    CALL(dbscan_graph, WEIGHTS, PLAIN_CALL),
+    CALL(predict, BOX | GROUPS, MAY_PICK_GPU),
+    CALL(predict, HOLES, PLAIN_CALL),
+    CALL(predict, PRODUCTS, PLAIN_CALL),
+    CALL(k_distances, 0, MAY_PICK_GPU),
+    CALL(k_distances, HOLES | GROUPS, PLAIN_CALL),
+    CALL(suggest_eps, BOX, MAY_PICK_GPU),
+    CALL(summarize, BOX | WEIGHTS, PLAIN_CALL),
+    CALL(summarize, TREE | COSINE, PLAIN_CALL),
+    CALL(radius_graph, 0, MAY_PICK_GPU),
+    CALL(radius_graph, QUERIES | NEAREST | BOX | GROUPS, PLAIN_CALL),
+    CALL(radius_graph, PRODUCTS | NEAREST, PLAIN_CALL),
+    CALL(radius_graph, DEGREES, MAY_PICK_GPU),
+    CALL(graph_edges, false, PLAIN_CALL),
+    CALL(graph_edges, true, PLAIN_CALL),
+    CALL(count, false, PLAIN_CALL),
+    CALL(count, true, PLAIN_CALL),
+    CALL(components, 0, PLAIN_CALL),
+    CALL(components, IN_EVENT_LOOP, ASYNCHRONOUS),
+    CALL(remove_nodes, 0, PLAIN_CALL),
+    CALL(remove_nodes, IN_EVENT_LOOP, ASYNCHRONOUS),
+    CALL(cut_edges, 5, PLAIN_CALL),
+    CALL(tracks, SHOAL_TRACKS_COMPONENTS, PLAIN_CALL),
+    CALL(tracks, SHOAL_TRACKS_JUNCTIONS, PLAIN_CALL),
+    CALL(tracks, SHOAL_TRACKS_WALK, PLAIN_CALL),
+    CALL(tracks, LONG_TRACKS, PLAIN_CALL),
+    CALL(cells, SORTED, PLAIN_CALL),
+    CALL(cells, ONE_MODULE, PLAIN_CALL),
+    CALL(cells, UNSORTED, PLAIN_CALL),
+    CALL(cells, TIMED, MAY_PICK_GPU),
+    CALL(cells, IN_EVENT_LOOP, ASYNCHRONOUS),
+    CALL(scan, 0, PLAIN_CALL),
+    CALL(scan, 1, PLAIN_CALL),
+    CALL(reduce, SHOAL_OP_MAX, PLAIN_CALL),
+    CALL(copy, TREE, PLAIN_CALL),
+};
+const int sample_call_count = COUNT_OF(sample_calls);
