@@ -7,6 +7,8 @@ project(shoal VERSION ${version} LANGUAGES C
 
 set(SHOAL_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO where nvcc is found")
 set(SHOAL_MPI OFF CACHE STRING "Build libshoal_mpi: ON, OFF, or AUTO where MPI is found")
+set(SHOAL_ISAS all CACHE STRING
+    "The CPU's instruction sets to build for: all, or native for this machine's best alone")
 set(SHOAL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 option(SHOAL_TESTS "Build the C tests, examples and native benchmarks" OFF)
 option(SHOAL_WERROR "Treat warnings as errors" OFF)

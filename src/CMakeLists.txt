@@ -1,95 +1,68 @@
-find_package(Threads REQUIRED)
-set(system_libraries Threads::Threads m)
-set(objects "")
+include(${PROJECT_SOURCE_DIR}/cmake/builds.cmake)
 
-# Compiles SOURCES once more, with their own DEFINITIONS and OPTIONS, for both libraries.
-function(shoal_objects name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEFINITIONS;OPTIONS")
-  add_library(${name} OBJECT ${arg_SOURCES})
-  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/include .)
-  target_compile_definitions(${name} PRIVATE ${arg_DEFINITIONS})
-  target_compile_options(${name} PRIVATE ${arg_OPTIONS})
-  # The linter takes each build in the compilation database, and a few cover all branches.
-  if(name MATCHES "^shoal_(grid|scan)_" AND NOT name MATCHES
-     "avx2_(32_3|word32_least|complex128_mul)|baseline_(sliced_2|float64_add)")
-    set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  endif()
-  set(objects ${objects} $<TARGET_OBJECTS:${name}> PARENT_SCOPE)
-endfunction()
-
-# The grid kernels of one build, for each variant: see dbscan/grid/point.h.
-macro(shoal_grid_objects build source)
-  foreach(kind 32 64 sliced)
-    string(REPLACE sliced 64 bits ${kind})
-    foreach(axes 2 3)
-      set(table shoal_grid_${build}_${kind}_${axes})
-      shoal_objects(${table} SOURCES ${source} OPTIONS ${ARGN} DEFINITIONS GRID_TABLE=${table}
-                    GRID_BITS=${bits} GRID_AXES=${axes} GRID_SLICED=$<STREQUAL:${kind},sliced>)
-    endforeach()
-  endforeach()
-endmacro()
-
-# The scan kernels of one build, for each value type and rule.
-macro(shoal_scan_objects build source)
-  foreach(type word32 word64 float32 float64 complex64 complex128)
-    string(REGEX MATCH "([a-z]+)([0-9]+)" unused ${type})
-    string(TOUPPER ${CMAKE_MATCH_1} kind)
-    set(part_bits ${CMAKE_MATCH_2})
-    if(kind STREQUAL "COMPLEX")
-      math(EXPR part_bits "${part_bits} / 2")
-    endif()
-    foreach(rule add mul least)
-      string(TOUPPER ${rule} rule_macro)
-      set(kernel shoal_scan_${build}_${type}_${rule})
-      shoal_objects(${kernel} SOURCES ${source} OPTIONS ${ARGN} DEFINITIONS
-                    SCAN_${kind} SCAN_${rule_macro} SCAN_PART_BITS=${part_bits} SCAN_KERNEL=${kernel})
-    endforeach()
-  endforeach()
-endmacro()
-
-shoal_objects(shoal_host SOURCES
-  core/array.c core/buffer.c core/call.c core/context.c core/device.c core/event_loop.c
-  core/scratch.c core/sized.c core/staging.c core/values.c
-  cpu/runtime.c primitives/key_table/cpu.c core/pool.c primitives/scan/cpu_pieces.c primitives/sort/cpu.c
-  cells/arrays.c cells/sorts.c cells/cells.c cells/detector.c
-  graph/compaction.c graph/components.c graph/edges.c graph/features.c tracks/tracks.c
-  core/copy.c dbscan/dbscan.c dbscan/grid/grid.c dbscan/search.c
-  dbscan/box.c space/groups.c neighbors/k_distances.c dbscan/predict.c dbscan/seams.c space/space.c
-  summary/summary.c space/weights.c
-  primitives/csr/csr.c space/points.c neighbors/radius_graph.c neighbors/search.c neighbors/sample.c neighbors/tree.c
-  dbscan/grid/layout.c scan/reduce_by_key.c scan/scan.c primitives/scan/arrays.c primitives/scan/lines.c
-  ranks/dbscan.c ranks/merge.c ranks/regions.c ranks/share.c ranks/tables.c ranks/team.c)
-
-set(cpu_builds baseline)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  list(APPEND cpu_builds avx2 avx512)
-  set(avx2_options -mavx2 -mfma -mbmi -mbmi2)
-  # Its masks and registers help, but 64-byte vectors lower the clock of some Xeons.
-  set(avx512_options ${avx2_options} -mavx512f -mavx512vl -mavx512dq -mavx512bw
-                     -mprefer-vector-width=256)
+shoal_sources(core array.c buffer.c call.c context.c copy.c device.c event_loop.c pool.c scratch.c
+                   sized.c staging.c values.c)
+shoal_sources(cpu runtime.c)
+if(SHOAL_HAS_CUDA)
+  shoal_sources(cuda cooperative.cu devices.cu mailbox.cu memory.cu watch.cu)
+else()
+  shoal_sources(cuda absent.c)
 endif()
-foreach(build ${cpu_builds})
-  # Scans wait for memory, so AVX-512 shares those of AVX2.
-  string(REPLACE avx512 avx2 scan_build ${build})
-  if(build STREQUAL scan_build)
-    shoal_scan_objects(${build} primitives/scan/cpu.c ${${build}_options})
-  endif()
-  shoal_objects(shoal_${build} SOURCES cpu/backend.c OPTIONS ${${build}_options}
-                DEFINITIONS SHOAL_BUILD=${build} SHOAL_SCAN_BUILD=${scan_build})
-  shoal_grid_objects(${build} dbscan/grid/cpu.c ${${build}_options})
+
+shoal_sources(primitives bitmap_ranks.c)
+shoal_folder(primitives/csr csr.c)
+shoal_folder(primitives/key_table)
+shoal_folder(primitives/sort sort.c)
+shoal_sources(primitives/scan arrays.c cpu_pieces.c cuda_plan.cu lines.c)
+shoal_folder(space groups.c points.c space.c weights.c)
+
+shoal_folder(scan checks.c reduce_by_key.c scan.c)
+shoal_folder(graph compaction.c components.c edges.c features.c pairs.c)
+shoal_folder(tracks tracks.c)
+shoal_folder(cells arrays.c cells.c cuda_tiles.cu detector.c sorts.c)
+shoal_folder(neighbors k_distances.c radius_graph.c sample.c search.c tree.c)
+shoal_folder(dbscan box.c dbscan.c predict.c seams.c search.c)
+shoal_sources(dbscan/grid grid.c layout.c)
+shoal_folder(summary summary.c)
+shoal_sources(ranks dbscan.c merge.c regions.c share.c tables.c team.c)
+
+# The variants of dbscan/grid/point.h.
+foreach(kind 32 64 sliced)
+  string(REPLACE sliced 64 bits ${kind})
+  foreach(axes 2 3)
+    shoal_kernels(dbscan/grid grid_${kind}_${axes} LINTED "avx2_grid_32_3|baseline_grid_sliced_2"
+                  DEFINITIONS GRID_TABLE=grid_${kind}_${axes} GRID_BITS=${bits} GRID_AXES=${axes}
+                              GRID_SLICED=$<STREQUAL:${kind},sliced>)
+  endforeach()
 endforeach()
 
+# The variants of primitives/scan/algebra.h. Scans wait for memory, so AVX-512 shares those of AVX2.
+string(REPLACE avx512 avx2 scan_builds "${cpu_builds}")
+list(REMOVE_DUPLICATES scan_builds)
+string(REPLACE =avx512 =avx2 scan_stand_ins "${stand_ins}")
+set_source_files_properties(primitives/scan/lines.c PROPERTIES COMPILE_DEFINITIONS "${scan_stand_ins}")
+foreach(type word32 word64 float32 float64 complex64 complex128)
+  string(REGEX MATCH "([a-z]+)([0-9]+)" unused ${type})
+  string(TOUPPER ${CMAKE_MATCH_1} kind)
+  set(part_bits ${CMAKE_MATCH_2})
+  if(kind STREQUAL "COMPLEX")
+    math(EXPR part_bits "${part_bits} / 2")
+  endif()
+  foreach(rule add mul least)
+    string(TOUPPER ${rule} rule_macro)
+    shoal_kernels(primitives/scan scan_${type}_${rule} BUILDS ${scan_builds}
+                  LINTED "avx2_scan_(word32_least|complex128_mul)|baseline_scan_float64_add"
+                  DEFINITIONS SCAN_TABLE=scan_${type}_${rule} SCAN_${kind} SCAN_${rule_macro}
+                              SCAN_PART_BITS=${part_bits})
+  endforeach()
+endforeach()
+
+find_package(Threads REQUIRED)
+set(system_libraries Threads::Threads m)
 if(SHOAL_HAS_CUDA)
-  shoal_objects(shoal_cuda SOURCES
-    cuda/backend.cu cells/cuda_tiles.cu cells/cuda.cu
-    cuda/cooperative.cu graph/cuda.cu primitives/key_table/cuda.cu cuda/mailbox.cu cuda/memory.cu
-    cuda/devices.cu primitives/scan/cuda_plan.cu neighbors/cuda.cu primitives/sort/cuda.cu space/cuda.cu cuda/watch.cu)
-  shoal_scan_objects(cuda primitives/scan/cuda.cu)
-  shoal_grid_objects(cuda dbscan/grid/cuda.cu)
-  list(APPEND system_libraries CUDA::cudart_static stdc++)
-else()
-  shoal_objects(shoal_cuda SOURCES cuda/absent.c)
+  list(APPEND system_libraries CUDA::cudart_static stdc++ ${CMAKE_DL_LIBS})
 endif()
+get_property(objects DIRECTORY PROPERTY SHOAL_OBJECTS)
 
 add_library(shoal SHARED ${objects})
 add_library(shoal_static STATIC ${objects})
@@ -114,4 +87,24 @@ if(SHOAL_HAS_MPI)
   target_link_libraries(shoal_mpi PUBLIC shoal MPI::MPI_C)
   set_target_properties(shoal_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                              INSTALL_RPATH $ORIGIN)
+endif()
+
+# `cmake --build . --target headers` checks that every header compiles alone.
+file(GLOB_RECURSE headers RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.h *.cuh)
+add_library(headers OBJECT EXCLUDE_FROM_ALL)
+foreach(header ${headers})
+  string(REGEX REPLACE "\\.h$" ".c" source alone/${header})
+  string(REGEX REPLACE "\\.cuh$" ".cu" source ${source})
+  if((SHOAL_HAS_CUDA OR header MATCHES "\\.h$") AND (SHOAL_HAS_MPI OR NOT header MATCHES "^mpi/"))
+    file(CONFIGURE OUTPUT ${source} CONTENT "#include \"${header}\"\n")
+    target_sources(headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${source})
+  endif()
+endforeach()
+target_include_directories(headers PRIVATE ${PROJECT_SOURCE_DIR}/include .)
+target_compile_options(headers PRIVATE
+  "$<$<COMPILE_LANGUAGE:C>:-O0;-Wno-unused;-Werror=implicit-function-declaration>"
+  $<$<COMPILE_LANGUAGE:CUDA>:-w>)
+set_target_properties(headers PROPERTIES EXPORT_COMPILE_COMMANDS OFF CUDA_ARCHITECTURES 75-virtual)
+if(SHOAL_HAS_MPI)
+  target_link_libraries(headers PRIVATE MPI::MPI_C)
 endif()

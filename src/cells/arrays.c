@@ -1,9 +1,9 @@
 /* Checking the arguments of shoal_cluster_cells. */
 #include <inttypes.h>
 
+#include "cells/cells.h"
 #include "core/array.h"
 #include "core/sized.h"
-#include "cells/cells.h"
 
 static const struct {
     const char *name;

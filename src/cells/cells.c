@@ -4,10 +4,12 @@
 
 #include <inttypes.h>
 
+#include "cells/detector.h"
 #include "core/array.h"
 #include "core/sized.h"
 #include "core/staging.h"
-#include "cells/detector.h"
+
+#define CELL_LOOP "shoal_reserve_cells"
 
 /* What a GPU saves one thread on a cell that must be sorted. On sorted cells the bus eats
  * the gain. */
@@ -87,28 +89,27 @@ static program_report run(shoal_context *context, shoal_kernel *program, cells_s
 
 /* An asynchronous call queues every program, and each sees on the device whether it is needed. */
 static program_report find_clusters(shoal_context *context, cell_job *job) {
-    const shoal_backend *backend = context->backend;
     cells_state *state = &job->state;
     program_report report = {.fault = fault_at(0, SHOAL_FAULT_UNSORTED)};
     if (!state->timed) {
         shoal_call_phase(context, "tiles", 0.05);
-        report = run(context, backend->cluster_in_tiles, state);
+        report = run(context, KERNELS(context, cell_kernels)->cluster_in_tiles, state);
         state->tiles_ran = true;
         if ((context->asynchronous || report.second_count != TILES_DONE) &&
             place_the_rest(context, job)) {
             shoal_call_phase(context, "general", 0);
-            report = run(context, backend->cells->cluster_any_cells, state);
+            report = run(context, KERNELS(context, cell_kernels)->cluster_any_cells, state);
         }
     }
     if (fault_kind(report.fault) == SHOAL_FAULT_UNSORTED && place_the_rest(context, job) &&
         shoal_sort_cells(context, state)) {
         state->tiles_ran = false;
         shoal_call_phase(context, "general", 0);
-        report = run(context, backend->cells->cluster_any_cells, state);
+        report = run(context, KERNELS(context, cell_kernels)->cluster_any_cells, state);
     }
     if (report.fault == NO_FAULT && state->in[CELL_TIME].data && place_the_rest(context, job)) {
         shoal_call_phase(context, "times", 0);
-        report = run(context, backend->cells->find_earliest, state);
+        report = run(context, KERNELS(context, cell_kernels)->find_earliest, state);
     }
     return report;
 }
@@ -142,7 +143,7 @@ static void cluster(shoal_context *context, const cell_problem *problem, cell_jo
             state->out[k] = staged[k].data;
             state->wants_details |= k < OUT_LOCAL || k > OUT_DIAMETER;
         }
-    job->tile_bytes = context->backend->cell_tile_bytes(context, state->count);
+    job->tile_bytes = KERNELS(context, cell_kernels)->tile_bytes(context, state->count);
     if (!shoal_place_planned(context, CELL_LOOP,
                              context->asynchronous ? plan_everything : plan_tiles, job))
         return;
@@ -199,14 +200,14 @@ shoal_status shoal_reserve_cells(shoal_context *context, int64_t max_cells,
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
     if (shoal_check_count(context, "max_cells", max_cells) && shoal_begin_reserving(context)) {
-        const shoal_backend *backend = context->backend;
-        cell_job largest = {.state.count = (int32_t)max_cells,
-                            .tile_bytes = backend->cell_tile_bytes(context, (int32_t)max_cells)};
+        cell_job largest = {
+            .state.count = (int32_t)max_cells,
+            .tile_bytes = KERNELS(context, cell_kernels)->tile_bytes(context, (int32_t)max_cells)};
         shoal_set_aside(context, CELL_LOOP, shoal_measure_plan(plan_everything, &largest));
         shoal_detector_tables(context, detector);
-        backend->cluster_in_tiles(context, NULL, 0);
-        backend->cells->cluster_any_cells(context, NULL, 0);
-        backend->cells->find_earliest(context, NULL, 0);
+        KERNELS(context, cell_kernels)->cluster_in_tiles(context, NULL, 0);
+        KERNELS(context, cell_kernels)->cluster_any_cells(context, NULL, 0);
+        KERNELS(context, cell_kernels)->find_earliest(context, NULL, 0);
     }
     return shoal_call_end(context);
 }

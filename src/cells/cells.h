@@ -1,6 +1,7 @@
 /* What the parts of shoal_cluster_cells share. */
 #pragma once
 
+#include "cells/state.h"
 #include "core/event_loop.h"
 #include "core/values.h"
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cells/measure.h"
+#include "primitives/program.h"
 
 /* The cell at a place of the sorted order. */
 SHOAL_FN int32_t cell_at(const cells_state *state, int64_t place) {

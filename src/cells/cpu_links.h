@@ -1,8 +1,8 @@
 /* From a tile's keys to its clusters. */
 #pragma once
 
-#include "primitives/union_find.h"
 #include "cells/cpu_space.h"
+#include "primitives/union_find.h"
 
 /* For a vector of cells: where the cells above left, above and above right begin, and where they
  * end. The search starts at `from`, which is not after any of those. Returns where the next can. */

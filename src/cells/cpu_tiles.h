@@ -9,6 +9,7 @@
 #include "cells/cpu_links.h"
 #include "cells/cpu_loads.h"
 #include "cells/cpu_sums.h"
+#include "core/context.h"
 #include "core/pool.h"
 
 enum {

@@ -1,7 +1,6 @@
-/* The cell programs for CUDA. */
-#include "cuda/runtime.cuh"
-#include "primitives/program/cuda.cuh"
-
+/* The cell programs, for CUDA. */
+#include "cells/cuda_tiles.cuh"
 #include "cells/kernels.h"
 
-const cell_kernels shoal_cuda_cells = CELL_KERNEL_TABLE;
+DEFINE_KERNELS(cell_kernels) = {CELL_KERNEL_LIST(SHOAL_KERNEL_ENTRY) shoal_cuda_cluster_in_tiles,
+                                shoal_cuda_cell_tile_bytes};

@@ -5,9 +5,10 @@
  * cuts, so only the heads that are not at a cut, the breaks, need any search. */
 #pragma once
 
-#include "cells/measure.h"
-#include "primitives/union_find.h"
 #include "cells/cuda_loads.cuh"
+#include "cells/measure.h"
+#include "cuda/launch.cuh"
+#include "primitives/union_find.h"
 
 enum {
     TILE_THREADS = 256,

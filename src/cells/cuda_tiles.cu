@@ -3,10 +3,10 @@
  * A block loads a tile and some cells beyond it. It owns those from the tile's first cut to the
  * next tile's. It links, numbers and measures them in shared memory, and learns from the other
  * blocks only how many clusters they have. */
-#include "cuda/runtime.cuh"
-#include "primitives/program/cuda.cuh"
+#include "cells/cuda_tiles.cuh"
 
 #include "cells/cuda_links.cuh"
+#include "primitives/program.h"
 
 enum { TILE_BLOCKS = 4 /* on a multiprocessor */ };
 

@@ -1,4 +1,4 @@
-/* The programs and kernels of state.h. Include a back end's program header first. */
+/* The programs and kernels of state.h. */
 #pragma once
 
 #include "cells/sums.h"
@@ -151,5 +151,3 @@ SHOAL_TEAM(find_key_ranges, cells_state)
 SHOAL_EACH(key_by_recipe, cells_state)
 SHOAL_EACH(key_by_cluster, cells_state)
 SHOAL_EACH(note_first_member, cells_state)
-
-#define CELL_KERNEL_TABLE {CELL_KERNEL_LIST(SHOAL_KERNEL_ENTRY)}

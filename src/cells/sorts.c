@@ -1,7 +1,8 @@
 /* Sorting cells: by their place, to link them, and by their cluster, to list them. */
+#include "cells/cells.h"
 #include "core/array.h"
 #include "core/staging.h"
-#include "cells/cells.h"
+#include "primitives/sort/sort.h"
 
 static bool open_sort(shoal_context *context, cells_state *state, sort_job *sort, int key_bytes) {
     state->order =
@@ -15,7 +16,7 @@ static bool open_sort(shoal_context *context, cells_state *state, sort_job *sort
 
 static void run_sort(shoal_context *context, cells_state *state, sort_job *sort) {
     if (sort->key_bits > 0)
-        context->backend->sort(context, sort);
+        shoal_sort(context, sort);
     state->keys = sort->keys[0];
     state->order = sort->values[0];
 }
@@ -26,7 +27,8 @@ bool shoal_sort_cells(shoal_context *context, cells_state *state) {
     shoal_call_phase(context, "sort", 0.4);
     cell_tally tally = {0};
     backend->fill(context, state->tally, 0xff, sizeof tally);
-    backend->cells->find_key_ranges(context, state, divide_up(state->count, KEY_BATCH));
+    KERNELS(context, cell_kernels)
+        ->find_key_ranges(context, state, divide_up(state->count, KEY_BATCH));
     backend->fetch(context, &tally, state->tally, sizeof tally);
     sort_job sort;
     if (!open_sort(context, state, &sort, sizeof(uint64_t)))
@@ -43,7 +45,7 @@ bool shoal_sort_cells(shoal_context *context, cells_state *state) {
             state->recipe.least[k] = least;
             sort.key_bits += bits;
         }
-        backend->cells->key_by_recipe(context, state, state->count);
+        KERNELS(context, cell_kernels)->key_by_recipe(context, state, state->count);
         run_sort(context, state, &sort);
     }
     return !failed(context);
@@ -60,10 +62,10 @@ int64_t shoal_list_members(shoal_context *context, cells_state state, int32_t cl
     sort_job sort;
     if (!open_sort(context, &state, &sort, sizeof(uint32_t)))
         return 0;
-    backend->cells->key_by_cluster(context, &state, state.count);
+    KERNELS(context, cell_kernels)->key_by_cluster(context, &state, state.count);
     sort.key_bits = bit_width((uint64_t)clusters);
     run_sort(context, &state, &sort);
-    backend->cells->note_first_member(context, &state, (int64_t)state.count + 1);
+    KERNELS(context, cell_kernels)->note_first_member(context, &state, (int64_t)state.count + 1);
 
     const shoal_array sorted = shoal_packed_like(members, state.order, context->computes_on);
     shoal_move(context, &sorted, members);

@@ -109,4 +109,9 @@ enum { KEY_BATCH = 4096 }; /* the cells of one team in the search for the keys' 
 
 typedef struct cell_kernels {
     CELL_KERNEL_LIST(SHOAL_KERNEL_FIELD)
+    /* A program for sorted cells in small groups, and the scratch that it needs. */
+    shoal_kernel *cluster_in_tiles;
+    size_t (*tile_bytes)(const shoal_context *, int32_t cells);
 } cell_kernels;
+
+DECLARE_KERNELS(cell_kernels)

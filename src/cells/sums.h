@@ -206,7 +206,7 @@ SHOAL_STEP(sum_piece, cells_state)
 SHOAL_STEP(measure_cluster, cells_state)
 
 SHOAL_FN void measure_clusters(runner *run, cells_state *state, set_counts found) {
-    START(run, open_large_cluster, state, 0, found.sets);
+    RUN_WITHOUT_BARRIER(run, open_large_cluster, state, 0, found.sets);
     RUN(run, list_cell, state, 0, state->count);
     state->count = found.members;
     if (racy_load(&state->tally->has_large_cluster)) {

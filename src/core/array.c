@@ -1,4 +1,5 @@
 #include "core/array.h"
+#include "core/column.h"
 
 #include <inttypes.h>
 #include <stdio.h>

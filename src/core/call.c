@@ -103,13 +103,15 @@ bool shoal_call_retry_on_cpu(shoal_context *context) {
 bool shoal_call_on_cpu(shoal_context *context) {
     if (context->gpu >= 0)
         context->previous_gpu = shoal_gpu->enter(context, context->gpu);
-    context->backend = shoal_cpu_backend();
+    shoal_call_move_to(context, HOST_DEVICE);
     return !failed(context);
 }
 
 void shoal_call_move_to(shoal_context *context, shoal_device device) {
     context->computes_on = device;
-    context->backend = device.type == SHOAL_DEVICE_CUDA ? shoal_gpu->backend : shoal_cpu_backend();
+    const bool is_gpu = device.type == SHOAL_DEVICE_CUDA;
+    context->backend = is_gpu ? shoal_gpu->backend : &shoal_cpu_backend;
+    context->build = is_gpu ? BUILD_CUDA : shoal_cpu_build();
 }
 
 static void report(shoal_context *context, double fraction) {
@@ -165,7 +167,7 @@ void shoal_call_at_worst(shoal_context *context, double tests) {
 bool shoal_call_poll(shoal_context *context, double done) {
     const phase_clock *phase = &context->phase;
     if (context->report && !context->asynchronous && !failed(context) &&
-        (context->reports_eagerly || now() - phase->last_report >= REPORT_SECONDS))
+        (context->hooks.reports_eagerly || now() - phase->last_report >= REPORT_SECONDS))
         report(context, phase->fraction +
                             phase->share *
                                 (phase->part_begin + done * (phase->part_end - phase->part_begin)));

@@ -18,7 +18,13 @@ typedef struct phase_clock {
     int timed_count;
 } phase_clock;
 
-typedef enum search_method { SEARCH_AS_FITS, SEARCH_BY_TREE, SEARCH_BY_PRODUCTS } search_method;
+/* What only the tests set. */
+typedef struct test_hooks {
+    int forced_method;    /* of an operation that has several; 0 lets it choose */
+    bool reports_eagerly; /* so that the shortest loops can be cancelled */
+    /* A GPU refuses a cooperative launch of this many blocks or more; 0 for no refusals. */
+    int refused_blocks;
+} test_hooks;
 
 struct shoal_context {
     /* Settings */
@@ -29,19 +35,19 @@ struct shoal_context {
     shoal_progress_fn report;
     void *report_user;
     bool timing;
-    search_method forced_method; /* only the tests set this, to try each on every input */
-    bool reports_eagerly;        /* and this, to cancel within the shortest loops */
+    test_hooks hooks;
 
     /* Kept between calls */
     struct thread_pool *pool;
     scratch_arena arenas[2]; /* by shoal_device_type */
-    scratch_block set_aside[LOOP_KINDS];
+    loop_scratch set_aside[MAX_LOOP_KINDS];
     program_report cpu_mailbox, *gpu_mailbox;
 
     /* The running call, or the last */
     shoal_status status;
     char message[MAX_MESSAGE], warning[MAX_MESSAGE];
     const shoal_backend *backend;
+    kernel_build build;
     shoal_device computes_on;
     int gpu, previous_gpu; /* -1 if the call touches none */
     bool asynchronous;

@@ -72,15 +72,12 @@ int shoal_default_threads(void) {
     return online < 1 ? 1 : (int)SHOAL_MIN(online, MAX_THREADS);
 }
 
-typedef struct cpu_build {
-    const char *name;
-    const shoal_backend *backend;
-    bool runs_here;
-} cpu_build;
+#define QUOTED(word) #word
+#define NAME_OF(build) QUOTED(build)
 
-extern const shoal_backend shoal_backend_baseline, shoal_backend_avx2, shoal_backend_avx512;
-
-static cpu_build chosen_build;
+static const char *const build_names[] = {NAME_OF(SHOAL_FOR_BASELINE), NAME_OF(SHOAL_FOR_AVX2),
+                                          NAME_OF(SHOAL_FOR_AVX512)};
+static kernel_build chosen_build = BUILD_BASELINE;
 
 static void choose_build(void) {
 #ifdef __x86_64__
@@ -89,32 +86,19 @@ static void choose_build(void) {
     const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
                         __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
                         __builtin_cpu_supports("avx512bw");
-#endif
-    const cpu_build builds[] = {
-        {"baseline", &shoal_backend_baseline, true},
-#ifdef __x86_64__
-        {"avx2", &shoal_backend_avx2, avx2},
-        {"avx512", &shoal_backend_avx512, avx512},
-#endif
-    };
+    const kernel_build best = avx512 ? BUILD_AVX512 : avx2 ? BUILD_AVX2 : BUILD_BASELINE;
     const char *highest = getenv("SHOAL_ISA");
-    for (size_t k = 0; k < sizeof builds / sizeof *builds && builds[k].runs_here; k++) {
-        chosen_build = builds[k];
-        if (highest && strcmp(highest, builds[k].name) == 0)
-            break;
-    }
+    while (chosen_build < best && !(highest && strcmp(highest, build_names[chosen_build]) == 0))
+        chosen_build++;
+#endif
 }
 
-static const cpu_build *best_build(void) {
+kernel_build shoal_cpu_build(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, choose_build);
-    return &chosen_build;
-}
-
-const shoal_backend *shoal_cpu_backend(void) {
-    return best_build()->backend;
+    return chosen_build;
 }
 
 const char *shoal_instruction_set(void) {
-    return best_build()->name;
+    return build_names[shoal_cpu_build()];
 }

@@ -17,4 +17,4 @@ static inline bool same_device(shoal_device a, shoal_device b) {
 bool shoal_check_device(shoal_context *context, const char *owner, shoal_device device);
 
 /* The build for the best instruction set that this processor has. */
-const shoal_backend *shoal_cpu_backend(void);
+kernel_build shoal_cpu_build(void);

@@ -3,9 +3,6 @@
 #include "core/device.h"
 #include "core/gpu.h"
 
-static const char *const reserving_call[] = {[GRAPH_LOOP] = "shoal_reserve_graphs",
-                                             [CELL_LOOP] = "shoal_reserve_cells"};
-
 bool shoal_begin_reserving(shoal_context *context) {
     if (context->device.type == SHOAL_DEVICE_AUTO)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
@@ -25,13 +22,12 @@ static bool check_on_device(shoal_context *context, const char *name, const void
     return true;
 }
 
-bool shoal_begin_async(shoal_context *context, loop_kind kind, shoal_outcome *outcome) {
-    const scratch_block *block = &context->set_aside[kind];
+bool shoal_begin_async(shoal_context *context, const char *kind, shoal_outcome *outcome) {
+    const scratch_block *block = shoal_loop_block(context, kind);
     context->asynchronous = true;
     if (!block->memory || !same_device(block->device, context->device))
         return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "nothing is reserved on the context's device; call %s first",
-                          reserving_call[kind]);
+                          "nothing is reserved on the context's device; call %s first", kind);
     return shoal_call_choose_device(context, 0) && check_on_device(context, "outcome", outcome);
 }
 
@@ -39,18 +35,18 @@ bool shoal_check_length(shoal_context *context, const char *name, const int64_t 
     return !length || check_on_device(context, name, length);
 }
 
-bool shoal_place_planned(shoal_context *context, loop_kind kind, scratch_planner *planner,
+bool shoal_place_planned(shoal_context *context, const char *kind, scratch_planner *planner,
                          void *job) {
     if (!context->asynchronous)
         return shoal_reserve_planned(context, planner, job);
-    const scratch_block *block = &context->set_aside[kind];
+    const scratch_block *block = shoal_loop_block(context, kind);
     scratch_plan placed = {.base = (uintptr_t)block->memory};
     planner(&placed, job);
     if (placed.peak > block->bytes)
         shoal_fail(context, SHOAL_ERROR_MEMORY,
                    "this call needs %zu bytes of scratch, but %zu are reserved; give %s a greater "
                    "capacity",
-                   placed.peak, block->bytes, reserving_call[kind]);
+                   placed.peak, block->bytes, kind);
     return !failed(context);
 }
 

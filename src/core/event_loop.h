@@ -7,13 +7,13 @@
 bool shoal_begin_reserving(shoal_context *context);
 
 /* Begins an asynchronous call, on the device of the scratch that was set aside for it. */
-bool shoal_begin_async(shoal_context *context, loop_kind kind, shoal_outcome *outcome);
+bool shoal_begin_async(shoal_context *context, const char *kind, shoal_outcome *outcome);
 
 /* Whether an optional length is on that device too. */
 bool shoal_check_length(shoal_context *context, const char *name, const int64_t *length);
 
 /* As shoal_reserve_planned, but an asynchronous call plans over the scratch that was set aside. */
-bool shoal_place_planned(shoal_context *context, loop_kind kind, scratch_planner *planner,
+bool shoal_place_planned(shoal_context *context, const char *kind, scratch_planner *planner,
                          void *job);
 
 void shoal_plan_frame(scratch_plan *plan, program_frame *frame);

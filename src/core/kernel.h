@@ -11,14 +11,17 @@
  * Each defines launch_<name>, of a type below. The launch headers also give lanes_in_step, any_lane
  * and team_min64, which do nothing special on a CPU.
  *
- * A warp's lanes share the set bits of a mask, which on a CPU are a loop: FOR_LANES(k, mask) runs a
- * statement for each, and KEEP_LANES(mask, k, condition) clears those that fail. All lanes must
- * reach the latter, and least_of_lanes, sum_of_lanes and gather_lanes, which orders
- * their writes. */
+ * All lanes of a warp must reach least_of_lanes, sum_of_lanes and gather_lanes, which orders their
+ * writes. */
 #pragma once
 
 #include "core/bitmap.h"
+#include "core/builds.h"
 #include "shoal.h"
+
+typedef struct range {
+    int32_t begin, end;
+} range;
 
 typedef void shoal_kernel(shoal_context *context, const void *state, int64_t items);
 typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_t items,
@@ -28,7 +31,7 @@ typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_
 #define SHOAL_TYPE_EACH shoal_kernel
 #define SHOAL_TYPE_TEAM shoal_kernel
 #define SHOAL_TYPE_WARP shoal_kernel
-#define SHOAL_TYPE_PROGRAM shoal_kernel /* see program.h */
+#define SHOAL_TYPE_PROGRAM shoal_kernel /* see primitives/program.h */
 #define SHOAL_TYPE_MARK shoal_mark_kernel
 #define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *(name);
 #define SHOAL_KERNEL_ENTRY(kind, name) launch_##name,

@@ -103,7 +103,7 @@ static void run_slices(shoal_context *caller, loop *work, int64_t begin, int64_t
         const int64_t ended = rough_nanoseconds();
         *slice = ended - began > QUICK_NANOSECONDS ? work->least_slice
                                                    : SHOAL_MIN(2 * *slice, work->grain);
-        if (ended != began || (caller && caller->reports_eagerly))
+        if (ended != began || (caller && caller->hooks.reports_eagerly))
             report_at(caller, work, next);
         began = ended;
         begin = next;

@@ -62,8 +62,10 @@ static size_t bytes_held(const scratch_arena *arena, int blocks) {
 
 static size_t bytes_set_aside(const shoal_context *context, shoal_device_type where) {
     size_t bytes = 0;
-    for (int kind = 0; kind < LOOP_KINDS; kind++)
-        bytes += context->set_aside[kind].device.type == where ? context->set_aside[kind].bytes : 0;
+    for (int k = 0; k < MAX_LOOP_KINDS; k++) {
+        const scratch_block *block = &context->set_aside[k].block;
+        bytes += block->device.type == where ? block->bytes : 0;
+    }
     return bytes;
 }
 
@@ -135,18 +137,6 @@ bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, voi
     return !failed(context);
 }
 
-static void plan_spares(scratch_plan *plan, void *opaque) {
-    sort_job *sort = opaque;
-    sort->keys[1] = plan_bytes(plan, (size_t)sort->key_bytes * (size_t)sort->count);
-    sort->values[1] = PLAN_ARRAY(plan, int32_t, sort->count);
-    sort->workspace = plan_bytes(plan, sort->workspace_bytes);
-}
-
-bool shoal_reserve_spares(shoal_context *context, sort_job *sort) {
-    sort->workspace_bytes = context->backend->sort_workspace_bytes(context, sort->count);
-    return shoal_reserve_planned(context, plan_spares, sort);
-}
-
 scratch_mark shoal_mark_scratch(const shoal_context *context) {
     return (scratch_mark){{context->arenas[0].reserved, context->arenas[1].reserved}};
 }
@@ -159,9 +149,17 @@ void shoal_rewind_scratch(shoal_context *context, scratch_mark mark) {
         }
 }
 
-void shoal_set_aside(shoal_context *context, loop_kind kind, size_t bytes) {
+scratch_block *shoal_loop_block(shoal_context *context, const char *kind) {
+    loop_scratch *entry = context->set_aside, *last = entry + MAX_LOOP_KINDS - 1;
+    while (entry < last && entry->kind && strcmp(entry->kind, kind) != 0)
+        entry++;
+    entry->kind = kind;
+    return &entry->block;
+}
+
+void shoal_set_aside(shoal_context *context, const char *kind, size_t bytes) {
     const shoal_device device = context->computes_on;
-    scratch_block *block = &context->set_aside[kind];
+    scratch_block *block = shoal_loop_block(context, kind);
     if (block->bytes >= bytes && same_device(block->device, device))
         return;
     shoal_release_arena(context, device.type);
@@ -197,7 +195,8 @@ void shoal_context_release_memory(shoal_context *context) {
         return;
     shoal_release_arena(context, SHOAL_DEVICE_CPU);
     shoal_release_arena(context, SHOAL_DEVICE_CUDA);
-    release_blocks(context, context->set_aside, 0, LOOP_KINDS);
+    for (int k = 0; k < MAX_LOOP_KINDS; k++)
+        release_blocks(context, &context->set_aside[k].block, 0, 1);
     if (context->gpu_mailbox)
         shoal_gpu->release_mailbox(context->gpu_mailbox);
     context->gpu_mailbox = NULL;

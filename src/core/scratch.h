@@ -19,8 +19,14 @@ typedef struct scratch_arena {
     size_t limit;
 } scratch_arena;
 
-/* Asynchronous calls have a block of their own for each kind of work, which nothing else moves. */
-typedef enum loop_kind { GRAPH_LOOP, CELL_LOOP, LOOP_KINDS } loop_kind;
+/* The asynchronous calls of one kind have a block of their own, which nothing else moves. The kind
+ * is the name of the function that reserves it. */
+enum { MAX_LOOP_KINDS = 4 };
+
+typedef struct loop_scratch {
+    const char *kind; /* NULL in an unused entry */
+    scratch_block block;
+} loop_scratch;
 
 /* Divides one reservation into arrays. Lowering `used` lets later arrays lie over earlier ones. */
 typedef struct scratch_plan {
@@ -52,10 +58,6 @@ void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes);
 /* Runs `planner` twice: to measure, and over a reservation on the computing device. */
 bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, void *job);
 
-/* Gives a sort its second side and its workspace. */
-struct sort_job;
-bool shoal_reserve_spares(shoal_context *context, struct sort_job *sort);
-
 /* Lets the next reservations reuse the blocks of those since the mark, once their work is done. */
 typedef struct scratch_mark {
     int reserved[2];
@@ -70,8 +72,11 @@ void shoal_release_arena(shoal_context *context, shoal_device_type where);
 /* Before a failure for want of memory on `device`: the CPU is no cure if that is the host. */
 void shoal_note_shortage(shoal_context *context, shoal_device device);
 
+/* The block of this kind, which is empty if nothing was set aside. */
+scratch_block *shoal_loop_block(shoal_context *context, const char *kind);
+
 /* Makes the block of this kind hold at least `bytes` on the computing device. */
-void shoal_set_aside(shoal_context *context, loop_kind kind, size_t bytes);
+void shoal_set_aside(shoal_context *context, const char *kind, size_t bytes);
 
 size_t shoal_measure_plan(scratch_planner *planner, void *job);
 

@@ -16,7 +16,7 @@ static shoal_array scratch_like(shoal_context *context, const shoal_array *like,
 static void copy_on_device(shoal_context *context, const shoal_array *from, const shoal_array *to) {
     const strided_copy copy = {*from, *to, shoal_element_count(from),
                                (int)shoal_dtype_bytes(from->dtype)};
-    const shoal_backend *backend = on_gpu(from) ? shoal_gpu->backend : shoal_cpu_backend();
+    const shoal_backend *backend = on_gpu(from) ? shoal_gpu->backend : &shoal_cpu_backend;
     if (from->data != to->data)
         backend->copy(context, &copy);
 }

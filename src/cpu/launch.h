@@ -24,14 +24,12 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 #define least_of_lanes(value) (value)
 #define sum_of_lanes(value) (value)
 #define gather_lanes() ((void)0)
-#define FOR_LANES(k, mask)                                                                         \
-    for (uint32_t left_ = (mask), k; left_ && ((k) = (uint32_t)lowest_bit(left_), true);           \
-         left_ &= left_ - 1)
-#define KEEP_LANES(mask, k, condition)                                                             \
-    do {                                                                                           \
-        FOR_LANES (k, mask)                                                                        \
-            (mask) ^= (uint32_t)!(condition) << (k);                                               \
-    } while (0)
+
+/* Lets a kernel give up one item that can take seconds, once the call is cancelled. */
+SHOAL_FN bool item_goes_on(int64_t size) {
+    enum { LONG_ITEM = 1 << 16 }; /* shorter ones are done in milliseconds */
+    return size < LONG_ITEM || shoal_poll_within_item();
+}
 
 typedef struct mark_job {
     const void *state;

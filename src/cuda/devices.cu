@@ -111,7 +111,7 @@ static bool describe(int index, shoal_gpu_info *info) {
 }
 
 static const gpu_runtime runtime = {
-    &shoal_backend_cuda, enter,    leave, locate, allocate, release, release_mailbox,
+    &shoal_cuda_backend, enter,    leave, locate, allocate, release, release_mailbox,
     shoal_cuda_transfer, describe,
 };
 const gpu_runtime *const shoal_gpu = &runtime;

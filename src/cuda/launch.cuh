@@ -3,8 +3,8 @@
 
 #include <cuda_runtime.h>
 
-#include "core/kernel.h"
 #include "core/context.h"
+#include "core/kernel.h"
 
 enum { WARP_SIZE = 32, BLOCK_SIZE = 256, TEAM_SIZE = 128, LANES = WARP_SIZE };
 
@@ -94,12 +94,7 @@ SHOAL_FN int32_t sum_through_lane(int32_t value) {
 
 #define own_lane() ((int)(threadIdx.x % WARP_SIZE))
 #define gather_lanes() __syncwarp()
-#define FOR_LANES(k, mask) if (const int k = own_lane(); (mask) >> (k) & 1)
-#define KEEP_LANES(mask, k, condition)                                                             \
-    do {                                                                                           \
-        const int k = own_lane();                                                                  \
-        (mask) = __ballot_sync(ALL_LANES, (mask) >> (k) & 1 && (condition));                       \
-    } while (0)
+#define item_goes_on(size) true
 
 template <typename Word> SHOAL_FN Word least_of_lanes(Word value) {
     for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)

@@ -36,3 +36,14 @@ void shoal_cuda_copy(shoal_context *context, const strided_copy *copy) {
     else
         launch(context, copy_kernel, divide_up(copy->elements, BLOCK_SIZE), BLOCK_SIZE, *copy);
 }
+
+const shoal_backend shoal_cuda_backend = {
+    .items_at_once = 1 << 19,
+    .lanes = WARP_SIZE,
+    .fill = shoal_cuda_fill,
+    .copy = shoal_cuda_copy,
+    .fetch = shoal_cuda_fetch,
+    .wait = shoal_cuda_wait,
+    .mailbox = shoal_cuda_mailbox,
+    .collect = shoal_cuda_collect,
+};

@@ -4,6 +4,7 @@
 
 #include "core/staging.h"
 #include "dbscan/method.h"
+#include "primitives/bitmap_ranks.h"
 
 typedef struct box_job {
     const dbscan_problem *problem;
@@ -18,7 +19,7 @@ static void copy_cores(shoal_context *context, void *opaque, uint8_t *core) {
     if (outer)
         outer->settle_cores(context, outer->user, core);
     job->state.core = core;
-    context->backend->labels->copy_core_to_ghost(context, &job->state, job->ghosts);
+    KERNELS(context, label_kernels)->copy_core_to_ghost(context, &job->state, job->ghosts);
 }
 
 static void plan_joining(scratch_plan *plan, void *opaque) {
@@ -44,17 +45,17 @@ static void settle_outer_labels(shoal_context *context, const box_job *job, int3
     seam_state state = {.labels = problem->verdicts, .new_labels = job->state.numbers};
     copy_verdicts(context, problem, job->state.labels);
     if (job->clusters > 0)
-        context->backend->labels->relabel(context, &state, problem->input.count);
+        KERNELS(context, label_kernels)->relabel(context, &state, problem->input.count);
     state.labels = job->state.numbers;
     state.new_labels =
         problem->seam->settle_labels(context, problem->seam->user, problem->verdicts, clusters);
-    context->backend->labels->relabel(context, &state, job->clusters);
+    KERNELS(context, label_kernels)->relabel(context, &state, job->clusters);
 }
 
 /* Ghosts have the last rows, so the lowest of the joined labels has the lowest core point. */
 static const int32_t *join_clusters(shoal_context *context, void *opaque, int32_t *labels,
                                     int32_t *clusters) {
-    const label_kernels *kernels = context->backend->labels;
+    const label_kernels *kernels = KERNELS(context, label_kernels);
     box_job *job = opaque;
     job->clusters = *clusters;
     job->state.labels = labels;
@@ -106,8 +107,8 @@ static bool count_ghosts(shoal_context *context, ghost_census *census, space_tal
     const int32_t count = state->given.count, most_each = (1 << state->given.dimensions) - 1;
     const int64_t words = bitmap_words(count);
     backend->fill(context, state->tally, 0xff, sizeof *found);
-    backend->space->is_outer(context, state, count, state->outer);
-    backend->space->count_ghosts(context, state, words);
+    KERNELS(context, space_kernels)->is_outer(context, state, count, state->outer);
+    KERNELS(context, space_kernels)->count_ghosts(context, state, words);
     if (count > INT32_MAX / (most_each + 1)) {
         shoal_rank_bitmap(context, state->outer, count, &state->tally->outer,
                           census->rank_workspace);
@@ -122,7 +123,6 @@ static bool count_ghosts(shoal_context *context, ghost_census *census, space_tal
 }
 
 int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) {
-    const shoal_backend *backend = context->backend;
     const shoal_device device = context->computes_on;
     const int32_t count = problem->input.count;
     space_state state = {
@@ -153,8 +153,8 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     state.origins = shoal_reserve(context, device, sizeof(int32_t) * (size_t)found.ghosts);
     unrolled.verdicts =
         shoal_reserve(context, device, sizeof(int32_t) * (size_t)unrolled.input.count);
-    backend->space->copy_point(context, &state, count);
-    backend->space->make_images(context, &state, bitmap_words(count));
+    KERNELS(context, space_kernels)->copy_point(context, &state, count);
+    KERNELS(context, space_kernels)->make_images(context, &state, bitmap_words(count));
 
     box_job job = {.problem = problem,
                    .state = {.first_ghost = count, .origins = state.origins},

@@ -5,6 +5,8 @@
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
+#include "dbscan/grid/state.h"
+#include "primitives/bitmap_ranks.h"
 #include "primitives/csr/csr.h"
 
 #define GRID_POINT_SECONDS 1e-7 /* one thread's time, roughly */
@@ -78,8 +80,8 @@ static int32_t mark_large_clusters(shoal_context *context, label_state *labels, 
     if (!shoal_reserve_planned(context, plan_size_filter, &filter))
         return 0;
     backend->fill(context, labels->sizes, 0, sizeof *labels->sizes * (size_t)clusters);
-    backend->labels->count_member(context, labels, points);
-    backend->labels->is_large_enough(context, labels, clusters, labels->kept);
+    KERNELS(context, label_kernels)->count_member(context, labels, points);
+    KERNELS(context, label_kernels)->is_large_enough(context, labels, clusters, labels->kept);
     shoal_rank_bitmap(context, labels->kept, clusters, filter.survivors, filter.rank_workspace);
     backend->fetch(context, &clusters, filter.survivors, sizeof clusters);
     return clusters;
@@ -156,7 +158,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     const int32_t surely_has = counts_mutually && problem.min_samples == 2 ? 2 : 1;
     if (clusters > 0 && state.min_cluster_size > surely_has)
         clusters = mark_large_clusters(context, &state, count, clusters);
-    context->backend->labels->write_label(context, &state, count);
+    KERNELS(context, label_kernels)->write_label(context, &state, count);
     shoal_move(context, &staged_labels, labels);
     if (options->core)
         shoal_move(context, &staged_core, options->core);

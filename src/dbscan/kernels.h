@@ -1,7 +1,8 @@
-/* The kernels of labels.h. Include a back end's launch header first. */
+/* The kernels of state.h. */
 #pragma once
 
 #include "dbscan/state.h"
+#include "dbscan/stored_graph.h"
 #include "primitives/union_find.h"
 
 /* Stopping at the threshold spares a giant cluster millions of atomics on one word. */
@@ -67,5 +68,3 @@ SHOAL_FN void number_cluster(const seam_state *seam, int32_t label) {
 }
 
 LABEL_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
-
-static const label_kernels label_kernel_table = {LABEL_KERNEL_LIST(SHOAL_TYPED_ENTRY)};

@@ -1,7 +1,7 @@
 /* What a DBSCAN method is given, and what it must deliver. */
 #pragma once
 
-#include "primitives/scan/lines.h"
+#include "dbscan/state.h"
 #include "space/space.h"
 
 /* Where the points are one part of a whole, and the last are ghosts from across its edges, a method

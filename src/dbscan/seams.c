@@ -6,7 +6,6 @@ void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, b
                         const int32_t *rows) {
     if (!problem->seam)
         return;
-    const shoal_backend *backend = context->backend;
     const int32_t count = problem->input.count;
     shoal_call_phase(context, "seams", 0);
     const seam_state state = {.marks = core,
@@ -14,9 +13,9 @@ void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, b
                               .copied = problem->seam->copied,
                               .first_ghost = problem->seam->first_ghost,
                               .core = shoal_reserve(context, context->computes_on, (size_t)count)};
-    backend->labels->tell_core(context, &state, count);
+    KERNELS(context, label_kernels)->tell_core(context, &state, count);
     problem->seam->settle_cores(context, problem->seam->user, state.core);
-    backend->labels->is_told_core(context, &state, count, core);
+    KERNELS(context, label_kernels)->is_told_core(context, &state, count, core);
 }
 
 void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, int32_t *clusters,
@@ -31,9 +30,9 @@ void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, 
         problem->seam->settle_labels(context, problem->seam->user, problem->verdicts, &count);
     if (!has_labels)
         return;
-    backend->labels->relabel(context, &state, problem->input.count);
+    KERNELS(context, label_kernels)->relabel(context, &state, problem->input.count);
     state.labels = own_labels;
-    backend->labels->relabel(context, &state, own_count);
+    KERNELS(context, label_kernels)->relabel(context, &state, own_count);
     const shoal_array from = shoal_vector(&count, SHOAL_INT32, 1);
     const shoal_array to = shoal_packed_like(&from, clusters, context->computes_on);
     shoal_move(context, &from, &to);

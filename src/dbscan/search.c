@@ -1,6 +1,7 @@
 /* DBSCAN by passes over the neighbours: those that a search finds, or those of a ready graph. */
-#include "dbscan/method.h"
 #include "neighbors/search.h"
+#include "dbscan/method.h"
+#include "primitives/bitmap_ranks.h"
 
 typedef void neighbor_pass(shoal_context *context, void *source, search_pass pass);
 
@@ -26,7 +27,7 @@ static void plan_clusters(scratch_plan *plan, void *opaque) {
 
 static int32_t cluster(shoal_context *context, const dbscan_problem *problem, search_state *state,
                        neighbor_pass *run, void *source) {
-    const search_kernels *kernels = context->backend->search;
+    const search_kernels *kernels = KERNELS(context, search_kernels);
     cluster_job job = {.state = state, .count = problem->input.count};
     state->limit = problem->min_samples;
     state->first_count = 1;
@@ -71,20 +72,20 @@ int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *proble
 }
 
 static void pass_over_rows(shoal_context *context, void *opaque, search_pass pass) {
-    const csr_kernels *kernels = context->backend->csr;
-    csr_state *graph = opaque;
-    graph->search.pass = pass;
+    const label_kernels *kernels = KERNELS(context, label_kernels);
+    stored_state *stored = opaque;
+    const int32_t rows = stored->graph.rows;
+    stored->search.pass = pass;
     if (pass == PASS_COUNT) {
-        context->backend->search->start_query(context, &graph->search, graph->rows);
-        (graph->search.sums ? kernels->weigh_stored_row : kernels->count_stored_row)(context, graph,
-                                                                                     graph->rows);
+        KERNELS(context, search_kernels)->start_query(context, &stored->search, rows);
+        (stored->search.sums ? kernels->weigh_stored_row : kernels->count_stored_row)(context,
+                                                                                      stored, rows);
     } else {
-        kernels->use_stored_row(context, graph, graph->rows);
+        kernels->use_stored_row(context, stored, rows);
     }
 }
 
 int32_t shoal_dbscan_rows(shoal_context *context, const dbscan_problem *problem) {
-    csr_state graph = *problem->graph;
-    graph.search.points.input = problem->input;
-    return cluster(context, problem, &graph.search, pass_over_rows, &graph);
+    stored_state stored = {.graph = *problem->graph, .search.points.input = problem->input};
+    return cluster(context, problem, &stored.search, pass_over_rows, &stored);
 }

@@ -3,19 +3,9 @@
 #pragma once
 
 #include "core/kernel.h"
-
-enum { NOISE = -1 };
-
-/* A verdict holds a label and a core flag in one word, so that returning to input order takes one
- * scattered write a point. It is the label of a core point, NOISE, or this for a border point. The
- * function is its own inverse, and keeps NOISE. */
-SHOAL_HOST_FN int32_t flip_border(int32_t label) {
-    return -2 - label;
-}
-
-SHOAL_HOST_FN int32_t label_of_verdict(int32_t verdict) {
-    return verdict ^ ((verdict ^ flip_border(verdict)) & verdict >> 31);
-}
+#include "neighbors/state.h"
+#include "primitives/csr/state.h"
+#include "space/labels.h"
 
 typedef struct label_state {
     int32_t *labels; /* verdicts in, labels out */
@@ -44,7 +34,15 @@ typedef struct seam_state {
     bitmap_word *roots;
 } seam_state;
 
+typedef struct stored_state {
+    csr_state graph;
+    search_state search;
+} stored_state;
+
 #define LABEL_KERNEL_LIST(X)                                                                       \
+    X(WARP, count_stored_row, stored_state)                                                        \
+    X(WARP, weigh_stored_row, stored_state)                                                        \
+    X(WARP, use_stored_row, stored_state)                                                          \
     X(EACH, count_member, label_state)                                                             \
     X(MARK, is_large_enough, label_state)                                                          \
     X(EACH, write_label, label_state)                                                              \
@@ -60,3 +58,5 @@ typedef struct seam_state {
 typedef struct label_kernels {
     LABEL_KERNEL_LIST(SHOAL_TYPED_FIELD)
 } label_kernels;
+
+DECLARE_KERNELS(label_kernels)

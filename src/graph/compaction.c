@@ -77,7 +77,7 @@ static int64_t remove_nodes(shoal_context *context, compaction_state *state,
 
     shoal_call_phase(context, "remove", 0);
     const program_report report =
-        shoal_compact(context, context->backend->graphs->remove_unused, state, &all);
+        shoal_compact(context, KERNELS(context, graph_kernels)->remove_unused, state, &all);
     const int64_t count = (int64_t)report.count;
     if (shoal_check_node_ids(context, report.fault, 0, state->graph.nodes) &&
         check_room(context, report, "nodes", count, state->room)) {
@@ -175,7 +175,7 @@ static int64_t cut_edges(shoal_context *context, const edge_cut *given) {
         state.scores.data = (char *)scores.data + all.first_row * scores.strides[0];
         state.room = room - all.first_kept;
         const program_report report =
-            shoal_compact(context, context->backend->graphs->cut_by_score, &state, &all);
+            shoal_compact(context, KERNELS(context, graph_kernels)->cut_by_score, &state, &all);
         all.first_kept += (int64_t)report.count;
         shoal_check_node_ids(context, report.fault, all.first_row, INT32_MAX);
         check_room(context, report, "edges", all.first_kept, room);

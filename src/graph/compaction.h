@@ -66,7 +66,7 @@ SHOAL_MARK_STEP(passes_cut, compaction_state)
 SHOAL_FN void start_copies(runner *run, const compaction_state *given, int64_t rows) {
     for (int k = 0; k < given->copy_count; k++) {
         const row_filter filter = {given->copies[k], given->kept};
-        START(run, copy_if_kept, &filter, 0, rows << filter.copy.lane_bits);
+        RUN_WITHOUT_BARRIER(run, copy_if_kept, &filter, 0, rows << filter.copy.lane_bits);
     }
 }
 
@@ -98,8 +98,8 @@ SHOAL_FN void remove_unused(runner *run, const compaction_state *given) {
 
     begin_phase(run, "copy", 0.7);
     if (may_write(&state, kept)) {
-        START(run, renumber_edge, &state, 0, edges);
-        START(run, list_if_kept, &state, 0, state.kept_nodes ? nodes : 0);
+        RUN_WITHOUT_BARRIER(run, renumber_edge, &state, 0, edges);
+        RUN_WITHOUT_BARRIER(run, list_if_kept, &state, 0, state.kept_nodes ? nodes : 0);
         start_copies(run, given, nodes);
     }
     report_kept(run, &state, kept);

@@ -30,7 +30,7 @@ static int64_t find_components(shoal_context *context, components_state *state,
 
     shoal_call_phase(context, "components", 0);
     const program_report report =
-        shoal_run_program(context, context->backend->graphs->label_components, &graph->frame,
+        shoal_run_program(context, KERNELS(context, graph_kernels)->label_components, &graph->frame,
                           SHOAL_MAX(graph->edges.count, graph->nodes));
     if (shoal_check_node_ids(context, report.fault, 0, graph->nodes))
         shoal_move(context, &staged_labels, labels);
@@ -67,7 +67,7 @@ shoal_status shoal_reserve_graphs(shoal_context *context, int64_t max_nodes) {
         /* Node removal needs only the frame and a bitmap, which this plan has too. */
         components_state largest = {.graph.nodes = (int32_t)max_nodes};
         shoal_set_aside(context, GRAPH_LOOP, shoal_measure_plan(plan_components, &largest));
-        const graph_kernels *programs = context->backend->graphs;
+        const graph_kernels *programs = KERNELS(context, graph_kernels);
         programs->label_components(context, NULL, 0);
         programs->remove_unused(context, NULL, 0);
         programs->copy_kept_rows(context, NULL, 0);

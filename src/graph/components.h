@@ -1,7 +1,17 @@
-/* The program that labels connected components. A back end defines label_small_graph first. */
+/* The program that labels connected components. */
 #pragma once
 
 #include "graph/edge_steps.h"
+
+#ifdef __CUDACC__
+#include "graph/cuda_small.cuh"
+#else
+/* Only a GPU gains by a way of its own. */
+SHOAL_FN bool label_small_graph(runner *run, const components_state *state) {
+    (void)run, (void)state;
+    return false;
+}
+#endif
 
 enum {
     EDGES_AHEAD = 16, /* a CPU prefetches the parents of this edge */

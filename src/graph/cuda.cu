@@ -1,7 +1,7 @@
-/* The graph programs for CUDA. */
-#include "cuda/runtime.cuh"
-#include "graph/cuda_small.cuh"
+/* The graph kernels, for CUDA. */
+#include "graph/compaction.h"
+#include "graph/components.h"
+#include "graph/last_node.h"
+#include "graph/pairs.h"
 
-#include "graph/kernels.h"
-
-const graph_kernels shoal_cuda_graphs = GRAPH_KERNEL_TABLE;
+DEFINE_KERNELS(graph_kernels) = {GRAPH_KERNEL_LIST(SHOAL_KERNEL_ENTRY)};

@@ -5,8 +5,6 @@
  * PENDING until it is written, and needs no barrier. */
 #pragma once
 
-#include "primitives/program/cuda.cuh"
-
 #include "graph/edge_steps.h"
 
 enum { BLOCK_WORDS = BATCH * PROGRAM_WARPS, PENDING = -1 };

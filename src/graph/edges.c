@@ -63,8 +63,8 @@ static int64_t count_nodes(shoal_context *context, const shoal_array *edges) {
         &tally[1]};
     shoal_call_phase(context, "nodes", 1);
     context->backend->fill(context, tally, 0xff, sizeof found);
-    context->backend->graphs->find_last_node(context, &search,
-                                             divide_up(edges->shape[1], EDGE_BATCH));
+    KERNELS(context, graph_kernels)
+        ->find_last_node(context, &search, divide_up(edges->shape[1], EDGE_BATCH));
     context->backend->fetch(context, found, tally, sizeof found);
     shoal_check_node_ids(context, found[0], 0, INT32_MAX);
     return (int64_t)~found[1];

@@ -4,6 +4,9 @@
 #include "core/array.h"
 #include "core/event_loop.h"
 #include "core/values.h"
+#include "graph/state.h"
+
+#define GRAPH_LOOP "shoal_reserve_graphs"
 
 bool shoal_check_edges(shoal_context *context, const shoal_array *edges);
 

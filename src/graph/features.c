@@ -122,8 +122,8 @@ static void copy_afterwards(shoal_context *context, compaction_state *state, con
     }
     state->copies[0] = copy_of(context, &staged);
     state->copy_count = 1;
-    context->backend->graphs->copy_kept_rows(context, state,
-                                             pair->given.shape[0] << state->copies[0].lane_bits);
+    KERNELS(context, graph_kernels)
+        ->copy_kept_rows(context, state, pair->given.shape[0] << state->copies[0].lane_bits);
     shoal_move(context, &staged.kept, &pair->kept);
     shoal_rewind_scratch(context, mark);
 }

@@ -3,6 +3,7 @@
 
 #include "core/array.h"
 #include "core/event_loop.h"
+#include "graph/state.h"
 
 typedef struct row_pair {
     shoal_array given, kept;

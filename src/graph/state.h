@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/column.h"
+#include "primitives/csr/state.h"
 #include "primitives/rows.h"
 #include "primitives/sets.h"
 
@@ -11,6 +12,8 @@ typedef struct edge_list {
     int64_t count;
     bool wide; /* int64, or else int32 */
 } edge_list;
+
+enum { AT_SOURCE, AT_TARGET };
 
 typedef struct graph_input {
     program_frame frame;
@@ -66,60 +69,14 @@ typedef struct compaction_state {
     double cut;
 } compaction_state;
 
-/* ---- Tracks ---- */
+/* ---- From compressed rows to pairs ---- */
 
-enum { AT_SOURCE, AT_TARGET };
-
-/* The best edges out of a node and into it. All start as ones. */
-typedef struct junction {
-    uint64_t inverted_score[2];
-    uint64_t edge[2]; /* the first with that score. The walk only notes that there is one. */
-} junction;
-
-#define NO_ARC UINT64_MAX
-enum { NO_NODE = -1 };
-
-/* An edge that the walk may take, in its target's list. */
-typedef struct arc {
-    uint64_t next;
-    double score;
-    int32_t source;
-} arc;
-
-typedef struct walk_node {
-    uint64_t first_arc;
-    uint64_t inverted_value; /* of the ordered bits of the best score of a path from here */
-    uint32_t next;           /* that path's second node */
-    int32_t claim;           /* the best start that can reach this node */
-    int32_t pending;         /* successors whose value is not known yet */
-    bool open;               /* in a branched component, and in no path yet */
-    bool branches;
-} walk_node;
-
-typedef struct track_tally {
-    uint64_t queued, comparisons;
-} track_tally;
-
-typedef struct tracks_state {
-    graph_input graph;
-    column scores, order;
-    shoal_track_method method;
-    double cut, walk_min, walk_add;
-    track_tally *tally;
-    set_lists sets;
-    junction *junctions;
-
-    arc *arcs;
-    walk_node *walk;
-    int32_t *last_queue, *queue;
-    uint64_t *level_ends;
-
-    int32_t *members;
-    uint64_t *member_keys;
-    int32_t *nodes;
-    int64_t *offsets;
-    int64_t track_room, node_room;
-} tracks_state;
+typedef struct pair_state {
+    csr_state graph;
+    int64_t *offsets; /* to list each pair once, in the row of its lower end */
+    int32_t *counts;
+    int64_t *sources, *targets;
+} pair_state;
 
 #define GRAPH_KERNEL_LIST(X)                                                                       \
     X(TEAM, find_last_node)                                                                        \
@@ -127,12 +84,12 @@ typedef struct tracks_state {
     X(PROGRAM, remove_unused)                                                                      \
     X(PROGRAM, cut_by_score)                                                                       \
     X(PROGRAM, copy_kept_rows)                                                                     \
-    X(PROGRAM, link_tracks)                                                                        \
-    X(PROGRAM, walk_rounds)                                                                        \
-    X(PROGRAM, group_tracks)                                                                       \
-    X(EACH, key_by_order)                                                                          \
-    X(EACH, key_by_track)
+    X(WARP, list_row)                                                                              \
+    X(WARP, gather_pairs)                                                                          \
+    X(WARP, finish_pairs)
 
 typedef struct graph_kernels {
     GRAPH_KERNEL_LIST(SHOAL_KERNEL_FIELD)
 } graph_kernels;
+
+DECLARE_KERNELS(graph_kernels)

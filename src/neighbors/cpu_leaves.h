@@ -1,9 +1,9 @@
 /* Testing a query against the 32 points of a leaf or boxes of a group, in vectors, axis by axis. */
 #pragma once
 
-#include "neighbors/state.h"
 #include "cpu/launch.h"
 #include "cpu/vector.h"
+#include "neighbors/state.h"
 
 enum { LEAF_AXES = 1, LEAF_VECTORS = FAN / LANES_32 };
 

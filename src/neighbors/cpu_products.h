@@ -1,9 +1,9 @@
 /* The products' filter in 16-bit vectors, whose multiply-add takes two axes a lane. */
 #pragma once
 
-#include "neighbors/pairs.h"
 #include "cpu/launch.h"
 #include "cpu/vector.h"
+#include "neighbors/pairs.h"
 
 typedef int16_t quantum;
 

@@ -2,8 +2,8 @@
  * to a load. */
 #pragma once
 
-#include "neighbors/state.h"
 #include "cuda/launch.cuh"
+#include "neighbors/state.h"
 
 enum { LEAF_AXES = 4 };
 

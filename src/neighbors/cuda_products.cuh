@@ -4,8 +4,8 @@
  * registers, and the warps of a block share them through the L1 cache. */
 #pragma once
 
-#include "neighbors/pairs.h"
 #include "cuda/launch.cuh"
+#include "neighbors/pairs.h"
 
 typedef int8_t quantum;
 

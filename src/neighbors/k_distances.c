@@ -55,7 +55,7 @@ static bool prepare(shoal_context *context, k_call *call, const char *name,
 
 /* Of one prepared point in each `stride`. */
 static void measure(shoal_context *context, const k_call *call, int32_t stride, double *distances) {
-    const search_kernels *kernels = context->backend->search;
+    const search_kernels *kernels = KERNELS(context, search_kernels);
     const input_points *points = &call->prepared.given;
     const int64_t parts = divide_up(points->count, stride);
     search_state state = {

@@ -1,7 +1,14 @@
-/* The table of state.h. Include a back end's leaf and product headers first. */
+/* The table of state.h. */
 #pragma once
 
+#include "neighbors/rows.h"
 #include "neighbors/tree_search.h"
+
+#ifdef __CUDACC__
+#include "neighbors/cuda_products.cuh"
+#else
+#include "neighbors/cpu_products.h"
+#endif
 
 /* For whole blocks. Padding has a norm that no product makes up for. */
 SHOAL_FN void quantise_row(const search_state *search, const point_set *set, int32_t row) {
@@ -54,4 +61,6 @@ TREE_KERNEL_LIST(TREE_LAUNCHERS)
      PRODUCT_AXES,                                                                                 \
      sizeof(quantum),                                                                              \
      PRODUCT_COST,                                                                                 \
-     EXACT_COST}
+     EXACT_COST,                                                                                   \
+     launch_write_degree,                                                                          \
+     launch_finish_row}

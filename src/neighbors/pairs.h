@@ -1,10 +1,10 @@
 /* The contract's test on two input points, and what each pass does with a pair of neighbours. */
 #pragma once
 
-#include "space/distance.h"
-#include "dbscan/state.h"
 #include "neighbors/state.h"
 #include "primitives/union_find.h"
+#include "space/distance.h"
+#include "space/labels.h"
 
 SHOAL_FN double measure_of(const search_state *search, const ruler *rule, int32_t query,
                            int32_t point) {

@@ -4,8 +4,8 @@
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
-#include "primitives/csr/csr.h"
 #include "neighbors/search.h"
+#include "primitives/csr/csr.h"
 
 /* Rows that max_neighbors cuts are first found whole, in batches of at most this many neighbours a
  * point, or the second number if that is more. */
@@ -105,7 +105,7 @@ static void count_rows(shoal_context *context, graph_job *job) {
     else
         context->backend->fill(context, search->counts, 0, sizeof(int32_t) * (size_t)job->rows);
     rows->search = *search;
-    context->backend->csr->write_degree(context, rows, job->rows);
+    KERNELS(context, search_kernels)->write_degree(context, rows, job->rows);
     job->found = job->edges = shoal_sum_lengths(context, rows->offsets, job->rows);
     if (search->offsets)
         job->found = shoal_sum_lengths(context, (int64_t *)search->offsets, job->rows);
@@ -134,7 +134,7 @@ static void fill_batch(shoal_context *context, graph_job *job) {
     const range batch = job->search.state.batch;
     shoal_run_pass(context, &job->search, PASS_FILL);
     job->state.search = job->search.state;
-    context->backend->csr->finish_row(context, &job->state, batch.end - batch.begin);
+    KERNELS(context, search_kernels)->finish_row(context, &job->state, batch.end - batch.begin);
 }
 
 static void fill_rows(shoal_context *context, graph_job *job) {

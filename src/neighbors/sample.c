@@ -31,7 +31,7 @@ point_sample shoal_take_sample(shoal_context *context, search_state *state) {
         return (point_sample){0};
     state->sample = state->centre + sample.dimensions;
     sample.values = sample.centre + sample.dimensions;
-    context->backend->search->take_sample(context, state, sample.dimensions);
+    KERNELS(context, search_kernels)->take_sample(context, state, sample.dimensions);
     context->backend->fetch(context, sample.values, state->sample, bytes);
     for (int64_t axis = 0; axis < sample.dimensions && !failed(context); axis++)
         sample.centre[axis] =

@@ -1,5 +1,6 @@
 /* The neighbour search: choosing its method, and running its passes. */
 #include "neighbors/search.h"
+#include "neighbors/methods.h"
 
 /* The pairs that the products may keep for each point, to spare later passes the search. */
 enum { LISTED_PAIRS_PER_POINT = 32 };
@@ -20,9 +21,9 @@ static bool check_values(shoal_context *context, search_state *state) {
     const shoal_backend *backend = context->backend;
     state->tally = shoal_reserve(context, context->computes_on, sizeof *state->tally);
     backend->fill(context, state->tally, 0xff, sizeof *state->tally);
-    backend->search->check_point(context, state, state->points.input.count);
+    KERNELS(context, search_kernels)->check_point(context, state, state->points.input.count);
     if (!state->same_points)
-        backend->search->check_query(context, state, state->queries.input.count);
+        KERNELS(context, search_kernels)->check_query(context, state, state->queries.input.count);
     const search_tally tally = fetch_tally(context, state);
     backend->fill(context, state->tally, 0, sizeof *state->tally);
     return shoal_check_finite(context, "points", tally.first_bad_point) &&
@@ -36,22 +37,22 @@ static bool tree_costs_more(shoal_context *context, search_state *state, double 
         return false;
     state->limit = (int32_t)(3 * steps) + 1;
     context->backend->fill(context, &state->tally->steps, 0, sizeof state->tally->steps);
-    context->backend->search->probe_tree(context, state, SAMPLE_POINTS);
+    KERNELS(context, search_kernels)->probe_tree(context, state, SAMPLE_POINTS);
     return (double)fetch_tally(context, state).steps > steps * SAMPLE_POINTS;
 }
 
 static bool products_are_faster(shoal_context *context, neighbor_search *search,
                                 point_sample *sample) {
-    const search_kernels *kernels = context->backend->search;
+    const search_kernels *kernels = KERNELS(context, search_kernels);
     search_state *state = &search->state;
     const input_points *points = &state->points.input;
     const double others = points->count * (state->same_points ? 0.5 : 1);
     const double filtering = others * state->products.axes * kernels->product_cost;
     const double work = others * state->queries.input.count * points->dimensions;
-    const bool forced = context->forced_method == SEARCH_BY_PRODUCTS;
+    const bool forced = context->hooks.forced_method == SEARCH_BY_PRODUCTS;
     if (state->rule.periods)
         return false;
-    if (!forced && (context->forced_method == SEARCH_BY_TREE ||
+    if (!forced && (context->hooks.forced_method == SEARCH_BY_TREE ||
                     work * kernels->product_cost < WORK_WORTH_A_CHOICE ||
                     !tree_costs_more(context, state, filtering)))
         return false;
@@ -91,7 +92,7 @@ static void plan_products(scratch_plan *plan, void *opaque) {
 }
 
 static void quantise(shoal_context *context, search_state *state) {
-    const search_kernels *kernels = context->backend->search;
+    const search_kernels *kernels = KERNELS(context, search_kernels);
     product_job job = {state, (int64_t)state->products.axes * kernels->quantum_bytes};
     state->products.list_room = (uint64_t)SHOAL_MIN(
         (int64_t)LISTED_PAIRS_PER_POINT * state->queries.input.count, INT32_MAX);
@@ -118,7 +119,7 @@ static bool take_points(shoal_context *context, search_state *state, const input
 
 bool shoal_open_search(shoal_context *context, neighbor_search *search, const input_points *points,
                        const input_points *queries, ruler rule, double bound) {
-    const int32_t padding = context->backend->search->product_axes;
+    const int32_t padding = KERNELS(context, search_kernels)->product_axes;
     search_state *state = &search->state;
     state->bound = bound;
     state->products.axes =
@@ -150,7 +151,7 @@ bool shoal_open_tree(shoal_context *context, search_state *state, const input_po
 }
 
 static void run_products(shoal_context *context, neighbor_search *search) {
-    const search_kernels *kernels = context->backend->search;
+    const search_kernels *kernels = KERNELS(context, search_kernels);
     search_state *state = &search->state;
     const int32_t count = state->points.input.count;
     state->each_pair_once = state->same_points;
@@ -180,12 +181,12 @@ static void run_products(shoal_context *context, neighbor_search *search) {
 
 static void sum_up_sets(shoal_context *context, search_state state, int levels) {
     for (state.level = 0; state.level < levels; state.level++)
-        context->backend->search->sum_up_sets(context, &state,
-                                              nodes_at(state.points.input.count, state.level));
+        KERNELS(context, search_kernels)
+            ->sum_up_sets(context, &state, nodes_at(state.points.input.count, state.level));
 }
 
 static void run_tree(shoal_context *context, search_state *state) {
-    const search_kernels *search = context->backend->search;
+    const search_kernels *search = KERNELS(context, search_kernels);
     const tree_kernels *kernels =
         is_plain(state->rule) ? &search->for_plain_ruler : &search->for_any_ruler;
     const int32_t count = state->queries.input.count, levels = state->tree.levels;
@@ -219,8 +220,8 @@ void shoal_run_pass(shoal_context *context, neighbor_search *search, search_pass
     search_state *state = &search->state;
     state->pass = pass;
     if (pass == PASS_COUNT || pass == PASS_FILL)
-        context->backend->search->start_query(context, state,
-                                              state->batch.end - state->batch.begin);
+        KERNELS(context, search_kernels)
+            ->start_query(context, state, state->batch.end - state->batch.begin);
     shoal_expect_all_pairs(context, state);
     if (search->by_products)
         run_products(context, search);

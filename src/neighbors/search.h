@@ -1,6 +1,7 @@
 /* The neighbour search, for DBSCAN above three dimensions and for radius graphs. */
 #pragma once
 
+#include "neighbors/state.h"
 #include "space/space.h"
 
 typedef struct neighbor_search {

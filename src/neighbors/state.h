@@ -5,9 +5,9 @@
  * docs/architecture.md tells the methods and derives their error bands. */
 #pragma once
 
-#include "space/distance.h"
 #include "core/kernel.h"
 #include "primitives/key_table/key_table.h"
+#include "space/distance.h"
 #include "space/weights.h"
 
 typedef enum search_pass {
@@ -126,6 +126,17 @@ typedef struct search_state {
     int32_t *neighbors;
 } search_state;
 
+/* Finishes the rows that a search has filled. */
+typedef struct row_state {
+    search_state search;
+    int32_t *degrees;
+    int64_t *offsets; /* of the result; the search's are longer where max_neighbors cuts a row */
+    int32_t max_neighbors;
+    uint64_t *nearness; /* for each of the search's neighbours, a key of its distance */
+    int32_t *neighbors;
+    double *distances;
+} row_state;
+
 #define SEARCH_KERNEL_LIST(X)                                                                      \
     X(EACH, check_point)                                                                           \
     X(EACH, check_query)                                                                           \
@@ -173,7 +184,10 @@ typedef struct search_kernels {
     int32_t quantum_bytes;
     /* The time for one axis of one pair, where the tree takes 1. */
     double product_cost, exact_cost;
+    shoal_kernel *write_degree, *finish_row; /* of a row_state */
 } search_kernels;
+
+DECLARE_KERNELS(search_kernels)
 
 SHOAL_HOST_FN int32_t nodes_at(int32_t points, int level) {
     return (int32_t)divide_up(points, (int64_t)1 << FAN_BITS * (level + 1));

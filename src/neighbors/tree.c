@@ -1,5 +1,6 @@
 /* Building the tree of boxes: see neighbors/tree_build.h. */
 #include "neighbors/search.h"
+#include "primitives/sort/sort.h"
 
 typedef struct tree_job {
     search_state *state;
@@ -36,7 +37,6 @@ static void plan_tree(scratch_plan *plan, void *opaque) {
 }
 
 static void sort_into_leaves(shoal_context *context, tree_job *job) {
-    const shoal_backend *backend = context->backend;
     search_state *state = job->state;
     box_tree *tree = &state->tree;
     const int32_t count = state->points.input.count;
@@ -48,16 +48,16 @@ static void sort_into_leaves(shoal_context *context, tree_job *job) {
         const int64_t spans = divide_up(count, (int64_t)1 << tree->span_bits);
         state->points.rows = job->sort.values[0];
         tree->keys = job->sort.keys[0];
-        backend->search->choose_split(context, state, spans);
-        backend->search->key_by_split(context, state, count);
+        KERNELS(context, search_kernels)->choose_split(context, state, spans);
+        KERNELS(context, search_kernels)->key_by_split(context, state, count);
         job->sort.key_bits = SPLIT_KEY_BITS + bit_width((uint64_t)spans - 1);
-        backend->sort(context, &job->sort);
+        shoal_sort(context, &job->sort);
         state->points.rows = job->sort.values[0];
     }
 }
 
 void shoal_build_tree(shoal_context *context, search_state *state, double unit) {
-    const search_kernels *kernels = context->backend->search;
+    const search_kernels *kernels = KERNELS(context, search_kernels);
     const int32_t count = state->points.input.count;
     box_tree *tree = &state->tree;
     tree->used_axes = state->points.input.dimensions + (state->points.input.groups != NULL);
@@ -74,7 +74,7 @@ void shoal_build_tree(shoal_context *context, search_state *state, double unit) 
     tree_job job = {state,
                     {.count = count,
                      .key_bytes = tree->key_bytes,
-                     .workspace_bytes = context->backend->sort_workspace_bytes(context, count)}};
+                     .workspace_bytes = shoal_sort_workspace_bytes(context, count)}};
     if (!shoal_reserve_planned(context, plan_tree, &job))
         return;
 

@@ -1,4 +1,4 @@
-/* Building the tree of boxes. Include a back end's leaf header first.
+/* Building the tree of boxes.
  *
  * Sorts split spans of the points in halves, each along its own widest axis, until they are leaves.
  * So a node is a span of 32^k places, and the tree needs no pointers. */
@@ -6,7 +6,14 @@
 
 #include <float.h>
 
+#include "neighbors/lanes.h"
 #include "neighbors/pairs.h"
+
+#ifdef __CUDACC__
+#include "neighbors/cuda_leaves.cuh"
+#else
+#include "neighbors/cpu_leaves.h"
+#endif
 
 SHOAL_FN int64_t axis_offset(int32_t axis) {
     return (int64_t)((uint32_t)axis / LEAF_AXES) * LEAF_AXES * FAN + (uint32_t)axis % LEAF_AXES;

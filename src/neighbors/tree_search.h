@@ -2,7 +2,6 @@
  * A point's search begins in its own leaf and widens, so that counting can stop early. */
 #pragma once
 
-#include "neighbors/long_item.h"
 #include "neighbors/tree_build.h"
 
 typedef struct tree_query {

@@ -1,6 +1,7 @@
-/* Joining and numbering sets within a program. Include a back end's program header first. */
+/* Joining and numbering sets within a program. */
 #pragma once
 
+#include "primitives/program.h"
 #include "primitives/sets.h"
 #include "primitives/union_find.h"
 

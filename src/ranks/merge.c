@@ -1,5 +1,6 @@
 /* Making one clustering of the ranks' own: the two seams of the local method, and the numbering. */
 #include "core/staging.h"
+#include "primitives/sort/sort.h"
 #include "ranks/share.h"
 
 #define NO_OWNED_CORE INT64_MAX

@@ -3,9 +3,10 @@
 
 #include <inttypes.h>
 
-#include "space/place.h"
 #include "core/staging.h"
 #include "cpu/launch.h"
+#include "primitives/sort/sort.h"
+#include "space/place.h"
 
 typedef struct move_state {
     region_map map;
@@ -103,7 +104,7 @@ static bool sort_by_owner(rank_share *share) {
     sort_job sort = {.count = count,
                      .key_bytes = sizeof(uint32_t),
                      .key_bits = bit_width((uint64_t)share->team.size),
-                     .workspace_bytes = context->backend->sort_workspace_bytes(context, count)};
+                     .workspace_bytes = shoal_sort_workspace_bytes(context, count)};
     share->to_owners = shoal_reserve_route(&share->team);
     shoal_reserve_planned(context, plan_sort_by_owner, &sort);
     share->table = sort.keys[0];
@@ -111,7 +112,7 @@ static bool sort_by_owner(rank_share *share) {
         .map = share->map, .points = share->given, .owners = sort.keys[0], .rows = sort.values[0]};
     launch_find_owner(context, &move, count);
     if (count > 0)
-        context->backend->sort(context, &sort);
+        shoal_sort(context, &sort);
     if (failed(context))
         return false;
     share->sent_rows = sort.values[0];

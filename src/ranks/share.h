@@ -4,6 +4,7 @@
  * a ghost, to the other ranks that it is in reach of. All arrays here are on the host. */
 #pragma once
 
+#include "dbscan/grid/state.h"
 #include "dbscan/method.h"
 #include "ranks/regions.h"
 

@@ -1,5 +1,6 @@
 /* Tables that are spread over the ranks: see team.h. */
 #include "core/context.h"
+#include "primitives/sort/sort.h"
 #include "ranks/team.h"
 
 static void plan_sort(scratch_plan *plan, void *opaque) {
@@ -16,13 +17,13 @@ sort_job shoal_sort_addresses(rank_team *team, const int64_t *addresses, int32_t
     sort_job sort = {.count = count,
                      .key_bytes = sizeof *addresses,
                      .key_bits = bit_width((uint64_t)address_of(team->size, 0) - 1),
-                     .workspace_bytes = context->backend->sort_workspace_bytes(context, count)};
+                     .workspace_bytes = shoal_sort_workspace_bytes(context, count)};
     if (!shoal_reserve_planned(context, plan_sort, &sort) || count == 0)
         return sort;
     memcpy(sort.keys[0], addresses, sizeof *addresses * (size_t)count);
     for (int32_t i = 0; i < count; i++)
         sort.values[0][i] = i;
-    context->backend->sort(context, &sort);
+    shoal_sort(context, &sort);
     return sort;
 }
 

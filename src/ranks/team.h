@@ -7,6 +7,7 @@
 
 #include "core/device.h"
 #include "core/scratch.h"
+#include "primitives/sort/sort.h"
 #include "ranks/link.h"
 
 typedef struct rank_team {

@@ -1,6 +1,7 @@
-/* The kernels of runs.h. Include a back end's launch header first. */
+/* The kernels of state.h. */
 #pragma once
 
+#include "primitives/launch.h"
 #include "scan/state.h"
 
 SHOAL_FN uint64_t run_key_at(const run_state *state, int64_t position) {
@@ -27,5 +28,3 @@ SHOAL_FN void keep_run_key(const run_state *state, int32_t item) {
 
 #define RUN_LAUNCHER(kind, name) SHOAL_##kind(name, run_state)
 RUN_KERNEL_LIST(RUN_LAUNCHER)
-
-static const run_kernels run_kernel_table = {RUN_KERNEL_LIST(SHOAL_KERNEL_ENTRY)};

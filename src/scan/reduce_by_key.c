@@ -4,6 +4,8 @@
 #include "core/array.h"
 #include "core/sized.h"
 #include "core/staging.h"
+#include "primitives/bitmap_ranks.h"
+#include "scan/checks.h"
 #include "scan/reduce_by_key.h"
 
 #define SLAB_KEYS ((int64_t)1 << 30)
@@ -48,10 +50,11 @@ int64_t shoal_index_runs(shoal_context *context, const shoal_array *keys, run_st
     const int64_t positions = state->length + 1;
     for (int64_t begin = 0; begin < positions; begin += SLAB_KEYS) {
         state->slab_begin = begin;
-        context->backend->runs->is_run_boundary(
-            context, state, SHOAL_MIN(positions - begin, SLAB_KEYS), heads + begin / WORD_BITS);
+        KERNELS(context, run_kernels)
+            ->is_run_boundary(context, state, SHOAL_MIN(positions - begin, SLAB_KEYS),
+                              heads + begin / WORD_BITS);
     }
-    shoal_reserve_and_scan(context, shoal_marks_before(heads, positions, SCAN_word64,
+    shoal_reserve_and_scan(context, shoal_marks_before(heads, positions, SCAN_WORD64,
                                                        (void *)state->runs.runs_before,
                                                        sizeof(int64_t), job.boundaries));
     int64_t boundaries = 1;
@@ -110,8 +113,8 @@ static void keep_keys(shoal_context *context, run_state *state, const shoal_arra
     shoal_call_phase(context, "keys", 0.1);
     for (int64_t begin = 0; begin < state->length; begin += SLAB_KEYS) {
         state->slab_begin = begin;
-        context->backend->runs->keep_run_key(context, state,
-                                             SHOAL_MIN(state->length - begin, SLAB_KEYS));
+        KERNELS(context, run_kernels)
+            ->keep_run_key(context, state, SHOAL_MIN(state->length - begin, SLAB_KEYS));
     }
     shoal_move(context, &staged, run_keys);
 }

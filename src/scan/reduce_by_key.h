@@ -2,6 +2,7 @@
 #pragma once
 
 #include "primitives/scan/arrays.h"
+#include "scan/state.h"
 
 /* Returns the number of runs. */
 int64_t shoal_index_runs(shoal_context *context, const shoal_array *keys, run_state *state);

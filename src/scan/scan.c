@@ -3,6 +3,7 @@
 #include "core/sized.h"
 #include "core/staging.h"
 #include "primitives/scan/arrays.h"
+#include "scan/checks.h"
 
 static const shoal_scan_options default_options = {.op = SHOAL_OP_ADD};
 

@@ -16,3 +16,5 @@ typedef struct run_state {
 typedef struct run_kernels {
     RUN_KERNEL_LIST(SHOAL_KERNEL_FIELD)
 } run_kernels;
+
+DECLARE_KERNELS(run_kernels)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "primitives/key_table/key_table.h"
+#include "primitives/launch.h"
 #include "space/state.h"
 
 SHOAL_FN range survey_batch(const column_state *state, int32_t batch) {

@@ -1,9 +1,4 @@
-/* Placing points and summarising clusters, for CUDA. */
-#include "cuda/launch.cuh"
-#include "cuda/runtime.cuh"
-
+/* The kernels that prepare points, for CUDA. */
 #include "space/kernels.h"
-#include "summary/kernels.h"
 
-const space_kernels shoal_cuda_space = SPACE_KERNEL_TABLE;
-const summary_kernels shoal_cuda_summaries = SUMMARY_KERNEL_TABLE;
+DEFINE_KERNELS(space_kernels) = {SPACE_KERNEL_LIST(SHOAL_TYPED_ENTRY)};

@@ -1,6 +1,7 @@
 /* Numbering the groups of points. Only their runs are sorted, so frames that come one after another
  * cost next to nothing. */
-#include "primitives/scan/lines.h"
+#include "primitives/bitmap_ranks.h"
+#include "primitives/sort/sort.h"
 #include "space/space.h"
 
 column_extent shoal_survey_column(shoal_context *context, shoal_kernel *survey, column values,
@@ -18,8 +19,8 @@ column_extent shoal_survey_column(shoal_context *context, shoal_kernel *survey, 
 }
 
 int64_t shoal_greatest_label(shoal_context *context, column labels, int32_t count) {
-    const column_extent extent =
-        shoal_survey_column(context, context->backend->space->survey_integers, labels, count);
+    const column_extent extent = shoal_survey_column(
+        context, KERNELS(context, space_kernels)->survey_integers, labels, count);
     return (int64_t)(~extent.inverted_greatest ^ (uint64_t)1 << 63);
 }
 
@@ -54,7 +55,7 @@ static int32_t count_marks(shoal_context *context, const group_job *job, shoal_m
 }
 
 void shoal_number_groups(shoal_context *context, column_state *groups) {
-    const space_kernels *kernels = context->backend->space;
+    const space_kernels *kernels = KERNELS(context, space_kernels);
     shoal_call_phase(context, "groups", 0.03);
     const column_extent extent =
         shoal_survey_column(context, kernels->survey_integers, groups->values, groups->count);
@@ -71,7 +72,7 @@ void shoal_number_groups(shoal_context *context, column_state *groups) {
                      .key_bits = bit_width((~extent.inverted_greatest - extent.least) | 1)};
     shoal_reserve_spares(context, &sort);
     kernels->key_run(context, groups, groups->count);
-    context->backend->sort(context, &sort);
+    shoal_sort(context, &sort);
     groups->keys = sort.keys[0];
     groups->order = sort.values[0];
     groups->run_numbers = sort.values[1];
@@ -86,6 +87,6 @@ const int32_t *shoal_look_up_groups(shoal_context *context, const column_state *
     column_state others = *groups;
     others.values = values;
     others.numbers = shoal_reserve(context, context->computes_on, sizeof(int32_t) * (size_t)count);
-    context->backend->space->look_up_group(context, &others, count);
+    KERNELS(context, space_kernels)->look_up_group(context, &others, count);
     return others.numbers;
 }

@@ -1,7 +1,7 @@
 /* Kernels that choose rows, wrap them into a box or turn them into unit vectors. */
 #pragma once
 
-#include "dbscan/state.h"
+#include "space/labels.h"
 #include "space/state.h"
 
 SHOAL_FN void lower_flag(int32_t *flag, bool condition) {

@@ -3,6 +3,7 @@
 
 #include "core/array.h"
 #include "core/call.h"
+#include "space/distance.h"
 
 bool shoal_check_points(shoal_context *context, const char *name, const shoal_array *points);
 bool shoal_check_radius(shoal_context *context, const char *name, double radius);

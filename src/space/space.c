@@ -5,7 +5,7 @@
 #include "core/device.h"
 #include "core/sized.h"
 #include "core/staging.h"
-#include "primitives/scan/lines.h"
+#include "primitives/bitmap_ranks.h"
 
 /* ---- Checking -------------------------------------------------------------------------------- */
 
@@ -131,7 +131,7 @@ bool shoal_survey_points(shoal_context *context, const char *name, space_state *
     if (!shoal_reserve_planned(context, plan_survey, &job))
         return false;
     backend->fill(context, state->tally, 0xff, sizeof *state->tally);
-    backend->space->is_usable(context, state, state->given.count, state->kept);
+    KERNELS(context, space_kernels)->is_usable(context, state, state->given.count, state->kept);
     shoal_rank_bitmap(context, state->kept, state->given.count, &state->tally->kept,
                       job.rank_workspace);
     *found = (space_tally){.first_bad_row = NO_BAD_ROW, .first_bad_latitude = NO_BAD_ROW};
@@ -188,7 +188,7 @@ void shoal_place_points(shoal_context *context, space_state *state, const space_
     placed.dimensions = is_spherical(metric) ? 3 : placed.dimensions;
     placed.is_float64 |= uses_unit_vectors(metric) || !found->all_float32;
     state->placed = shoal_reserve_points(context, &placed, state->kept != NULL);
-    context->backend->space->place_point(context, state, state->given.count);
+    KERNELS(context, space_kernels)->place_point(context, state, state->given.count);
     state->given = placed;
 }
 
@@ -216,7 +216,7 @@ void *shoal_room_for_results(shoal_context *context, space_state *state,
 
 void shoal_spread_results(shoal_context *context, const space_state *state,
                           const shoal_array *output) {
-    const space_kernels *kernels = context->backend->space;
+    const space_kernels *kernels = KERNELS(context, space_kernels);
     if (state->kept)
         (output->dtype == SHOAL_INT32 ? kernels->spread_label
                                       : kernels->spread_distance)(context, state, output->shape[0]);

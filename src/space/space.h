@@ -2,6 +2,8 @@
 #pragma once
 
 #include "space/points.h"
+#include "space/state.h"
+#include "space/weights.h"
 
 typedef struct point_space {
     shoal_space given;

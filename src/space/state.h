@@ -1,8 +1,8 @@
 /* Making the caller's points fit for a method: what the drivers and kernels share. */
 #pragma once
 
-#include "space/distance.h"
 #include "core/kernel.h"
+#include "space/distance.h"
 
 enum { SURVEY_BATCH = 2048 }; /* the values of one team in the search for a column's extent */
 
@@ -97,3 +97,5 @@ typedef struct column_state {
 typedef struct space_kernels {
     SPACE_KERNEL_LIST(SHOAL_TYPED_FIELD)
 } space_kernels;
+
+DECLARE_KERNELS(space_kernels)

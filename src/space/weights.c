@@ -8,8 +8,8 @@
 #define COARSEST_LOSS 0x1p-73
 
 weight_extent shoal_survey_weights(shoal_context *context, column weights, int32_t count) {
-    const column_extent found =
-        shoal_survey_column(context, context->backend->space->survey_weights, weights, count);
+    const column_extent found = shoal_survey_column(
+        context, KERNELS(context, space_kernels)->survey_weights, weights, count);
     if (found.first_bad_row != NO_BAD_ROW)
         shoal_fail(context, SHOAL_ERROR_VALUE, "weights has NaN or infinity in row %" PRIu64,
                    found.first_bad_row);

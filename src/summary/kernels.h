@@ -1,7 +1,7 @@
-/* Kernels that fold the pieces and finish the clusters, and the table of state.h. Include a back
- * end's launch header first. */
+/* Kernels that fold the pieces and finish the clusters, and the table of state.h. */
 #pragma once
 
+#include "primitives/launch.h"
 #include "space/place.h"
 #include "summary/pieces.h"
 
@@ -190,5 +190,3 @@ SHOAL_FN void finish_piece(const summary_state *summary, int32_t piece) {
 }
 
 SUMMARY_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
-
-#define SUMMARY_KERNEL_TABLE {SUMMARY_KERNEL_LIST(SHOAL_TYPED_ENTRY)}

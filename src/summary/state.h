@@ -5,8 +5,8 @@
  * reduced as integers, whose order cannot matter. */
 #pragma once
 
-#include "space/distance.h"
 #include "core/kernel.h"
+#include "space/distance.h"
 
 enum {
     PIECE_MEMBERS = 16,
@@ -68,3 +68,5 @@ typedef struct summary_state {
 typedef struct summary_kernels {
     SUMMARY_KERNEL_LIST(SHOAL_TYPED_FIELD)
 } summary_kernels;
+
+DECLARE_KERNELS(summary_kernels)

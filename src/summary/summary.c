@@ -1,8 +1,11 @@
 /* shoal_summarize: see summary/state.h. */
 #include "core/sized.h"
 #include "core/staging.h"
+#include "primitives/bitmap_ranks.h"
+#include "primitives/sort/sort.h"
 #include "scan/reduce_by_key.h"
 #include "space/space.h"
+#include "summary/state.h"
 
 enum { CLUSTER, SIZE, WEIGHT, CENTROID, LOWER, UPPER, RADIUS, REPRESENTATIVE, COLUMNS };
 
@@ -37,7 +40,7 @@ static void plan_members(scratch_plan *plan, void *opaque) {
 }
 
 static void sort_members(shoal_context *context, summary_job *job) {
-    const summary_kernels *kernels = context->backend->summaries;
+    const summary_kernels *kernels = KERNELS(context, summary_kernels);
     summary_state *state = &job->state;
     shoal_call_phase(context, "sort", 0.3);
     const int key_bits =
@@ -51,7 +54,7 @@ static void sort_members(shoal_context *context, summary_job *job) {
                      .key_bits = key_bits};
     shoal_reserve_spares(context, &sort);
     kernels->key_member(context, state, state->given.count);
-    context->backend->sort(context, &sort);
+    shoal_sort(context, &sort);
     state->keys = sort.keys[0];
     state->rows = sort.values[0];
 
@@ -125,7 +128,7 @@ static void plan_pieces(scratch_plan *plan, void *opaque) {
 }
 
 static void cut_into_pieces(shoal_context *context, summary_job *job) {
-    const summary_kernels *kernels = context->backend->summaries;
+    const summary_kernels *kernels = KERNELS(context, summary_kernels);
     summary_state *state = &job->state;
     const int32_t count = state->members.count;
     int32_t totals[2] = {0};
@@ -185,7 +188,7 @@ static void reduce(shoal_context *context, const summary_job *job, folded_column
 
 static void fold_clusters(shoal_context *context, summary_job *job) {
     const shoal_backend *backend = context->backend;
-    const summary_kernels *kernels = backend->summaries;
+    const summary_kernels *kernels = KERNELS(context, summary_kernels);
     const summary_state *state = &job->state;
     const size_t clusters = (size_t)state->clusters;
     shoal_call_phase(context, "bounds", 0.1);

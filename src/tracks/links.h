@@ -2,6 +2,7 @@
 #pragma once
 
 #include "graph/edge_steps.h"
+#include "tracks/state.h"
 
 typedef struct scored_edge {
     edge_ends ends;
@@ -138,7 +139,7 @@ SHOAL_FN void link_tracks(runner *run, const tracks_state *state) {
         state->tally->queued = state->tally->comparisons = 0;
     }
     RUN(run, clear_track_node, state, 0, SHOAL_MAX(nodes, 1));
-    START(run, check_order, state, 0, state->order.data ? nodes : 0);
+    RUN_WITHOUT_BARRIER(run, check_order, state, 0, state->order.data ? nodes : 0);
     if (state->method != SHOAL_TRACKS_COMPONENTS)
         RUN(run, offer_score, state, 0, edges);
     if (state->method == SHOAL_TRACKS_JUNCTIONS)
@@ -148,8 +149,8 @@ SHOAL_FN void link_tracks(runner *run, const tracks_state *state) {
         return;
     RUN(run, find_branch, state, 0, edges);
     RUN(run, open_if_branched, state, 0, nodes);
-    START(run, detach_if_open, state, 0, nodes);
-    START(run, list_arc, state, 0, edges);
+    RUN_WITHOUT_BARRIER(run, detach_if_open, state, 0, nodes);
+    RUN_WITHOUT_BARRIER(run, list_arc, state, 0, edges);
 }
 
 SHOAL_PROGRAM(link_tracks, tracks_state)

@@ -4,6 +4,8 @@
 #include "core/sized.h"
 #include "core/staging.h"
 #include "graph/edges.h"
+#include "primitives/sort/sort.h"
+#include "tracks/state.h"
 
 static const shoal_track_options default_options = {
     .cut = 0.5, .min_size = 3, .walk_min = 0.1, .walk_add = 0.6};
@@ -97,7 +99,7 @@ static void walk_branches(shoal_context *context, tracks_state *state, int64_t i
     shoal_call_phase(context, "walk", 0.3);
     program_report report;
     do
-        report = shoal_run_program(context, context->backend->graphs->walk_rounds,
+        report = shoal_run_program(context, KERNELS(context, track_kernels)->walk_rounds,
                                    &state->graph.frame, items);
     while (check_report(context, state, report) && report.count > 0 &&
            shoal_call_poll(context, 1 - (double)report.count / state->graph.nodes));
@@ -105,7 +107,6 @@ static void walk_branches(shoal_context *context, tracks_state *state, int64_t i
 
 /* For long tracks: all nodes by their order, and then, stably, by their track. */
 static void sort_members(shoal_context *context, tracks_state *state, program_report report) {
-    const shoal_backend *backend = context->backend;
     const int32_t nodes = state->graph.nodes;
     sort_job sort = {.keys = {state->member_keys},
                      .values = {state->members},
@@ -115,14 +116,14 @@ static void sort_members(shoal_context *context, tracks_state *state, program_re
     shoal_call_phase(context, "sort", 0.1);
     if (!shoal_reserve_spares(context, &sort))
         return;
-    backend->graphs->key_by_order(context, state, nodes);
+    KERNELS(context, track_kernels)->key_by_order(context, state, nodes);
     if (state->order.data)
-        backend->sort(context, &sort);
+        shoal_sort(context, &sort);
     state->member_keys = sort.keys[0];
     state->members = sort.values[0];
-    backend->graphs->key_by_track(context, state, nodes);
+    KERNELS(context, track_kernels)->key_by_track(context, state, nodes);
     sort.key_bits = bit_width(report.count);
-    backend->sort(context, &sort);
+    shoal_sort(context, &sort);
     const shoal_array like = shoal_vector(NULL, SHOAL_INT32, (int64_t)report.second_count);
     const shoal_array from = shoal_packed_like(&like, sort.values[0], context->computes_on),
                       to = shoal_packed_like(&like, state->nodes, context->computes_on);
@@ -163,13 +164,14 @@ static program_report build_tracks(shoal_context *context, const track_problem *
 
     const int64_t items = SHOAL_MAX(state.graph.edges.count, state.graph.nodes);
     shoal_call_phase(context, "link", 0.4);
-    context->backend->graphs->link_tracks(context, &state, items);
+    KERNELS(context, track_kernels)->link_tracks(context, &state, items);
     if (state.method == SHOAL_TRACKS_WALK)
         walk_branches(context, &state, items);
 
     shoal_call_phase(context, "group", 0.2);
-    const program_report report = shoal_run_program(context, context->backend->graphs->group_tracks,
-                                                    &state.graph.frame, state.graph.nodes);
+    const program_report report =
+        shoal_run_program(context, KERNELS(context, track_kernels)->group_tracks,
+                          &state.graph.frame, state.graph.nodes);
     if (!check_report(context, &state, report))
         return report;
     if (fault_kind(report.fault) == SHOAL_FAULT_UNSORTED)

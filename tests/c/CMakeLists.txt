@@ -27,7 +27,10 @@ add_test(NAME parsers COMMAND test_parsers cpu)
 set_tests_properties(parsers PROPERTIES LABELS cpu)
 
 # The runs above take the best instruction set there is.
-foreach(isa baseline avx2)
+if(SHOAL_ISAS STREQUAL "all")
+  set(lower_isas baseline avx2)
+endif()
+foreach(isa ${lower_isas})
   foreach(suite cells dbscan scan search space)
     add_test(NAME ${suite}_${isa} COMMAND test_${suite} cpu)
     set_tests_properties(${suite}_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})

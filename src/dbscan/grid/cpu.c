@@ -1,4 +1,10 @@
-/* The grid kernels for the CPU, built for each instruction set and variant. */
+/* One variant of the grid kernels, for each of the CPU's instruction sets. */
 #include "dbscan/grid/cpu_sweep.h"
-
 #include "dbscan/grid/kernels.h"
+
+SHOAL_WORDS(is_core, grid_state, sweep_counting)
+SHOAL_WORDS(is_heavy, grid_state, sweep_weighing)
+
+DEFINE_VARIANT(grid_kernels, GRID_TABLE) = {CLOUD_POINT_BYTES, sizeof(box), ROWS_BEHIND,
+                                            GRID_KERNEL_LIST(SHOAL_KERNEL_ENTRY) launch_is_core,
+                                            launch_is_heavy};

@@ -1,9 +1,9 @@
 /* Points on the CPU: one array for each axis, tested a vector at a time. */
 #pragma once
 
-#include "dbscan/grid/point.h"
 #include "cpu/launch.h"
 #include "cpu/vector.h"
+#include "dbscan/grid/point.h"
 
 #define CLOUD_POINT_BYTES sizeof(point)
 

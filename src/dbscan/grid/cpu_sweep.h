@@ -5,8 +5,6 @@
  * and no branch depends on a single point. What a sweep cannot decide goes to has_enough. */
 #pragma once
 
-#include "dbscan/grid/cpu_cloud.h"
-
 #include "dbscan/grid/core.h"
 
 enum {
@@ -167,11 +165,17 @@ SHOAL_FN uint32_t sweep_word(const grid_state *grid, int32_t first, int count,
             cores |= sweep_batch(grid, first + k, weights, &left) << k;
         undecided |= left << k;
     }
-    FOR_LANES (k, undecided & low_bits(count))
-        cores |= (uint32_t)has_enough(grid, first + (int32_t)k, weights) << k;
+    for (undecided &= low_bits(count); undecided; undecided &= undecided - 1) {
+        const int k = lowest_bit(undecided);
+        cores |= (uint32_t)has_enough(grid, first + k, weights) << k;
+    }
     return cores;
 }
 
-#define is_core_word(grid, first, count) sweep_word(grid, first, count, NULL)
-#define is_heavy_word(grid, first, count) sweep_word(grid, first, count, (grid)->coarse_weights)
-#define SHOAL_SWEEP(name, type) SHOAL_WORDS(name, type, name##_word)
+SHOAL_FN uint32_t sweep_counting(const grid_state *grid, int32_t first, int count) {
+    return sweep_word(grid, first, count, NULL);
+}
+
+SHOAL_FN uint32_t sweep_weighing(const grid_state *grid, int32_t first, int count) {
+    return sweep_word(grid, first, count, grid->coarse_weights);
+}

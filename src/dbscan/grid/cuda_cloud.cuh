@@ -1,8 +1,8 @@
 /* Points on the GPU: each padded to a power of two, so that one load brings it. */
 #pragma once
 
-#include "dbscan/grid/point.h"
 #include "cuda/launch.cuh"
+#include "dbscan/grid/point.h"
 
 enum {
     POINT_SLOTS = GRID_AXES == 2 ? 2 : 4,
@@ -18,7 +18,6 @@ typedef struct __align__(SHOAL_MIN(POINT_SLOTS * sizeof(real), 16)) padded_point
 } padded_point;
 
 #define CLOUD_POINT_BYTES sizeof(padded_point)
-#define SHOAL_SWEEP SHOAL_MARK
 
 SHOAL_FN point unpad(padded_point padded) {
     point p;

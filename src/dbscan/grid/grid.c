@@ -1,6 +1,8 @@
 /* DBSCAN on a grid, for one to three dimensions: see dbscan/grid/state.h. */
-#include "dbscan/method.h"
 #include "dbscan/grid/layout.h"
+#include "dbscan/method.h"
+#include "primitives/bitmap_ranks.h"
+#include "primitives/sort/sort.h"
 
 /* Room for one deferred pair of nodes to so many points. If there are more, the box tree runs. */
 enum { POINTS_PER_HEAVY_PAIR = 2 };
@@ -116,7 +118,7 @@ static void expect_counting(grid_job *job) {
 static void sort(grid_job *job, sort_job *sorting) {
     sorting->workspace = job->workspace;
     sorting->workspace_bytes = job->workspace_bytes;
-    job->backend->sort(job->context, sorting);
+    shoal_sort(job->context, sorting);
 }
 
 /* ---- Phases ---------------------------------------------------------------------------------- */
@@ -178,7 +180,7 @@ static void find_core_points(grid_job *job) {
         return;
     grid->table.keys = grid->sorted.keys;
     grid->table.key_count = job->count;
-    job->backend->fill_key_table(job->context, &grid->table);
+    KERNELS(job->context, key_table_kernels)->fill(job->context, &grid->table);
     expect_counting(job);
     if (grid->input.weights.data) {
         grid->full = grid->leaders; /* not yet in use */
@@ -203,7 +205,7 @@ static void pack_nodes(grid_job *job) {
     grid->table.keys = grid->packed.keys;
     grid->table.key_count = grid->nodes;
     if (grid->link_all)
-        job->backend->fill_key_table(job->context, &grid->table);
+        KERNELS(job->context, key_table_kernels)->fill(job->context, &grid->table);
     else
         run(job, job->kernels->point_entries_at_nodes, grid->table.entries / ENTRY_GROUP);
 }
@@ -301,16 +303,27 @@ static void label_points(grid_job *job) {
     run(job, job->kernels->label_border, job->count - grid->cores);
 }
 
+static const grid_kernels *kernels_for(const shoal_context *context, const input_points *input,
+                                       shoal_metric metric) {
+    enum { SLICED = 2 };
+    static const grid_kernels *const variants[][2][BUILD_CUDA + 1] = {
+        {BUILDS_OF(grid_32_2), BUILDS_OF(grid_32_3)},
+        {BUILDS_OF(grid_64_2), BUILDS_OF(grid_64_3)},
+        [SLICED] = {BUILDS_OF(grid_sliced_2), BUILDS_OF(grid_sliced_3)},
+    };
+    const int kind = uses_squares(metric) ? input->is_float64 : SLICED;
+    return variants[kind][input->dimensions == 3][context->build];
+}
+
 int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem) {
     const shoal_backend *backend = context->backend;
     const input_points *input = &problem->input;
     const shoal_metric metric = problem->space->rule.metric;
-    const size_t sort_bytes = backend->sort_workspace_bytes(context, input->count);
+    const size_t sort_bytes = shoal_sort_workspace_bytes(context, input->count);
     grid_job job = {
         .context = context,
         .backend = backend,
-        .kernels =
-            backend->grid[uses_squares(metric) ? input->is_float64 : 2][input->dimensions == 3],
+        .kernels = kernels_for(context, input, metric),
         .problem = problem,
         .state = {.input = *input,
                   .reach = pair_test_of(metric, problem->bound),

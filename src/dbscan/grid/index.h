@@ -1,7 +1,7 @@
 /* Kernels that put the points in the order of their cells. */
 #pragma once
 
-#include "dbscan/grid/point.h"
+#include "dbscan/grid/cloud.h"
 
 SHOAL_FN void widen_extent(const grid_state *grid, int32_t batch, int lane) {
     const int32_t begin = batch * BOUNDS_BATCH;

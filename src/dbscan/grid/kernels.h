@@ -1,5 +1,4 @@
-/* One variant's table of grid kernels, named GRID_TABLE. Include a back end's launch and cloud
- * headers first. */
+/* The launchers of one variant's kernels, but for the two that count. */
 #pragma once
 
 #include "dbscan/grid/core.h"
@@ -11,9 +10,3 @@
 #define GRID_LAUNCHER(kind, name) SHOAL_##kind(name, grid_state)
 
 GRID_KERNEL_LIST(GRID_LAUNCHER)
-
-SHOAL_BEGIN_C
-extern const grid_kernels GRID_TABLE;
-const grid_kernels GRID_TABLE = {CLOUD_POINT_BYTES, sizeof(box), ROWS_BEHIND,
-                                 GRID_KERNEL_LIST(SHOAL_KERNEL_ENTRY)};
-SHOAL_END_C

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "dbscan/grid/search.h"
-#include "dbscan/state.h"
 #include "primitives/union_find.h"
+#include "space/labels.h"
 
 /* Leaves the lowest row of each set in its root's entry of `lowest`, which starts as all ones. A
  * set of one point stays so when min_samples is 2. */

@@ -5,6 +5,12 @@
 
 #include "dbscan/grid/state.h"
 
+#ifndef GRID_TABLE /* on its own, this is the first variant */
+#define GRID_AXES 2
+#define GRID_BITS 32
+#define GRID_SLICED 0
+#endif
+
 #if GRID_BITS == 32
 typedef float real;
 #else

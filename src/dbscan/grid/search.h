@@ -1,7 +1,7 @@
 /* Finding a point's candidates and testing them. */
 #pragma once
 
-#include "dbscan/grid/point.h"
+#include "dbscan/grid/cloud.h"
 
 /* What the table holds for `cells` consecutive cells. */
 SHOAL_FN range cell_range(const key_table *table, uint64_t first_cell, uint64_t cells) {

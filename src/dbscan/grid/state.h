@@ -10,10 +10,10 @@
  * Manhattan's other two axes are turned by 45 degrees, where it takes only the greater of them. */
 #pragma once
 
-#include "space/distance.h"
-#include "space/input.h"
 #include "core/kernel.h"
 #include "primitives/key_table/key_table.h"
+#include "space/distance.h"
+#include "space/input.h"
 #include "space/weights.h"
 
 enum {
@@ -139,9 +139,6 @@ typedef struct grid_state {
     int32_t *verdicts;     /* by input row: see labels.h */
 } grid_state;
 
-/* A kernel that marks, and that the CPU runs on several items at once: see dbscan/grid/cpu_sweep.h. */
-#define SHOAL_TYPE_SWEEP shoal_mark_kernel
-
 #define GRID_KERNEL_LIST(X)                                                                        \
     X(TEAM, widen_extent)                                                                          \
     X(EACH, make_key)                                                                              \
@@ -149,8 +146,6 @@ typedef struct grid_state {
     X(EACH, check_key)                                                                             \
     X(EACH, gather_weight)                                                                         \
     X(EACH, mark_full_sub_cells)                                                                   \
-    X(SWEEP, is_heavy)                                                                             \
-    X(SWEEP, is_core)                                                                              \
     X(MARK, is_leader)                                                                             \
     X(EACH, pack_point)                                                                            \
     X(EACH, point_entries_at_nodes)                                                                \
@@ -176,4 +171,12 @@ typedef struct grid_kernels {
     size_t point_bytes, box_bytes;
     int rows_behind;
     GRID_KERNEL_LIST(SHOAL_KERNEL_FIELD)
+    shoal_mark_kernel *is_core, *is_heavy; /* a CPU takes several points at once: cpu_sweep.h */
 } grid_kernels;
+
+DECLARE_VARIANT(grid_kernels, grid_32_2)
+DECLARE_VARIANT(grid_kernels, grid_32_3)
+DECLARE_VARIANT(grid_kernels, grid_64_2)
+DECLARE_VARIANT(grid_kernels, grid_64_3)
+DECLARE_VARIANT(grid_kernels, grid_sliced_2)
+DECLARE_VARIANT(grid_kernels, grid_sliced_3)

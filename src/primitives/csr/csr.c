@@ -1,4 +1,3 @@
-/* The helpers of csr.h, and shoal_graph_edges. */
 #include "primitives/csr/csr.h"
 
 #include <inttypes.h>
@@ -30,7 +29,7 @@ bool shoal_open_csr(shoal_context *context, csr_state *graph, const shoal_array 
     graph->fault = shoal_reserve(context, context->computes_on, sizeof fault);
     shoal_call_phase(context, "check", 0.1);
     context->backend->fill(context, graph->fault, 0xff, sizeof fault);
-    context->backend->csr->check_stored_row(context, graph, graph->rows);
+    KERNELS(context, csr_kernels)->check_stored_row(context, graph, graph->rows);
     if (graph->rows > 0)
         context->backend->fetch(context, &fault, graph->fault, sizeof fault);
     const int64_t row = fault_index(fault);
@@ -106,61 +105,4 @@ shoal_status shoal_end_with_buffers(shoal_context *context, shoal_buffer **buffe
     if (shoal_call_end(context) != SHOAL_OK)
         shoal_drop_buffers(buffers);
     return context->status;
-}
-
-static void plan_pairs(scratch_plan *plan, void *opaque) {
-    csr_state *graph = opaque;
-    graph->pair_offsets = PLAN_ARRAY(plan, int64_t, (int64_t)graph->rows + 1);
-    graph->pair_counts = PLAN_ARRAY(plan, int32_t, graph->rows);
-}
-
-static int64_t count_pairs(shoal_context *context, csr_state *graph) {
-    const shoal_backend *backend = context->backend;
-    shoal_reserve_planned(context, plan_pairs, graph);
-    backend->fill(context, graph->pair_offsets, 0, sizeof(int64_t) * (size_t)graph->rows);
-    backend->fill(context, graph->pair_counts, 0, sizeof(int32_t) * (size_t)graph->rows);
-    backend->csr->gather_pairs(context, graph, graph->rows);
-    return shoal_sum_lengths(context, graph->pair_offsets, graph->rows);
-}
-
-static void list_edges(shoal_context *context, const shoal_array *offsets,
-                       const shoal_array *neighbors, bool each_pair_once,
-                       shoal_buffer **buffers[2]) {
-    const csr_kernels *kernels = context->backend->csr;
-    csr_state graph = {.points = each_pair_once ? (int32_t)offsets->shape[0] - 1 : INT32_MAX,
-                       .must_ascend = each_pair_once};
-    if (!shoal_open_csr(context, &graph, offsets, neighbors))
-        return;
-    shoal_call_phase(context, "edges", 0.9);
-    const int64_t count = each_pair_once ? count_pairs(context, &graph) : graph.entries;
-    shoal_array likes[2] = {shoal_matrix(NULL, SHOAL_INT64, 2, count)};
-    likes[0].device = neighbors->device;
-    if (!shoal_allocate_edges(context, count, likes, buffers))
-        return;
-    const shoal_array *edges = shoal_buffer_array(*buffers[0]),
-                      staged = shoal_stage_output(context, edges);
-    if (failed(context))
-        return;
-    graph.sources = staged.data;
-    graph.targets = graph.sources + count;
-    (each_pair_once ? kernels->gather_pairs : kernels->list_row)(context, &graph, graph.rows);
-    if (each_pair_once)
-        kernels->finish_pairs(context, &graph, graph.rows);
-    shoal_move(context, &staged, edges);
-}
-
-shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
-                               const shoal_array *neighbors, bool each_pair_once,
-                               shoal_buffer **edges) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    shoal_buffer **buffers[2] = {edges, NULL};
-    if (!edges)
-        shoal_fail(context, SHOAL_ERROR_VALUE, "edges is NULL; it must receive the new buffer");
-    else
-        *edges = NULL;
-    if (edges && shoal_check_csr(context, offsets, neighbors) &&
-        shoal_call_choose_device(context, 0))
-        list_edges(context, offsets, neighbors, each_pair_once, buffers);
-    return shoal_end_with_buffers(context, buffers);
 }

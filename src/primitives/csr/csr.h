@@ -3,6 +3,7 @@
 
 #include "core/array.h"
 #include "core/call.h"
+#include "primitives/csr/state.h"
 
 bool shoal_check_csr(shoal_context *context, const shoal_array *offsets,
                      const shoal_array *neighbors);

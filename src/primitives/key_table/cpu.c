@@ -1,7 +1,7 @@
 /* Filling the table on sorted keys. */
 #include "core/context.h"
 #include "core/pool.h"
-#include "cpu/primitives.h"
+#include "primitives/key_table/key_table.h"
 
 enum { GRAIN_ENTRIES = 1 << 13 };
 
@@ -22,6 +22,8 @@ static void fill_entries(const void *opaque, int64_t begin, int64_t end) {
     }
 }
 
-void shoal_cpu_fill_key_table(shoal_context *context, const key_table *table) {
+static void fill(shoal_context *context, const key_table *table) {
     shoal_parallel_for(context, table->entries, GRAIN_ENTRIES, fill_entries, table);
 }
+
+DEFINE_KERNELS(key_table_kernels) = {fill};

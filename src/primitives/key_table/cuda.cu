@@ -1,6 +1,6 @@
 /* Filling the table on sorted keys. */
 #include "cuda/launch.cuh"
-#include "cuda/runtime.cuh"
+#include "primitives/key_table/key_table.h"
 
 /* One entry in so many is searched for among all keys, and the rest between two of those. */
 enum { COARSE_ENTRY_STEP = 128 };
@@ -30,9 +30,11 @@ static __global__ void fill_entry_groups(key_table table) {
     *(int4 *)(table.starts + first) = *(const int4 *)found; /* a coarse entry keeps its value */
 }
 
-void shoal_cuda_fill_key_table(shoal_context *context, const key_table *table) {
+static void fill(shoal_context *context, const key_table *table) {
     const int64_t coarse_entries = divide_up(table->entries, COARSE_ENTRY_STEP);
     launch(context, fill_coarse_entries, divide_up(coarse_entries, BLOCK_SIZE), BLOCK_SIZE, *table);
     launch(context, fill_entry_groups, divide_up(table->entries / ENTRY_GROUP, BLOCK_SIZE),
            BLOCK_SIZE, *table);
 }
+
+DEFINE_KERNELS(key_table_kernels) = {fill};

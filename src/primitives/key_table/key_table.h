@@ -1,7 +1,7 @@
 /* Finding a range of sorted keys through a table on their top bits. */
 #pragma once
 
-#include "core/portable.h"
+#include "core/kernel.h"
 
 enum { ENTRY_GROUP = 4 }; /* a table has a whole number of groups, one GPU thread's work each */
 
@@ -12,9 +12,11 @@ typedef struct key_table {
     int32_t key_count, shift;
 } key_table;
 
-typedef struct range {
-    int32_t begin, end;
-} range;
+typedef struct key_table_kernels {
+    void (*fill)(shoal_context *, const key_table *); /* its starts */
+} key_table_kernels;
+
+DECLARE_KERNELS(key_table_kernels)
 
 /* One step of a binary search among `left` keys from `begin`. After it, left / 2 are left. */
 SHOAL_FN int32_t narrow_bound(const uint64_t *keys, int32_t begin, uint32_t left, uint64_t key) {

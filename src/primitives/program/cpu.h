@@ -1,10 +1,10 @@
-/* Programs as sequences of parallel loops: the CPU's side of core/program.h.
+/* Programs as sequences of parallel loops: the CPU's side of primitives/program.h.
  * After a cancellation the steps do nothing, and every count reads as zero. */
 #pragma once
 
 #include "core/program.h"
 #include "cpu/launch.h"
-#include "primitives/scan/lines.h"
+#include "primitives/bitmap_ranks.h"
 
 enum {
     BATCH = 1,
@@ -47,7 +47,8 @@ static inline int32_t rank_words(runner *run, bitmap_word *words, int64_t count,
 }
 
 #define RUN(run, step, state, begin, end) run_step(run, step_##step, state, begin, end)
-#define START RUN
+#define RUN_WITHOUT_BARRIER(run, step, state, begin, end)                                          \
+    run_step(run, step_##step, state, begin, end)
 #define RUN_BATCHES(run, step, state, items) RUN(run, step, state, 0, items)
 #define RUN_MARKS(run, test, state, items, bitmap)                                                 \
     (launch_##test((run)->context, state, items, bitmap),                                          \
@@ -69,9 +70,6 @@ static inline uint64_t settled(runner *run, const uint64_t *word) {
         runner run = {context, ((const program_frame *)state)->workspace};                         \
         name(&run, (const type *)state);                                                           \
     }
-
-/* Only a GPU gains by a way of its own. */
-#define label_small_graph(run, state) false
 
 /* A thread has no lane before it. */
 #define start_of_chain(lanes, source, target) ((void)(lanes), (source))

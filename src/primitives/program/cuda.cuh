@@ -1,4 +1,4 @@
-/* Programs as cooperative kernels: the GPU's side of core/program.h. */
+/* Programs as cooperative kernels: the GPU's side of primitives/program.h. */
 #pragma once
 
 #include <cooperative_groups.h>
@@ -79,13 +79,14 @@ SHOAL_FN void share_items(int64_t begin, int64_t end, int step, Visit visit) {
     }
 }
 
-#define START(run, step, state, begin, end)                                                        \
+#define RUN_WITHOUT_BARRIER(run, step, state, begin, end)                                          \
     share_items(begin, end, PROGRAM_THREADS, [&](int64_t item_, int64_t end_) {                    \
         if (item_ < end_)                                                                          \
             step(state, item_);                                                                    \
     })
 
-#define RUN(run, step, state, begin, end) (START(run, step, state, begin, end), meet())
+#define RUN(run, step, state, begin, end)                                                          \
+    (RUN_WITHOUT_BARRIER(run, step, state, begin, end), meet())
 
 #define RUN_BATCHES(run, step, state, items)                                                       \
     (share_items(0, items, BATCH * BATCH_STRIDE,                                                   \

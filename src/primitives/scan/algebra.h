@@ -7,6 +7,12 @@
 
 #include "primitives/scan/job.h"
 
+#ifndef SCAN_TABLE /* on its own, this is the first variant */
+#define SCAN_PART_BITS 32
+#define SCAN_WORD
+#define SCAN_ADD
+#endif
+
 #if SCAN_PART_BITS == 32
 typedef uint32_t part_bits;
 typedef float float_part;

@@ -7,39 +7,23 @@ static const struct {
     scan_type type;
     scan_source source;
 } scans_of[] = {
-    [SHOAL_BOOL] = {SHOAL_UINT32, SCAN_word32, FROM_UINT8},
-    [SHOAL_INT8] = {SHOAL_INT32, SCAN_word32, FROM_INT8},
-    [SHOAL_UINT8] = {SHOAL_UINT32, SCAN_word32, FROM_UINT8},
-    [SHOAL_INT16] = {SHOAL_INT32, SCAN_word32, FROM_INT16},
-    [SHOAL_UINT16] = {SHOAL_UINT32, SCAN_word32, FROM_UINT16},
-    [SHOAL_INT32] = {SHOAL_INT32, SCAN_word32, FROM_SAME},
-    [SHOAL_UINT32] = {SHOAL_UINT32, SCAN_word32, FROM_SAME},
-    [SHOAL_INT64] = {SHOAL_INT64, SCAN_word64, FROM_SAME},
-    [SHOAL_UINT64] = {SHOAL_UINT64, SCAN_word64, FROM_SAME},
-    [SHOAL_FLOAT32] = {SHOAL_FLOAT32, SCAN_float32, FROM_SAME},
-    [SHOAL_FLOAT64] = {SHOAL_FLOAT64, SCAN_float64, FROM_SAME},
-    [SHOAL_COMPLEX64] = {SHOAL_COMPLEX64, SCAN_complex64, FROM_SAME},
-    [SHOAL_COMPLEX128] = {SHOAL_COMPLEX128, SCAN_complex128, FROM_SAME},
+    [SHOAL_BOOL] = {SHOAL_UINT32, SCAN_WORD32, FROM_UINT8},
+    [SHOAL_INT8] = {SHOAL_INT32, SCAN_WORD32, FROM_INT8},
+    [SHOAL_UINT8] = {SHOAL_UINT32, SCAN_WORD32, FROM_UINT8},
+    [SHOAL_INT16] = {SHOAL_INT32, SCAN_WORD32, FROM_INT16},
+    [SHOAL_UINT16] = {SHOAL_UINT32, SCAN_WORD32, FROM_UINT16},
+    [SHOAL_INT32] = {SHOAL_INT32, SCAN_WORD32, FROM_SAME},
+    [SHOAL_UINT32] = {SHOAL_UINT32, SCAN_WORD32, FROM_SAME},
+    [SHOAL_INT64] = {SHOAL_INT64, SCAN_WORD64, FROM_SAME},
+    [SHOAL_UINT64] = {SHOAL_UINT64, SCAN_WORD64, FROM_SAME},
+    [SHOAL_FLOAT32] = {SHOAL_FLOAT32, SCAN_FLOAT32, FROM_SAME},
+    [SHOAL_FLOAT64] = {SHOAL_FLOAT64, SCAN_FLOAT64, FROM_SAME},
+    [SHOAL_COMPLEX64] = {SHOAL_COMPLEX64, SCAN_COMPLEX64, FROM_SAME},
+    [SHOAL_COMPLEX128] = {SHOAL_COMPLEX128, SCAN_COMPLEX128, FROM_SAME},
 };
 
 shoal_dtype shoal_scan_dtype(shoal_dtype values) {
     return (size_t)values < sizeof scans_of / sizeof *scans_of ? scans_of[values].result : values;
-}
-
-bool shoal_check_operator_and_axis(shoal_context *context, shoal_operator op, int32_t axis) {
-    if ((unsigned)op > SHOAL_OP_MAX)
-        return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "op is %d; it must be SHOAL_OP_ADD, _MUL, _MIN or _MAX", (int)op);
-    return (axis >= 0 && axis < SHOAL_MAX_RANK) ||
-           shoal_fail(context, SHOAL_ERROR_VALUE, "axis is %d; it must be from 0 to %d", axis,
-                      SHOAL_MAX_RANK - 1);
-}
-
-bool shoal_check_key_dtype(shoal_context *context, const shoal_array *keys) {
-    return (keys->dtype >= SHOAL_INT32 && keys->dtype <= SHOAL_UINT64) ||
-           shoal_fail(context, SHOAL_ERROR_TYPE,
-                      "keys has dtype %s; convert it to int32, uint32, int64 or uint64",
-                      shoal_dtype_name(keys->dtype));
 }
 
 /* Flipping the sign bit puts signed integers in unsigned order. Flipping all bits reverses that
@@ -124,7 +108,7 @@ scan_job shoal_scan_job(const shoal_array *values, const shoal_array *keys, cons
 
     scan_job job = {
         .type = scans_of[values->dtype].type,
-        .rule = op == SHOAL_OP_MAX ? SCAN_least : (scan_rule)op,
+        .rule = op == SHOAL_OP_MAX ? RULE_LEAST : (scan_rule)op,
         .flip = order_flip(out->dtype, op),
         .source = scans_of[values->dtype].source,
         .heads = !keys                                 ? NO_HEADS

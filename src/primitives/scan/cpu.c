@@ -1,10 +1,10 @@
 /* The CPU's scan kernels, built once for each value type, rule and vector width. */
 #include <pthread.h>
 
-#include "primitives/scan/algebra.h"
 #include "core/pool.h"
-#include "primitives/scan/cpu_pieces.h"
 #include "cpu/vector.h"
+#include "primitives/scan/algebra.h"
+#include "primitives/scan/cpu_pieces.h"
 #ifndef SCAN_COMPLEX
 #include "primitives/scan/cpu_vector.h"
 #endif
@@ -230,7 +230,7 @@ static void run_items_across(const void *opaque, int64_t begin, int64_t end) {
     }
 }
 
-void SCAN_KERNEL(shoal_context *context, const scan_job *job) {
+static void run(shoal_context *context, const scan_job *job) {
 #ifndef SCAN_COMPLEX
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, fill_mask_table);
@@ -240,3 +240,5 @@ void SCAN_KERNEL(shoal_context *context, const scan_job *job) {
     const int64_t grain = divide_up(GRAIN_VALUES, job->lines * job->length / items);
     shoal_parallel_for(context, items, grain, along ? run_items_along : run_items_across, job);
 }
+
+DEFINE_VARIANT(scan_kernels, SCAN_TABLE) = {shoal_cpu_plan_scan, run};

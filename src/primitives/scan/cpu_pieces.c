@@ -2,7 +2,6 @@
 #include "primitives/scan/cpu_pieces.h"
 
 #include "core/context.h"
-#include "cpu/primitives.h"
 
 enum {
     /* Long lines are cut unless that many threads have work anyway. Across, cutting costs even one

@@ -16,6 +16,8 @@ typedef struct scan_piece {
     bool across;
 } scan_piece;
 
+void shoal_cpu_plan_scan(shoal_context *context, scan_job *job, bool has_workspace);
+
 /* The piece's values, packed and of the scan's type: where they lie, or else in `buffer`. */
 const void *shoal_piece_values(const scan_job *job, const scan_piece *piece, void *buffer);
 

@@ -1,8 +1,8 @@
 /* A scan within a vector register, for the real value types. */
 #pragma once
 
-#include "primitives/scan/algebra.h"
 #include "cpu/vector.h"
+#include "primitives/scan/algebra.h"
 
 enum { LANES = VECTOR_BYTES / sizeof(value) };
 

@@ -3,7 +3,7 @@
 #include "primitives/scan/cuda_flat.cuh"
 #include "primitives/scan/cuda_lines.cuh"
 
-extern "C" void SCAN_KERNEL(shoal_context *context, const scan_job *job) {
+static void run(shoal_context *context, const scan_job *job) {
     if (job->method == SCAN_FLAT) {
         shoal_cuda_fill(context, job->workspace, TILE_PENDING, job->workspace_bytes);
         launch(context, scan_flat, flat_tiles(job, sizeof(value)), FLAT_THREADS, *job);
@@ -15,3 +15,5 @@ extern "C" void SCAN_KERNEL(shoal_context *context, const scan_job *job) {
                blocks, LINE_WARPS * WARP_SIZE, *job);
     }
 }
+
+DEFINE_VARIANT(scan_kernels, SCAN_TABLE) = {shoal_cuda_plan_scan, run};

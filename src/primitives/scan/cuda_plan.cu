@@ -1,5 +1,4 @@
 /* Which GPU kernel a scan takes, and in what shape. */
-#include "cuda/runtime.cuh"
 #include "primitives/scan/cuda_shapes.cuh"
 
 enum {

@@ -1,8 +1,8 @@
 /* The shapes of the scan kernels' blocks, which the plan must know too. */
 #pragma once
 
-#include "primitives/scan/job.h"
 #include "cuda/launch.cuh"
+#include "primitives/scan/job.h"
 
 enum {
     VECTOR_BYTES = 16,
@@ -18,6 +18,8 @@ enum {
     LINE_BLOCKS_PER_SM = 4,
     FEW_LANE_VALUES = 4, /* for short lines, which would leave most of a thread's slots empty */
 };
+
+void shoal_cuda_plan_scan(shoal_context *context, scan_job *job, bool has_workspace);
 
 SHOAL_HOST_FN int64_t flat_tiles(const scan_job *job, int bytes) {
     return divide_up(job->lines * job->length, FLAT_THREADS * FLAT_ROUNDS * VECTOR_BYTES / bytes);

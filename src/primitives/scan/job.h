@@ -7,18 +7,22 @@
 
 #include <stdlib.h>
 
-#include "core/bitmap.h"
+#include "core/kernel.h"
 #include "shoal.h"
 
 enum { LINE_AXES = SHOAL_MAX_RANK }; /* all of them, if the scan's axis is past the rank */
 
 /* Signed and unsigned integers share their kernels, and so do minimum and maximum: 18 in all. */
-#define SCAN_TYPE_LIST(X, with)                                                                    \
-    X(word32, with)                                                                                \
-    X(word64, with) X(float32, with) X(float64, with) X(complex64, with) X(complex128, with)
-#define SCAN_TYPE_NAME(type, unused) SCAN_##type,
-typedef enum scan_type { SCAN_TYPE_LIST(SCAN_TYPE_NAME, 0) SCAN_TYPES } scan_type;
-typedef enum scan_rule { SCAN_add, SCAN_mul, SCAN_least, SCAN_RULES } scan_rule;
+typedef enum scan_type {
+    SCAN_WORD32,
+    SCAN_WORD64,
+    SCAN_FLOAT32,
+    SCAN_FLOAT64,
+    SCAN_COMPLEX64,
+    SCAN_COMPLEX128,
+    SCAN_TYPES
+} scan_type;
+typedef enum scan_rule { RULE_ADD, RULE_MUL, RULE_LEAST, SCAN_RULES } scan_rule;
 
 /* How the input differs from the scan's own type. */
 typedef enum scan_source {
@@ -59,7 +63,7 @@ typedef struct scan_job {
     /* What to do */
     scan_type type;
     scan_rule rule;
-    uint64_t flip; /* what SCAN_least xors values with before it compares them */
+    uint64_t flip; /* what RULE_LEAST xors values with before it compares them */
     scan_source source;
     scan_heads heads;
     bool exclusive;
@@ -83,12 +87,35 @@ typedef struct scan_job {
     uint8_t *chunk_heads; /* whether the chunk has a head */
 } scan_job;
 
-typedef void scan_kernel(shoal_context *context, const scan_job *job);
+typedef struct scan_kernels {
+    /* Chooses how. Without a workspace, the plan has one chunk. */
+    void (*plan)(shoal_context *, scan_job *, bool has_workspace);
+    void (*run)(shoal_context *, const scan_job *);
+} scan_kernels;
+
+DECLARE_VARIANT(scan_kernels, scan_word32_add)
+DECLARE_VARIANT(scan_kernels, scan_word32_mul)
+DECLARE_VARIANT(scan_kernels, scan_word32_least)
+DECLARE_VARIANT(scan_kernels, scan_word64_add)
+DECLARE_VARIANT(scan_kernels, scan_word64_mul)
+DECLARE_VARIANT(scan_kernels, scan_word64_least)
+DECLARE_VARIANT(scan_kernels, scan_float32_add)
+DECLARE_VARIANT(scan_kernels, scan_float32_mul)
+DECLARE_VARIANT(scan_kernels, scan_float32_least)
+DECLARE_VARIANT(scan_kernels, scan_float64_add)
+DECLARE_VARIANT(scan_kernels, scan_float64_mul)
+DECLARE_VARIANT(scan_kernels, scan_float64_least)
+DECLARE_VARIANT(scan_kernels, scan_complex64_add)
+DECLARE_VARIANT(scan_kernels, scan_complex64_mul)
+DECLARE_VARIANT(scan_kernels, scan_complex64_least)
+DECLARE_VARIANT(scan_kernels, scan_complex128_add)
+DECLARE_VARIANT(scan_kernels, scan_complex128_mul)
+DECLARE_VARIANT(scan_kernels, scan_complex128_least)
 
 SHOAL_HOST_FN int value_bytes(scan_type type) {
-    if (type == SCAN_word32 || type == SCAN_float32)
+    if (type == SCAN_WORD32 || type == SCAN_FLOAT32)
         return 4;
-    return type == SCAN_complex128 ? 16 : 8;
+    return type == SCAN_COMPLEX128 ? 16 : 8;
 }
 
 SHOAL_HOST_FN int key_bytes(scan_heads heads) {

@@ -1,12 +1,26 @@
 /* The passes of a scan: see primitives/scan/job.h. */
 #include "primitives/scan/lines.h"
 
+static const scan_kernels *kernels_for(const shoal_context *context, const scan_job *job) {
+    static const scan_kernels *const variants[SCAN_TYPES][SCAN_RULES][BUILD_CUDA + 1] = {
+        {BUILDS_OF(scan_word32_add), BUILDS_OF(scan_word32_mul), BUILDS_OF(scan_word32_least)},
+        {BUILDS_OF(scan_word64_add), BUILDS_OF(scan_word64_mul), BUILDS_OF(scan_word64_least)},
+        {BUILDS_OF(scan_float32_add), BUILDS_OF(scan_float32_mul), BUILDS_OF(scan_float32_least)},
+        {BUILDS_OF(scan_float64_add), BUILDS_OF(scan_float64_mul), BUILDS_OF(scan_float64_least)},
+        {BUILDS_OF(scan_complex64_add), BUILDS_OF(scan_complex64_mul),
+         BUILDS_OF(scan_complex64_least)},
+        {BUILDS_OF(scan_complex128_add), BUILDS_OF(scan_complex128_mul),
+         BUILDS_OF(scan_complex128_least)},
+    };
+    return variants[job->type][job->rule][context->build];
+}
+
 static size_t totals_bytes(const scan_job *job) {
     return (size_t)(job->chunks * job->lines * value_bytes(job->type));
 }
 
 void shoal_plan_scan(shoal_context *context, scan_job *job) {
-    context->backend->plan_scan(context, job, true);
+    kernels_for(context, job)->plan(context, job, true);
     if (job->chunks > 1)
         job->workspace_bytes = totals_bytes(job) + (size_t)(job->chunks * job->lines);
 }
@@ -27,12 +41,12 @@ static scan_job scan_of_totals(shoal_context *context, const scan_job *job) {
         .lines = job->lines,
         .extents = {job->lines, 1, 1, 1},
     };
-    context->backend->plan_scan(context, &carrying, false);
+    kernels_for(context, job)->plan(context, &carrying, false);
     return carrying;
 }
 
 void shoal_run_scan(shoal_context *context, scan_job job, void *workspace) {
-    scan_kernel *kernel = context->backend->scans[job.type][job.rule];
+    const scan_kernels *kernels = kernels_for(context, &job);
     if (failed(context))
         return;
     job.workspace = workspace;
@@ -40,43 +54,10 @@ void shoal_run_scan(shoal_context *context, scan_job job, void *workspace) {
         job.chunk_heads = (uint8_t *)workspace + totals_bytes(&job);
     if (job.chunks > 1 && !job.in_order) {
         job.totals_only = true;
-        kernel(context, &job);
+        kernels->run(context, &job);
         const scan_job carrying = scan_of_totals(context, &job);
-        kernel(context, &carrying);
+        kernels->run(context, &carrying);
         job.totals_only = false;
     }
-    kernel(context, &job);
-}
-
-scan_job shoal_marks_before(const bitmap_word *bitmap, int64_t items, scan_type type, void *ranks,
-                            int64_t step, void *total) {
-    return (scan_job){
-        .type = type,
-        .rule = SCAN_add,
-        .source = FROM_BIT_COUNT,
-        .exclusive = true,
-        .in = {(char *)&bitmap->bits, sizeof *bitmap, {0}},
-        .keys = {(char *)bitmap, 0, {0}},
-        .out = {ranks, step, {0}},
-        .length = bitmap_words(items),
-        .lines = 1,
-        .extents = {1, 1, 1, 1},
-        .total = total,
-    };
-}
-
-void shoal_rank_words(shoal_context *context, bitmap_word *words, int64_t count, word_unit unit,
-                      int32_t *total, void *workspace) {
-    if (count == 0) {
-        context->backend->fill(context, total, 0, sizeof *total);
-        return;
-    }
-    scan_job job = shoal_marks_before(words, count * WORD_BITS, SCAN_word32, &words->rank,
-                                      sizeof *words, total);
-    if (unit == WORD_IS_SIZE)
-        job.source = FROM_SAME;
-    shoal_plan_scan(context, &job);
-    if (job.workspace_bytes > RANK_WORKSPACE_BYTES)
-        shoal_fail(context, SHOAL_ERROR_INTERNAL, "ranking needs %zu bytes", job.workspace_bytes);
-    shoal_run_scan(context, job, workspace);
+    kernels->run(context, &job);
 }

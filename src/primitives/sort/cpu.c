@@ -5,7 +5,7 @@
  * through the other digits, lowest first, within its own cache. */
 #include "core/context.h"
 #include "core/pool.h"
-#include "cpu/primitives.h"
+#include "primitives/sort/sort.h"
 
 enum {
     /* Wider digits save passes, until the places that they write to outgrow the cache. */
@@ -29,7 +29,7 @@ static int widest_digit(int32_t count) {
     return SHOAL_MIN(SHOAL_MAX(bits, MIN_DIGIT_BITS), MAX_DIGIT_BITS);
 }
 
-size_t shoal_cpu_sort_workspace_bytes(shoal_context *context, int32_t count) {
+static size_t workspace_bytes(shoal_context *context, int32_t count) {
     (void)context;
     return sizeof(int32_t) * (size_t)divide_up(count, MIN_SLICE_ITEMS) << widest_digit(count);
 }
@@ -174,7 +174,7 @@ static void sort_in_buckets(shoal_context *context, sort_job *job, int high_bits
         swap_sort_sides(job);
 }
 
-void shoal_cpu_sort(shoal_context *context, sort_job *job) {
+static void sort(shoal_context *context, sort_job *job) {
     const int passes = (int)divide_up(job->key_bits, widest_digit(job->count));
     const int buckets = job->count / BUCKET_ITEMS;
     if (passes > 1 && buckets >= MIN_BUCKETS)
@@ -182,3 +182,5 @@ void shoal_cpu_sort(shoal_context *context, sort_job *job) {
     else
         sort_by_low_digits(context, job, passes);
 }
+
+DEFINE_KERNELS(sort_kernels) = {workspace_bytes, sort};

@@ -2,7 +2,7 @@
 #include <cub/device/device_radix_sort.cuh>
 
 #include "cuda/launch.cuh"
-#include "cuda/runtime.cuh"
+#include "primitives/sort/sort.h"
 
 /* Without a workspace, CUB only writes the size that it needs. */
 template <typename Key> static void sort_pairs(shoal_context *context, sort_job *job) {
@@ -19,19 +19,21 @@ template <typename Key> static void sort_pairs(shoal_context *context, sort_job 
         swap_sort_sides(job);
 }
 
-void shoal_cuda_sort(shoal_context *context, sort_job *job) {
+static void sort(shoal_context *context, sort_job *job) {
     if (job->key_bytes == sizeof(uint32_t))
         sort_pairs<uint32_t>(context, job);
     else
         sort_pairs<uint64_t>(context, job);
 }
 
-size_t shoal_cuda_sort_workspace_bytes(shoal_context *context, int32_t count) {
+static size_t workspace_bytes(shoal_context *context, int32_t count) {
     size_t most = 0;
     for (int key_bytes = sizeof(uint32_t); key_bytes <= (int)sizeof(uint64_t); key_bytes *= 2) {
         sort_job query = {.count = count, .key_bytes = key_bytes, .key_bits = 8 * key_bytes};
-        shoal_cuda_sort(context, &query);
+        sort(context, &query);
         most = SHOAL_MAX(most, query.workspace_bytes);
     }
     return most;
 }
+
+DEFINE_KERNELS(sort_kernels) = {workspace_bytes, sort};

@@ -3,6 +3,7 @@
 
 #include "core/context.h"
 #include "faults/fault_support.h"
+#include "neighbors/methods.h"
 
 #define CONTEXT pointer(context, REQUIRED)
 #define GIVEN(value, need) struct_input(&(value), sizeof(value), sizeof(value), need)
@@ -77,7 +78,7 @@ static const shoal_array *vector_out(shoal_dtype dtype, int64_t length, presence
 /* ---- Points ---- */
 
 static const shoal_array *points_for(int variant, presence need) {
-    context->forced_method = variant & PRODUCTS ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
+    context->hooks.forced_method = variant & PRODUCTS ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
     return input(variant & (TREE | PRODUCTS) ? the.wide
                  : variant & HOLES           ? the.holed
                  : variant & CROWDS          ? the.crowds

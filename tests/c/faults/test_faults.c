@@ -115,7 +115,7 @@ static void each_report_may_cancel(void) {
 
 static void a_loop_may_be_cancelled_midway(void) {
     prepare_samples(ITEMS);
-    context->reports_eagerly = true;
+    context->hooks.reports_eagerly = true;
     FOR_CALLS (call)
         cancel_at_reports(call, AS_GIVEN, EAGER_CANCELLATIONS);
 }
@@ -137,7 +137,7 @@ static void one_long_item_may_be_cancelled(void) {
     const shoal_array points = shoal_vector(line, SHOAL_FLOAT32, COUNT),
                       query = shoal_vector(line, SHOAL_FLOAT32, 1),
                       offsets = shoal_vector(temporary(2, sizeof(int64_t)), SHOAL_INT64, 2);
-    context->reports_eagerly = true;
+    context->hooks.reports_eagerly = true;
     CHECK_OK(shoal_context_set_device(context, host));
     CHECK_OK(shoal_context_set_threads(context, 1));
     CHECK_OK(shoal_context_set_progress(context, watch_for_standstill, &(watcher){0}));

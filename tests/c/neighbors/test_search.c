@@ -1,8 +1,9 @@
 /* Each method of the neighbour search on its own, against brute force: graphs and DBSCAN. */
 #include <math.h>
 
-#include "core/context.h" /* to force a method */
+#include "core/context.h"
 #include "dbscan/dbscan_support.h"
+#include "neighbors/methods.h"
 
 typedef enum cloud_kind {
     BLOBS,
@@ -172,7 +173,7 @@ static void random_clouds(search_method method) {
     static const int64_t dimensions[] = {1,  2,  3,  4,  5,  7,   8,   13,
                                          16, 17, 31, 64, 65, 130, 255, 1024};
     static const int64_t caps[] = {INT64_MAX, INT64_MAX, 1, 4, 40};
-    context->forced_method = method;
+    context->hooks.forced_method = method;
     for (int round = 0; round < COUNT_OF(dimensions) * CLOUD_KINDS; round++) {
         if (!case_is_due())
             continue;
@@ -218,7 +219,7 @@ static void pairs_at_the_edge(void) {
             for (int64_t axis = 0; axis < axes; axis++)
                 b[axis] = a[axis] + (b[axis] - a[axis]) * stretch;
         }
-        context->forced_method = round % 2 ? SEARCH_BY_TREE : SEARCH_BY_PRODUCTS;
+        context->hooks.forced_method = round % 2 ? SEARCH_BY_TREE : SEARCH_BY_PRODUCTS;
         check_graph(&given, NULL, INT64_MAX, false);
     }
 }
@@ -234,7 +235,7 @@ static void far_groups_stay_apart(void) {
             point_of(&given, i)[i / GROUP % axes] +=
                 ldexp(i / GROUP % 2 ? 1 : -1, 15 + (int)(i / GROUP));
         }
-        context->forced_method = SEARCH_BY_TREE;
+        context->hooks.forced_method = SEARCH_BY_TREE;
         check_graph(&given, NULL, INT64_MAX, false);
     }
 }
@@ -247,7 +248,7 @@ static void a_crowd_with_a_cap(void) {
         for (int64_t i = 1; i < 1100; i++) /* copies, among which no radius can choose */
             memcpy(point_of(&given, i), point_of(&given, 0),
                    sizeof(double) * (size_t)given.dimensions);
-        context->forced_method = method;
+        context->hooks.forced_method = method;
         check_graph(&given, NULL, 3, true);
     }
 }
@@ -256,9 +257,9 @@ static void a_crowd_with_a_cap(void) {
 static void the_methods_agree_on_many_points(void) {
     problem given = random_cloud(40000, 6, BLOBS);
     given.min_samples = 12;
-    context->forced_method = SEARCH_BY_TREE;
+    context->hooks.forced_method = SEARCH_BY_TREE;
     const clustering by_tree = solve(&given);
-    context->forced_method = SEARCH_BY_PRODUCTS;
+    context->hooks.forced_method = SEARCH_BY_PRODUCTS;
     CHECK(by_tree.clusters > 10);
     check_same(&given, solve(&given), by_tree);
 }

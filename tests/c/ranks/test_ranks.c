@@ -1,9 +1,9 @@
 /* shoal_mpi_dbscan, under mpiexec. Every rank makes the same whole problem, and passes its part. */
 #include <math.h>
 
-#include "support/lender.h"
 #include "shoal_mpi.h"
 #include "space/space_support.h"
+#include "support/lender.h"
 
 static int rank, ranks;
 

@@ -1,7 +1,8 @@
 /* Metrics, boxes, groups, weights and holes, in random combinations, against brute force. */
 #include <math.h>
 
-#include "core/context.h" /* to force a method */
+#include "core/context.h"
+#include "neighbors/methods.h"
 #include "space/space_support.h"
 
 static bool is_close(double found, double expected, double scale) {
@@ -11,7 +12,7 @@ static bool is_close(double found, double expected, double scale) {
 static void for_random_problems(int cases, bool may_have_holes, void (*run)(problem *)) {
     for (int k = 0; k < cases; k++) {
         problem given = random_problem(may_have_holes);
-        context->forced_method = one_in(3) ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
+        context->hooks.forced_method = one_in(3) ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
         describe_case("case %d: metric %d, %d axes", k, (int)given.metric, (int)given.dimensions);
         if (case_is_due())
             run(&given);

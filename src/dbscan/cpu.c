@@ -1,0 +1,4 @@
+/* The kernels that DBSCAN's methods share, for each of the CPU's instruction sets. */
+#include "dbscan/kernels.h"
+
+DEFINE_KERNELS(label_kernels) = {LABEL_KERNEL_LIST(SHOAL_TYPED_ENTRY)};

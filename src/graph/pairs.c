@@ -1,0 +1,62 @@
+/* shoal_graph_edges: from compressed rows to an edge list. */
+#include "core/staging.h"
+#include "graph/state.h"
+#include "primitives/csr/csr.h"
+
+static void plan_pairs(scratch_plan *plan, void *opaque) {
+    pair_state *pairs = opaque;
+    pairs->offsets = PLAN_ARRAY(plan, int64_t, (int64_t)pairs->graph.rows + 1);
+    pairs->counts = PLAN_ARRAY(plan, int32_t, pairs->graph.rows);
+}
+
+static int64_t count_pairs(shoal_context *context, pair_state *pairs) {
+    const shoal_backend *backend = context->backend;
+    shoal_reserve_planned(context, plan_pairs, pairs);
+    backend->fill(context, pairs->offsets, 0, sizeof(int64_t) * (size_t)pairs->graph.rows);
+    backend->fill(context, pairs->counts, 0, sizeof(int32_t) * (size_t)pairs->graph.rows);
+    KERNELS(context, graph_kernels)->gather_pairs(context, pairs, pairs->graph.rows);
+    return shoal_sum_lengths(context, pairs->offsets, pairs->graph.rows);
+}
+
+static void list_edges(shoal_context *context, const shoal_array *offsets,
+                       const shoal_array *neighbors, bool each_pair_once,
+                       shoal_buffer **buffers[2]) {
+    const graph_kernels *kernels = KERNELS(context, graph_kernels);
+    csr_state graph = {.points = each_pair_once ? (int32_t)offsets->shape[0] - 1 : INT32_MAX,
+                       .must_ascend = each_pair_once};
+    if (!shoal_open_csr(context, &graph, offsets, neighbors))
+        return;
+    pair_state pairs = {.graph = graph};
+    shoal_call_phase(context, "edges", 0.9);
+    const int64_t count = each_pair_once ? count_pairs(context, &pairs) : graph.entries;
+    shoal_array likes[2] = {shoal_matrix(NULL, SHOAL_INT64, 2, count)};
+    likes[0].device = neighbors->device;
+    if (!shoal_allocate_edges(context, count, likes, buffers))
+        return;
+    const shoal_array *edges = shoal_buffer_array(*buffers[0]),
+                      staged = shoal_stage_output(context, edges);
+    if (failed(context))
+        return;
+    pairs.sources = staged.data;
+    pairs.targets = pairs.sources + count;
+    (each_pair_once ? kernels->gather_pairs : kernels->list_row)(context, &pairs, graph.rows);
+    if (each_pair_once)
+        kernels->finish_pairs(context, &pairs, graph.rows);
+    shoal_move(context, &staged, edges);
+}
+
+shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
+                               const shoal_array *neighbors, bool each_pair_once,
+                               shoal_buffer **edges) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    shoal_buffer **buffers[2] = {edges, NULL};
+    if (!edges)
+        shoal_fail(context, SHOAL_ERROR_VALUE, "edges is NULL; it must receive the new buffer");
+    else
+        *edges = NULL;
+    if (edges && shoal_check_csr(context, offsets, neighbors) &&
+        shoal_call_choose_device(context, 0))
+        list_edges(context, offsets, neighbors, each_pair_once, buffers);
+    return shoal_end_with_buffers(context, buffers);
+}

@@ -1,0 +1,34 @@
+#include "primitives/bitmap_ranks.h"
+
+scan_job shoal_marks_before(const bitmap_word *bitmap, int64_t items, scan_type type, void *ranks,
+                            int64_t step, void *total) {
+    return (scan_job){
+        .type = type,
+        .rule = RULE_ADD,
+        .source = FROM_BIT_COUNT,
+        .exclusive = true,
+        .in = {(char *)&bitmap->bits, sizeof *bitmap, {0}},
+        .keys = {(char *)bitmap, 0, {0}},
+        .out = {ranks, step, {0}},
+        .length = bitmap_words(items),
+        .lines = 1,
+        .extents = {1, 1, 1, 1},
+        .total = total,
+    };
+}
+
+void shoal_rank_words(shoal_context *context, bitmap_word *words, int64_t count, word_unit unit,
+                      int32_t *total, void *workspace) {
+    if (count == 0) {
+        context->backend->fill(context, total, 0, sizeof *total);
+        return;
+    }
+    scan_job job = shoal_marks_before(words, count * WORD_BITS, SCAN_WORD32, &words->rank,
+                                      sizeof *words, total);
+    if (unit == WORD_IS_SIZE)
+        job.source = FROM_SAME;
+    shoal_plan_scan(context, &job);
+    if (job.workspace_bytes > RANK_WORKSPACE_BYTES)
+        shoal_fail(context, SHOAL_ERROR_INTERNAL, "ranking needs %zu bytes", job.workspace_bytes);
+    shoal_run_scan(context, job, workspace);
+}
