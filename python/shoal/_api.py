@@ -1,9 +1,10 @@
 """What the package exports."""
 
+from shoal._axes import UniformAxis
 from shoal._cells import CellClusters, cluster_cells
 from shoal._context import release_memory, set_memory_limit
 from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof, predict
-from shoal._detector import Detector, UniformAxis
+from shoal._detector import Detector
 from shoal._eps import k_distances, suggest_eps
 from shoal._graphs import Components, connected_components
 from shoal._radius_graph import RadiusGraph, radius_graph

@@ -4,22 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence, Sized
 from os import PathLike
-from typing import Any, NamedTuple
+from typing import Any
 
 from shoal._arguments import integer, real
 from shoal._arrays import Array, Operand
+from shoal._axes import UniformAxis  # pickles of release 0.1 look for it here
 from shoal._context import borrowed
 
 _Axis = tuple[int, float, float, list[float]]  # as shoal_axis
 _State = tuple[list[_Axis], list[Array], str | None]
-
-
-class UniformAxis(NamedTuple):
-    """Channels of one pitch, from `low` to `high`."""
-
-    channels: int
-    low: float
-    high: float
 
 
 def as_ids(values: Any) -> Any:
@@ -122,7 +115,7 @@ class Detector:
         """
         from shoal._detector_files import read_acts
 
-        return read_acts(digitization, conditions)
+        return read_acts(Detector, digitization, conditions)
 
     @staticmethod
     def from_trackml(detectors: str | PathLike[str], *, lorentz_shift: bool = True) -> Detector:
@@ -132,7 +125,7 @@ class Detector:
         """
         from shoal._detector_files import read_trackml
 
-        return read_trackml(detectors, lorentz_shift)
+        return read_trackml(Detector, detectors, lorentz_shift)
 
     @staticmethod
     def trackml_id(volume_id: Array, layer_id: Array, module_id: Array) -> Array:

@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from shoal._arrays import Array
-from shoal._detector import Detector, UniformAxis
+from shoal._axes import UniformAxis
 
+Built = TypeVar("Built")  # what a reader's `build` makes of the arguments of a Detector
 FilePath = str | PathLike[str]
 Levels = tuple[int, ...]  # volume, layer and sensitive, without the zeros at the end
 
@@ -98,7 +99,9 @@ def _most_specific(entries: dict[Levels, Any], levels: Levels) -> Any:
     return entries.get(levels)
 
 
-def read_acts(digitization: FilePath, conditions: FilePath | None) -> Detector:
+def read_acts(
+    build: Callable[..., Built], digitization: FilePath, conditions: FilePath | None
+) -> Built:
     designs = _read_hierarchy(digitization, _acts_design)
     shifts = {} if conditions is None else _read_hierarchy(conditions, _acts_shift)
     rows = [levels for levels in designs | shifts if _most_specific(designs, levels)]
@@ -109,7 +112,7 @@ def read_acts(digitization: FilePath, conditions: FilePath | None) -> Detector:
             raise ValueError(f"in {digitization}, the entry for {levels} has no segmentation")
     files = " with ".join(str(path) for path in (digitization, conditions) if path)
     with _blamed_on(f"{files} does not describe a detector"):
-        return Detector(
+        return build(
             [int(pack_levels(*levels)) for levels in rows],
             [_most_specific(designs, levels) for levels in rows],
             np.arange(len(rows)),
@@ -123,13 +126,15 @@ def _trackml_axis(half_length: float, pitch: float) -> UniformAxis:
     return UniformAxis(channels, -half_length, channels * pitch - half_length)
 
 
-def _trackml_detector(rows: list[list[float]], lorentz_shift: bool) -> Detector:
+def _trackml_detector(
+    build: Callable[..., Built], rows: list[list[float]], lorentz_shift: bool
+) -> Built:
     if not rows or not all(0 < value < np.inf for row in rows for value in row[3:]):
         raise ValueError("it must list modules whose sizes and pitches are above 0")
     if not all(value.is_integer() for row in rows for value in row[:3]):
         raise ValueError("its ids must be whole numbers")
     sizes, design = np.unique(np.array(rows)[:, 3:], axis=0, return_inverse=True)
-    return Detector(
+    return build(
         pack_levels(*([int(row[level]) for row in rows] for level in range(3))),
         [
             (_trackml_axis(half_u, pitch_u), _trackml_axis(half_v, pitch_v))
@@ -140,11 +145,11 @@ def _trackml_detector(rows: list[list[float]], lorentz_shift: bool) -> Detector:
     )
 
 
-def read_trackml(path: FilePath, lorentz_shift: bool) -> Detector:
+def read_trackml(build: Callable[..., Built], path: FilePath, lorentz_shift: bool) -> Built:
     opener = gzip.open if Path(path).suffix == ".gz" else open
     with (
         _blamed_on(f"{path} is not TrackML's detectors.csv"),
         opener(path, "rt", encoding="utf-8-sig", newline="") as file,
     ):
         rows = [[float(row[name]) for name in _TRACKML_COLUMNS] for row in csv.DictReader(file)]
-        return _trackml_detector(rows, lorentz_shift)
+        return _trackml_detector(build, rows, lorentz_shift)
