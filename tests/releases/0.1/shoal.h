@@ -1,0 +1,749 @@
+/* shoal: the connected groups in points, detector cells and graphs, and the scans beneath them, on
+ * CPU threads and CUDA.
+ *
+ * This header is the whole C API and needs no CUDA header. docs/contract.md defines the results.
+ *
+ * - The library never prints, exits or aborts. A call that fails returns a status, leaves a message
+ *   in its context and keeps that context usable. Its outputs are then unspecified.
+ * - Inputs are never changed, unless one is also given as an output. A call returns when its
+ *   outputs are complete, on the GPU too, unless its name ends in _async.
+ * - Enumerations and structs grow only at the end. A struct that can grow begins with its size, so
+ *   a program built against one release runs with every later one.
+ *
+ * SPDX-License-Identifier: Apache-2.0 */
+#ifndef SHOAL_H
+#define SHOAL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define SHOAL_VERSION "0.1.0"
+#define SHOAL_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Status ---------------------------------------------------------------------------------- */
+
+typedef enum shoal_status {
+    SHOAL_OK = 0,
+    SHOAL_ERROR_VALUE = 1,     /* an argument has a wrong value or shape */
+    SHOAL_ERROR_TYPE = 2,      /* an array has a wrong dtype */
+    SHOAL_ERROR_MEMORY = 3,    /* an allocation failed or would pass the memory limit */
+    SHOAL_ERROR_DEVICE = 4,    /* the GPU is absent or failed */
+    SHOAL_ERROR_CANCELLED = 5, /* the progress callback asked to stop */
+    SHOAL_ERROR_INTERNAL = 6   /* a fault in shoal */
+} shoal_status;
+
+/* ---- Devices --------------------------------------------------------------------------------- */
+
+typedef enum shoal_device_type {
+    SHOAL_DEVICE_CPU = 0,
+    SHOAL_DEVICE_CUDA = 1,
+    /* For contexts only: the GPU for GPU arrays, and for host arrays where that is faster. */
+    SHOAL_DEVICE_AUTO = 2
+} shoal_device_type;
+
+typedef struct shoal_device {
+    shoal_device_type type;
+    int32_t index; /* the CUDA device number; 0 for the other types */
+} shoal_device;
+
+/* Reads "auto", "cpu", "cuda" or "cuda:N". Anything else is SHOAL_ERROR_VALUE. */
+SHOAL_API shoal_status shoal_device_parse(const char *name, shoal_device *device);
+
+/* The version of the library that is running, in the form of SHOAL_VERSION. */
+SHOAL_API const char *shoal_version(void);
+
+/* The CPU code in use: "baseline", "avx2" or "avx512". It is the best that the processor has,
+ * unless the environment variable SHOAL_ISA names a lower one. */
+SHOAL_API const char *shoal_instruction_set(void);
+
+/* The number of CPUs that this process may run on. */
+SHOAL_API int shoal_default_threads(void);
+
+/* The number of usable GPUs. If there is none and `why_none` is not NULL, it receives the reason,
+ * a string that lives as long as the library. */
+SHOAL_API int shoal_gpu_count(const char **why_none);
+
+typedef struct shoal_gpu_info {
+    size_t size; /* set this to sizeof(shoal_gpu_info) */
+    char name[256];
+    uint64_t memory_bytes;
+    int32_t compute_major, compute_minor;
+} shoal_gpu_info;
+
+SHOAL_API shoal_status shoal_gpu_describe(int index, shoal_gpu_info *info);
+
+/* ---- Arrays ---------------------------------------------------------------------------------- */
+
+typedef enum shoal_dtype {
+    SHOAL_BOOL = 1, /* one byte */
+    SHOAL_INT8 = 2,
+    SHOAL_UINT8 = 3,
+    SHOAL_INT16 = 4,
+    SHOAL_UINT16 = 5,
+    SHOAL_INT32 = 6,
+    SHOAL_UINT32 = 7,
+    SHOAL_INT64 = 8,
+    SHOAL_UINT64 = 9,
+    SHOAL_FLOAT32 = 10,
+    SHOAL_FLOAT64 = 11,
+    SHOAL_COMPLEX64 = 12, /* two float32, the real part first */
+    SHOAL_COMPLEX128 = 13
+} shoal_dtype;
+
+#define SHOAL_MAX_RANK 4
+
+/* A borrowed view. Element (i, j, ...) is at data + i * strides[0] + j * strides[1] + ... bytes.
+ * Strides may be negative, in an input also zero, and nothing need be aligned. An array may lie on
+ * another device than the one that computes: it is then copied there, or back. */
+typedef struct shoal_array {
+    void *data;
+    shoal_dtype dtype;
+    int32_t rank; /* 1 to SHOAL_MAX_RANK */
+    shoal_device device;
+    int64_t shape[SHOAL_MAX_RANK];
+    int64_t strides[SHOAL_MAX_RANK];
+} shoal_array;
+
+/* Views of packed host memory, the matrix row by row. For GPU memory, set `device` afterwards. */
+SHOAL_API shoal_array shoal_vector(const void *data, shoal_dtype dtype, int64_t length);
+SHOAL_API shoal_array shoal_matrix(const void *data, shoal_dtype dtype, int64_t rows,
+                                   int64_t columns);
+
+/* ---- Contexts -------------------------------------------------------------------------------- */
+
+/* Holds settings, threads and scratch memory, and has one caller at a time. The scratch is kept, so
+ * a repeated call allocates nothing. A context survives fork(), but CUDA does not: in the child of
+ * a process that used it, a CUDA device is an error and SHOAL_DEVICE_AUTO takes the CPU. */
+typedef struct shoal_context shoal_context;
+
+/* A context on SHOAL_DEVICE_AUTO with the default threads, or NULL if there is no memory for it. */
+SHOAL_API shoal_context *shoal_context_create(void);
+SHOAL_API void shoal_context_destroy(shoal_context *context);
+
+/* Why the last call on this context failed, or "". Valid until the next call on it. */
+SHOAL_API const char *shoal_context_error(const shoal_context *context);
+
+/* What the last computing call on this context did that was not planned, or "". If
+ * SHOAL_DEVICE_AUTO sends host arrays to a GPU and its memory, or the limit on that, runs out, the
+ * call frees its GPU scratch, runs on the CPU and says so here. Valid until the next call. */
+SHOAL_API const char *shoal_context_warning(const shoal_context *context);
+
+/* Chooses where calls compute. A GPU that is not there is SHOAL_ERROR_DEVICE. */
+SHOAL_API shoal_status shoal_context_set_device(shoal_context *context, shoal_device device);
+
+/* The most CPU threads a call uses, the caller's included: 1 to 1024, or 0 for the default. */
+SHOAL_API shoal_status shoal_context_set_threads(shoal_context *context, int threads);
+
+/* The cudaStream_t that GPU work is queued on, behind earlier work. NULL: the default. */
+SHOAL_API shoal_status shoal_context_set_stream(shoal_context *context, void *stream);
+
+typedef struct shoal_allocator {
+    /* Returns memory on `device`, aligned to 64 bytes (256 on a GPU), or NULL. */
+    void *(*allocate)(void *user, shoal_device device, size_t bytes);
+    void (*release)(void *user, shoal_device device, void *memory, size_t bytes);
+    void *user;
+} shoal_allocator;
+
+/* Frees the scratch, and takes later scratch and buffers from `allocator` (NULL: the default). */
+SHOAL_API shoal_status shoal_context_set_allocator(shoal_context *context,
+                                                   const shoal_allocator *allocator);
+
+/* The most scratch to hold on the host (SHOAL_DEVICE_CPU) or on the GPU (SHOAL_DEVICE_CUDA). A call
+ * that needs more fails and names its need. SIZE_MAX, the default, is no limit. */
+SHOAL_API shoal_status shoal_context_set_memory_limit(shoal_context *context,
+                                                      shoal_device_type where, size_t bytes);
+
+/* The scratch now held, on the host and the GPU together. */
+SHOAL_API size_t shoal_context_scratch_bytes(const shoal_context *context);
+SHOAL_API void shoal_context_release_memory(shoal_context *context);
+
+/* Runs on the caller's thread as each phase begins, and about 20 times a second within a long one.
+ * `fraction` estimates the share of the call that is done and never falls. Return false to cancel.
+ * The callback must not use the context. */
+typedef bool (*shoal_progress_fn)(void *user, const char *phase, double fraction);
+
+SHOAL_API shoal_status shoal_context_set_progress(shoal_context *context, shoal_progress_fn report,
+                                                  void *user);
+
+typedef struct shoal_phase {
+    const char *name; /* names and their number may change between releases */
+    double seconds;
+} shoal_phase;
+
+/* Whether calls time their phases. Off by default, since on a GPU it waits after each phase. */
+SHOAL_API shoal_status shoal_context_set_timing(shoal_context *context, bool enabled);
+
+/* How many phases the last call timed. `phases` receives them, valid until the next call. */
+SHOAL_API int shoal_context_phases(const shoal_context *context, const shoal_phase **phases);
+
+/* ---- Buffers --------------------------------------------------------------------------------- */
+
+/* Owns the memory of one array. It may outlive its context. */
+typedef struct shoal_buffer shoal_buffer;
+
+/* Allocates an uninitialised, packed, row-major array of the dtype, shape and device of `like`. */
+SHOAL_API shoal_status shoal_buffer_create(shoal_context *context, const shoal_array *like,
+                                           shoal_buffer **buffer);
+SHOAL_API const shoal_array *shoal_buffer_array(const shoal_buffer *buffer);
+SHOAL_API void shoal_buffer_destroy(shoal_buffer *buffer);
+
+/* Copies between arrays of one dtype and shape, whatever their strides, host to GPU or back too. */
+SHOAL_API shoal_status shoal_copy(shoal_context *context, const shoal_array *source,
+                                  const shoal_array *destination);
+
+/* ---- Event loops ----------------------------------------------------------------------------- */
+
+/* A call whose name ends in _async only queues work on the context's stream. It allocates nothing,
+ * waits for nothing and reports no progress, so a CUDA graph can capture it. On a CPU it does the
+ * work at once.
+ *
+ * - Its scratch comes from a shoal_reserve_ function, which takes the context's device (not
+ *   SHOAL_DEVICE_AUTO) and a capacity. That scratch stays where it is until a greater capacity is
+ *   reserved, the allocator is changed or the memory is released. The calls that share it must not
+ *   run at the same time.
+ * - Its arrays must be aligned and on that device, and its outputs packed. Their shapes are
+ *   capacities. The lengths are read from the device as the work runs; NULL means the capacity.
+ * - Its status covers the arguments. What it finds in the data goes to a shoal_outcome. */
+
+typedef enum shoal_fault {
+    SHOAL_FAULT_NONE = 0,
+    SHOAL_FAULT_LENGTH = 1,   /* a length on the device is negative, or above the capacity */
+    SHOAL_FAULT_ROOM = 2,     /* an output is too short; `index` is the length that it needs */
+    SHOAL_FAULT_NODE = 3,     /* edge `index` has a node id outside the graph */
+    SHOAL_FAULT_VALUE = 4,    /* the activation of cell `index` is negative or not finite */
+    SHOAL_FAULT_UNSORTED = 5, /* cell `index` is out of order, or its module came up before */
+    SHOAL_FAULT_MODULE = 6,   /* the module of cell `index` is not in the detector */
+    SHOAL_FAULT_CHANNEL = 7,  /* a channel of cell `index` is out of range */
+    SHOAL_FAULT_TIME = 8      /* the time of cell `index` is not finite */
+} shoal_fault;
+
+/* Lies on the computing device, and never grows. */
+typedef struct shoal_outcome {
+    int64_t count;  /* what the call counts, or 0 after a fault: fit to be another call's length */
+    int64_t index;  /* the first item at fault, or -1 */
+    int32_t status; /* SHOAL_OK or SHOAL_ERROR_VALUE */
+    int32_t fault;  /* a shoal_fault */
+} shoal_outcome;
+
+/* ---- Spaces ---------------------------------------------------------------------------------- */
+
+typedef enum shoal_metric {
+    SHOAL_METRIC_EUCLIDEAN = 0,
+    SHOAL_METRIC_MANHATTAN = 1,
+    SHOAL_METRIC_CHEBYSHEV = 2,
+    SHOAL_METRIC_COSINE = 3,   /* 1 - the cosine. A zero vector neighbours only itself. */
+    SHOAL_METRIC_GEO = 4,      /* great circles in metres, for (latitude, longitude) in degrees */
+    SHOAL_METRIC_HAVERSINE = 5 /* the same, with all in radians */
+} shoal_metric;
+
+typedef enum shoal_nan_rule {
+    SHOAL_NAN_IS_ERROR = 0,
+    /* A row with NaN or infinity is noise and nobody's neighbour. Not for radius graphs. */
+    SHOAL_NAN_IS_NOISE = 1
+} shoal_nan_rule;
+
+/* What makes two points neighbours, beside their distance. Zeros are the defaults, and a NULL space
+ * has them all. */
+typedef struct shoal_space {
+    size_t size; /* set this to sizeof(shoal_space) */
+    shoal_metric metric;
+    shoal_nan_rule on_nan;
+    /* Optional, on the host: the periodic length of each axis, or 0 for an open one. Points outside
+     * are wrapped. Only for the first three metrics. */
+    const double *box;
+    int64_t box_axes;
+    /* Optional: any integer for each point. Points of different groups are never neighbours. A call
+     * with queries then needs theirs too. */
+    const shoal_array *groups, *query_groups;
+} shoal_space;
+
+/* ---- DBSCAN ---------------------------------------------------------------------------------- */
+
+typedef struct shoal_dbscan_options {
+    size_t size;
+    /* The greatest distance between neighbours, from 1e-150 to 1e150. It has no default. */
+    double eps;
+    /* A point with this many neighbours, itself included, is core. Default 5; 1 gives
+     * friends-of-friends. */
+    int64_t min_samples;
+    /* Clusters with fewer members become noise, and the rest are renumbered in order. Core flags
+     * stay as they are. Default 1. */
+    int64_t min_cluster_size;
+    /* Optional output: SHOAL_BOOL of shape (n), true for core points. */
+    const shoal_array *core;
+    const shoal_space *space;
+    /* Optional: a finite real number for each point, of any sign. A point is then core if its
+     * neighbours' weights, its own included, add up to min_samples. */
+    const shoal_array *weights;
+} shoal_dbscan_options;
+
+/* Fills in the defaults. Pass sizeof *options. */
+SHOAL_API void shoal_dbscan_options_init(shoal_dbscan_options *options, size_t size);
+
+typedef struct shoal_dbscan_info {
+    size_t size; /* set this to sizeof(shoal_dbscan_info) */
+    int64_t n_clusters;
+    shoal_device device; /* where the work was done */
+    /* Only over MPI: the points that this rank clustered, its halo included, and what it sent. */
+    int64_t points_held, bytes_sent;
+} shoal_dbscan_info;
+
+/* Clusters `points`: finite float32 or float64 values of shape (n, d), or (n) for one dimension,
+ * with n below 2^31.
+ *
+ * `labels`, SHOAL_INT32 of shape (n), receives each point's cluster, or -1 for noise. Clusters are
+ * numbered from 0 by their lowest core point, and a border point takes the lowest number in reach.
+ * `info` may be NULL.
+ *
+ * Memory is O(n d) whatever eps is. docs/contract.md has the times. */
+SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
+                                    const shoal_dbscan_options *options, const shoal_array *labels,
+                                    shoal_dbscan_info *info);
+
+/* The same for a graph in compressed rows: point i has the neighbours from neighbors[offsets[i]] up
+ * to neighbors[offsets[i + 1]], in any order. Both are vectors of any integers, and `eps` and
+ * `space` are not used.
+ *
+ * A point counts itself once, stored or not, and every other entry of its own row. A link that is
+ * stored either way joins two core points, or a border point to a core point. */
+SHOAL_API shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offsets,
+                                          const shoal_array *neighbors,
+                                          const shoal_dbscan_options *options,
+                                          const shoal_array *labels, shoal_dbscan_info *info);
+
+typedef struct shoal_predict_options {
+    size_t size;
+    double eps; /* these two as they were for the clustering */
+    const shoal_space *space;
+} shoal_predict_options;
+
+SHOAL_API void shoal_predict_options_init(shoal_predict_options *options, size_t size);
+
+/* Labels m new points as DBSCAN does its border points. `labels` and `core`, of any integers, are
+ * the clustering of `points`. `predicted`, SHOAL_INT32 of shape (m), receives for each query the
+ * lowest label among the core points in reach that have one, or -1. */
+SHOAL_API shoal_status shoal_predict(shoal_context *context, const shoal_array *points,
+                                     const shoal_array *labels, const shoal_array *core,
+                                     const shoal_array *queries,
+                                     const shoal_predict_options *options,
+                                     const shoal_array *predicted);
+
+/* ---- Choosing eps ---------------------------------------------------------------------------- */
+
+typedef struct shoal_k_options {
+    size_t size;
+    int64_t k; /* from 1 to n, the point itself included, as min_samples is. Default 5. */
+    const shoal_space *space;
+} shoal_k_options;
+
+SHOAL_API void shoal_k_options_init(shoal_k_options *options, size_t size);
+
+/* `distances`, SHOAL_FLOAT64 of shape (n), receives each point's distance to its k-th nearest. It
+ * is rounded up, to at least 1e-150, so that as eps it makes the point core. It is infinite if no
+ * eps would, and NaN for a row that on_nan leaves out. */
+SHOAL_API shoal_status shoal_k_distances(shoal_context *context, const shoal_array *points,
+                                         const shoal_k_options *options,
+                                         const shoal_array *distances);
+
+#define SHOAL_EPS_SAMPLE 16384
+
+typedef struct shoal_eps_info {
+    size_t size; /* set this to sizeof(shoal_eps_info) */
+    double eps;
+    int64_t n_sampled;
+    shoal_device device; /* where the work was done */
+} shoal_eps_info;
+
+/* The knee of the sorted k-distances of a fixed sample of the points, for a k of at least 2.
+ * `curve`, unless NULL, is SHOAL_FLOAT64 of shape (SHOAL_EPS_SAMPLE), and receives the n_sampled
+ * finite ones in ascending order. */
+SHOAL_API shoal_status shoal_suggest_eps(shoal_context *context, const shoal_array *points,
+                                         const shoal_k_options *options, const shoal_array *curve,
+                                         shoal_eps_info *info);
+
+/* ---- Describing clusters --------------------------------------------------------------------- */
+
+typedef struct shoal_summary_options {
+    size_t size;
+    const shoal_space *space;   /* only its metric and box are used */
+    const shoal_array *weights; /* optional, as for DBSCAN */
+} shoal_summary_options;
+
+SHOAL_API void shoal_summary_options_init(shoal_summary_options *options, size_t size);
+
+/* A row for each label, ascending, on the points' device. docs/points.md defines the columns. */
+typedef struct shoal_summary {
+    size_t size; /* set this to sizeof(shoal_summary) */
+    int64_t n_clusters;
+    shoal_device device;                    /* where the work was done */
+    shoal_buffer *cluster, *sizes;          /* SHOAL_INT64 */
+    shoal_buffer *weight;                   /* SHOAL_FLOAT64, as are the next four */
+    shoal_buffer *centroid, *lower, *upper; /* of shape (n_clusters, d) */
+    shoal_buffer *radius;
+    shoal_buffer *representative; /* SHOAL_INT32 */
+} shoal_summary;
+
+/* `labels` has any integer for each point. Points with a negative one are not read. After a failure
+ * the buffers are NULL. */
+SHOAL_API shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
+                                       const shoal_array *labels,
+                                       const shoal_summary_options *options,
+                                       shoal_summary *summary);
+
+/* Destroys its buffers. To keep one, take it out and leave NULL. */
+SHOAL_API void shoal_summary_release(shoal_summary *summary);
+
+/* ---- Radius graphs --------------------------------------------------------------------------- */
+
+typedef struct shoal_radius_options {
+    size_t size;
+    double radius; /* as eps is for DBSCAN. It has no default. */
+    /* Optional: the rows are for these points, of as many columns, and not for the points
+     * themselves. */
+    const shoal_array *queries;
+    /* A longer row keeps its nearest, and of equally near ones the lowest. Default INT64_MAX. */
+    int64_t max_neighbors;
+    /* Whether a point is in its own row, as the first of its max_neighbors. Not used
+     * with queries. */
+    bool include_self;
+    const shoal_space *space; /* distances are then in its units too */
+} shoal_radius_options;
+
+SHOAL_API void shoal_radius_options_init(shoal_radius_options *options, size_t size);
+
+typedef struct shoal_radius_info {
+    size_t size; /* set this to sizeof(shoal_radius_info) */
+    int64_t n_edges;
+    shoal_device device; /* where the work was done */
+} shoal_radius_info;
+
+/* The points within the radius of each of m points or queries, which are as for shoal_dbscan.
+ *
+ * `offsets` is SHOAL_INT64 of shape (m + 1). `neighbors` receives a new buffer of SHOAL_INT32 on
+ * the device of `offsets`, in which row i is offsets[i] up to offsets[i + 1], ascending.
+ * `distances`, unless NULL, receives one of SHOAL_FLOAT64 beside it. The caller destroys them;
+ * after a failure they are NULL. If they would pass the memory or its limit, the message names the
+ * number of edges. `info` may be NULL. */
+SHOAL_API shoal_status shoal_radius_graph(shoal_context *context, const shoal_array *points,
+                                          const shoal_radius_options *options,
+                                          const shoal_array *offsets, shoal_buffer **neighbors,
+                                          shoal_buffer **distances, shoal_radius_info *info);
+
+/* Only the lengths of those rows: SHOAL_INT32 of shape (m). */
+SHOAL_API shoal_status shoal_radius_degrees(shoal_context *context, const shoal_array *points,
+                                            const shoal_radius_options *options,
+                                            const shoal_array *degrees, shoal_radius_info *info);
+
+/* Compressed rows as an edge list: a new buffer of SHOAL_INT64 and shape (2, E), on the device of
+ * `neighbors`, with (row, neighbour) for each entry.
+ *
+ * With `each_pair_once` it has (lower, higher) for every two points of which either stores the
+ * other, sorted. For that the rows must ascend, and be those of the points themselves. */
+SHOAL_API shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
+                                         const shoal_array *neighbors, bool each_pair_once,
+                                         shoal_buffer **edges);
+
+/* ---- Graphs ---------------------------------------------------------------------------------- */
+
+/* Edges are SHOAL_INT32 or SHOAL_INT64 node ids of shape (2, E), in any order. An id outside the
+ * graph is SHOAL_ERROR_VALUE, and the message names the first edge that has one. */
+
+/* One more than the greatest id, or 0 without edges. It must stay below 2^31. */
+SHOAL_API shoal_status shoal_count_nodes(shoal_context *context, const shoal_array *edges,
+                                         int64_t *n_nodes);
+
+typedef struct shoal_components_info {
+    size_t size; /* set this to sizeof(shoal_components_info) */
+    int64_t n_components;
+    shoal_device device; /* where the work was done */
+} shoal_components_info;
+
+/* `labels`, SHOAL_INT32 with one element for each node, receives the components, numbered from 0 by
+ * their lowest node. Direction, repeats and self-loops do not matter, and an isolated node is a
+ * component. `info` may be NULL. Scratch is about 4 bytes a node, and none for the edges. */
+SHOAL_API shoal_status shoal_connected_components(shoal_context *context, const shoal_array *edges,
+                                                  const shoal_array *labels,
+                                                  shoal_components_info *info);
+
+/* Arrays with a row for each node, or each edge, that follow their rows. Each `kept` array has the
+ * dtype of its `given` one and the same shape but for its number of rows. Only bytes are copied, so
+ * any type can go as integers of its size. Each array may be on any device. */
+typedef struct shoal_features {
+    size_t size; /* set this to sizeof(shoal_features) */
+    int64_t count;
+    const shoal_array *given, *kept; /* `count` of each */
+} shoal_features;
+
+typedef struct shoal_kept_info {
+    size_t size; /* set this to sizeof(shoal_kept_info) */
+    int64_t n_kept;
+    shoal_device device; /* where the work was done */
+} shoal_kept_info;
+
+/* Keeps the nodes that an edge touches, and renumbers them from 0 in ascending order.
+ *
+ * `new_edges` has the dtype and shape of `edges`, and may be the very same view. `kept`, a vector
+ * of that dtype, receives the kept nodes' old ids. It and the features need room for the kept
+ * nodes, which are at most min(n_nodes, 2 E); later rows stay as they are. A bad id or too little
+ * room changes no output. `kept`, `features` and `info` may be NULL. */
+SHOAL_API shoal_status shoal_remove_unused_nodes(shoal_context *context, const shoal_array *edges,
+                                                 int64_t n_nodes, const shoal_array *new_edges,
+                                                 const shoal_array *kept,
+                                                 const shoal_features *features,
+                                                 shoal_kept_info *info);
+
+/* Keeps the edges with score > cut, in order. NaN goes. `scores` is float32 or float64 of shape
+ * (E), and `cut` is first rounded to that dtype.
+ *
+ * `kept_edges`, of shape (2, room), `kept_scores` and the features need room for the kept edges;
+ * later places stay as they are. Each may be NULL, as may `info`: with none, the call counts. */
+SHOAL_API shoal_status shoal_cut_edges(shoal_context *context, const shoal_array *edges,
+                                       const shoal_array *scores, double cut,
+                                       const shoal_array *kept_edges,
+                                       const shoal_array *kept_scores,
+                                       const shoal_features *features, shoal_kept_info *info);
+
+/* docs/graphs.md defines each. */
+typedef enum shoal_track_method {
+    SHOAL_TRACKS_COMPONENTS = 0, /* the connected components */
+    SHOAL_TRACKS_JUNCTIONS = 1,  /* those of the edges that are the best at both their ends */
+    SHOAL_TRACKS_WALK = 2        /* the best-scoring path, then the best of the rest, and so on */
+} shoal_track_method;
+
+typedef struct shoal_track_options {
+    size_t size;
+    shoal_track_method method; /* default SHOAL_TRACKS_COMPONENTS */
+    double cut;                /* as for shoal_cut_edges. Default 0.5. */
+    int64_t min_size;          /* smaller candidates are dropped. Default 3. */
+    /* In a branched component the walk uses an edge if its score is above walk_add (default 0.6),
+     * or is the best at both ends and at least walk_min (default 0.1). */
+    double walk_min, walk_add;
+    /* A real number for each node, such as its radius. Edges point from lower to higher, and each
+     * track's nodes ascend; ties go by index. The walk needs it. Without it, edges point as they
+     * are stored and nodes ascend by index. */
+    const shoal_array *order;
+    /* Optional outputs, both or neither: track t is nodes[offsets[t]] up to nodes[offsets[t + 1]].
+     * `offsets` is SHOAL_INT64, of which n / min_size + 1 are enough, and `nodes` SHOAL_INT32, of
+     * which n are. Later places stay as they are. */
+    const shoal_array *offsets, *nodes;
+} shoal_track_options;
+
+SHOAL_API void shoal_track_options_init(shoal_track_options *options, size_t size);
+
+typedef struct shoal_track_info {
+    size_t size; /* set this to sizeof(shoal_track_info) */
+    int64_t n_tracks, n_nodes_in_tracks;
+    shoal_device device; /* where the work was done */
+} shoal_track_info;
+
+/* `labels`, SHOAL_INT32 with one element for each of the n nodes, receives the tracks, numbered
+ * from 0 by their lowest node, or -1. With NULL for `scores`, every edge scores 1. `info` may be
+ * NULL. */
+SHOAL_API shoal_status shoal_build_tracks(shoal_context *context, const shoal_array *edges,
+                                          const shoal_array *scores,
+                                          const shoal_track_options *options,
+                                          const shoal_array *labels, shoal_track_info *info);
+
+/* For the two calls below, on up to `max_nodes` nodes and any number of edges. */
+SHOAL_API shoal_status shoal_reserve_graphs(shoal_context *context, int64_t max_nodes);
+
+/* The outcome counts the components. */
+SHOAL_API shoal_status shoal_connected_components_async(
+    shoal_context *context, const shoal_array *edges, const shoal_array *labels,
+    const int64_t *n_edges, const int64_t *n_nodes, shoal_outcome *outcome);
+
+/* The outcome counts the kept nodes. */
+SHOAL_API shoal_status shoal_remove_unused_nodes_async(
+    shoal_context *context, const shoal_array *edges, int64_t max_nodes,
+    const shoal_array *new_edges, const shoal_array *kept, const shoal_features *features,
+    const int64_t *n_edges, const int64_t *n_nodes, shoal_outcome *outcome);
+
+/* ---- Detector cells -------------------------------------------------------------------------- */
+
+/* Where the channels of one axis lie. Channel c spans edges[c] to edges[c + 1], which ascend.
+ * Without edges, the channels divide `low` to `high` evenly. */
+typedef struct shoal_axis {
+    int64_t channels;
+    double low, high;
+    const double *edges; /* NULL, or channels + 1 on the host */
+} shoal_axis;
+
+typedef struct shoal_design {
+    shoal_axis axes[2]; /* of channel0 and channel1 */
+} shoal_design;
+
+typedef struct shoal_detector_description {
+    size_t size; /* set this to sizeof(shoal_detector_description), and unused fields to zero */
+    int64_t n_designs;
+    const shoal_design *designs;
+    /* Distinct integer ids, of shape (m). The other arrays are optional, with a row for each. */
+    const shoal_array *modules;
+    const shoal_array *design;      /* integers: an index into `designs`. Default 0. */
+    const shoal_array *shift;       /* real, (m, 2): added to positions. Default 0. */
+    const shoal_array *geometry_id; /* integers: the surface. Default: the cells' module id. */
+    const shoal_array *dimensions;  /* 1 or 2. Default: 1 if an axis has one channel, else 2. */
+    const shoal_array *subspace;    /* (m, 2): 0, 1 (default) or 1, 0 */
+    /* Integers: a row stands for every module whose id, under this mask, is the row's. Of several
+     * such rows the one with the greatest mask counts. At most 16 masks differ. Default:
+     * all ones. */
+    const shoal_array *mask;
+} shoal_detector_description;
+
+/* Never changes, and may serve several contexts at once or outlive them. A GPU gets its own copy
+ * when it first needs one, and keeps it. */
+typedef struct shoal_detector shoal_detector;
+
+SHOAL_API shoal_status shoal_detector_create(shoal_context *context,
+                                             const shoal_detector_description *description,
+                                             shoal_detector **detector);
+SHOAL_API void shoal_detector_destroy(shoal_detector *detector);
+
+/* Vectors of one length n, below 2^31. Only channel0 is required. */
+typedef struct shoal_cells {
+    size_t size;                   /* set this to sizeof(shoal_cells) */
+    const shoal_array *module;     /* integers. Default 0. */
+    const shoal_array *channel0;   /* integers, between -2^31 and 2^31 - 1 and neither of those */
+    const shoal_array *channel1;   /* the same. Default 0, as for strips. */
+    const shoal_array *activation; /* real, at least 0 and finite as float32. Default 1. */
+    const shoal_array *time;       /* real and finite */
+} shoal_cells;
+
+/* The outputs that are wanted, and NULL for the others. Each needs a row for every cluster, so n
+ * are enough; later rows may be overwritten. docs/cells.md has the formulas. */
+typedef struct shoal_measurements {
+    size_t size;                    /* set this to sizeof(shoal_measurements) */
+    const shoal_array *geometry_id; /* SHOAL_UINT64 or SHOAL_INT64 */
+    const shoal_array *local0, *local1, *var_local0, *var_local1, *diameter; /* SHOAL_FLOAT32 */
+    const shoal_array *dimensions;                                           /* SHOAL_UINT8 */
+    const shoal_array *subspace; /* SHOAL_UINT8, two columns */
+    const shoal_array *charge;   /* SHOAL_FLOAT32 */
+    const shoal_array *n_cells;  /* SHOAL_INT32 */
+    const shoal_array *time;     /* the earliest, of the cells' time's dtype */
+    const shoal_array *min_channel0, *min_channel1, *max_channel0, *max_channel1; /* SHOAL_INT32 */
+} shoal_measurements;
+
+/* From a cluster's widths along the two axes. */
+typedef enum shoal_diameter {
+    SHOAL_DIAMETER_CHANNEL0 = 0,
+    SHOAL_DIAMETER_CHANNEL1 = 1,
+    SHOAL_DIAMETER_MAXIMUM = 2,
+    SHOAL_DIAMETER_DIAGONAL = 3
+} shoal_diameter;
+
+typedef struct shoal_cell_options {
+    size_t size;
+    int32_t connectivity;    /* 8 (default), or 4 to join no corners */
+    shoal_diameter diameter; /* default SHOAL_DIAMETER_CHANNEL1 */
+    /* Cells whose activation is at most this get the label -1. For float32 activations it is
+     * rounded to float32. Default -INFINITY. */
+    double threshold;
+    /* Cells join only if their times differ by less than this. Default INFINITY, which
+     * needs none. */
+    double time_window;
+    const shoal_detector *detector; /* without one, channel c spans c to c + 1 */
+    /* Optional outputs, both or neither: cluster k is members[offsets[k]] up to
+     * members[offsets[k + 1]], ascending. `offsets` is SHOAL_INT64, of which n + 1 are enough, and
+     * `members` SHOAL_INT32 of shape (n), which ends with the dropped cells. */
+    const shoal_array *offsets, *members;
+} shoal_cell_options;
+
+SHOAL_API void shoal_cell_options_init(shoal_cell_options *options, size_t size);
+
+typedef struct shoal_cell_info {
+    size_t size;                             /* set this to sizeof(shoal_cell_info) */
+    int64_t n_clusters, n_cells_in_clusters; /* the latter only with `members`, or else -1 */
+    shoal_device device;                     /* where the work was done */
+} shoal_cell_info;
+
+/* Joins the cells of a module that touch or are the same, and measures each cluster.
+ *
+ * `labels`, SHOAL_INT32 of shape (n), receives the clusters, numbered from 0 by their first cell.
+ * Cells may come in any order. They are sorted, which is fastest, if each module's lie together and
+ * ascend by channel1 and then by channel0. A bad cell is SHOAL_ERROR_VALUE, and the message names
+ * the first. `measurements` and `info` may be NULL. */
+SHOAL_API shoal_status shoal_cluster_cells(shoal_context *context, const shoal_cells *cells,
+                                           const shoal_cell_options *options,
+                                           const shoal_array *labels,
+                                           const shoal_measurements *measurements,
+                                           shoal_cell_info *info);
+
+/* For the call below, on up to `max_cells` cells. `detector`, unless NULL, is put on the device. */
+SHOAL_API shoal_status shoal_reserve_cells(shoal_context *context, int64_t max_cells,
+                                           const shoal_detector *detector);
+
+/* For sorted cells, without a time window or members. The outcome counts the clusters. */
+SHOAL_API shoal_status shoal_cluster_cells_async(shoal_context *context, const shoal_cells *cells,
+                                                 const shoal_cell_options *options,
+                                                 const shoal_array *labels,
+                                                 const shoal_measurements *measurements,
+                                                 const int64_t *n_cells, shoal_outcome *outcome);
+
+/* ---- Scans ----------------------------------------------------------------------------------- */
+
+/* Integers wrap. Minimum and maximum skip NaN, compare complex values by magnitude, and keep the
+ * earlier of equals. docs/scans.md lists the identities. */
+typedef enum shoal_operator {
+    SHOAL_OP_ADD = 0,
+    SHOAL_OP_MUL = 1,
+    SHOAL_OP_MIN = 2,
+    SHOAL_OP_MAX = 3
+} shoal_operator;
+
+/* The dtype of a scan's or a reduction's results: int32 for int8 and int16, uint32 for bool, uint8
+ * and uint16, and otherwise that of the values. */
+SHOAL_API shoal_dtype shoal_scan_dtype(shoal_dtype values);
+
+typedef struct shoal_scan_options {
+    size_t size;
+    shoal_operator op; /* default SHOAL_OP_ADD */
+    int32_t axis;      /* 0 (default) to SHOAL_MAX_RANK - 1; past the rank, an axis has length 1 */
+    bool exclusive;    /* leave each element out of its own result */
+    bool reverse;      /* from the end of the axis to its start */
+    /* Optional: 32-bit or 64-bit integers, of the values' shape or one vector along the axis. The
+     * scan begins again at each run, a stretch of equal neighbouring keys. */
+    const shoal_array *keys;
+} shoal_scan_options;
+
+SHOAL_API void shoal_scan_options_init(shoal_scan_options *options, size_t size);
+
+/* Scans each line of `values` along one axis. `out` has their shape and shoal_scan_dtype, and may
+ * be the very same view, but must not overlap them otherwise.
+ *
+ * Floats are not added from left to right. Their results repeat bit for bit for one layout, device
+ * and machine, whatever the thread count. */
+SHOAL_API shoal_status shoal_scan(shoal_context *context, const shoal_array *values,
+                                  const shoal_scan_options *options, const shoal_array *out);
+
+typedef struct shoal_reduce_options {
+    size_t size;
+    shoal_operator op; /* default SHOAL_OP_ADD */
+    int32_t axis;      /* as for a scan */
+} shoal_reduce_options;
+
+SHOAL_API void shoal_reduce_options_init(shoal_reduce_options *options, size_t size);
+
+/* The number of runs in a vector of keys, for sizing the outputs of shoal_reduce_by_key exactly. */
+SHOAL_API shoal_status shoal_count_runs(shoal_context *context, const shoal_array *keys,
+                                        int64_t *n_runs);
+
+/* Reduces each run of `keys`, one vector along the axis, in every line of `values`.
+ *
+ * `run_keys` is a vector of the keys' dtype. `run_values` has shoal_scan_dtype and the values'
+ * shape, but along the axis the length of `run_keys`. That length must hold all runs, as the keys'
+ * own always does. The first `*n_runs` places are filled, and the others left as they are. */
+SHOAL_API shoal_status shoal_reduce_by_key(shoal_context *context, const shoal_array *keys,
+                                           const shoal_array *values,
+                                           const shoal_reduce_options *options,
+                                           const shoal_array *run_keys,
+                                           const shoal_array *run_values, int64_t *n_runs);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
