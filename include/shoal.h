@@ -18,7 +18,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SHOAL_VERSION "0.1.0"
+#define SHOAL_VERSION "0.2.0"
 #define SHOAL_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
@@ -42,7 +42,8 @@ typedef enum shoal_status {
 typedef enum shoal_device_type {
     SHOAL_DEVICE_CPU = 0,
     SHOAL_DEVICE_CUDA = 1,
-    /* For contexts only: the GPU for GPU arrays, and for host arrays where that is faster. */
+    /* For contexts only: the GPU of GPU arrays, and for host arrays the thread's current GPU where
+       that is faster. */
     SHOAL_DEVICE_AUTO = 2
 } shoal_device_type;
 
@@ -61,7 +62,8 @@ SHOAL_API const char *shoal_version(void);
  * unless the environment variable SHOAL_ISA names a lower one. */
 SHOAL_API const char *shoal_instruction_set(void);
 
-/* The number of CPUs that this process may run on. */
+/* OMP_NUM_THREADS if that is set. Otherwise the number of CPUs that this process may run on, or
+ * its control group's quota if that is lower. */
 SHOAL_API int shoal_default_threads(void);
 
 /* The number of usable GPUs. If there is none and `why_none` is not NULL, it receives the reason,
@@ -116,9 +118,10 @@ SHOAL_API shoal_array shoal_matrix(const void *data, shoal_dtype dtype, int64_t 
 
 /* ---- Contexts -------------------------------------------------------------------------------- */
 
-/* Holds settings, threads and scratch memory, and has one caller at a time. The scratch is kept, so
- * a repeated call allocates nothing. A context survives fork(), but CUDA does not: in the child of
- * a process that used it, a CUDA device is an error and SHOAL_DEVICE_AUTO takes the CPU. */
+/* Holds settings and scratch memory, and has one caller at a time. All contexts share the process's
+ * threads. The scratch is kept, so a repeated call allocates nothing. A context survives fork(),
+ * but CUDA does not: in the child of a process that used it, a CUDA device is an error and
+ * SHOAL_DEVICE_AUTO takes the CPU. */
 typedef struct shoal_context shoal_context;
 
 /* A context on SHOAL_DEVICE_AUTO with the default threads, or NULL if there is no memory for it. */
@@ -129,8 +132,9 @@ SHOAL_API void shoal_context_destroy(shoal_context *context);
 SHOAL_API const char *shoal_context_error(const shoal_context *context);
 
 /* What the last computing call on this context did that was not planned, or "". If
- * SHOAL_DEVICE_AUTO sends host arrays to a GPU and its memory, or the limit on that, runs out, the
- * call frees its GPU scratch, runs on the CPU and says so here. Valid until the next call. */
+ * SHOAL_DEVICE_AUTO sends host arrays to a GPU and its memory, or the limit on that, runs out, or
+ * that GPU cannot be used, the call frees its GPU scratch, runs on the CPU and says so here. Valid
+ * until the next call. */
 SHOAL_API const char *shoal_context_warning(const shoal_context *context);
 
 /* Chooses where calls compute. A GPU that is not there is SHOAL_ERROR_DEVICE. */
@@ -595,7 +599,8 @@ typedef struct shoal_detector_description {
 } shoal_detector_description;
 
 /* Never changes, and may serve several contexts at once or outlive them. A GPU gets its own copy
- * when it first needs one, and keeps it. */
+ * when it first needs one, and keeps it. That copy comes from CUDA, not from a context's allocator.
+ */
 typedef struct shoal_detector shoal_detector;
 
 SHOAL_API shoal_status shoal_detector_create(shoal_context *context,

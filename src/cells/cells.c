@@ -32,7 +32,7 @@ typedef struct cell_job {
 static void plan_tiles(scratch_plan *plan, void *opaque) {
     cell_job *job = opaque;
     shoal_plan_frame(plan, &job->state.frame);
-    job->state.tally = PLAN_ARRAY(plan, cell_tally, 1);
+    job->state.counters = PLAN_ARRAY(plan, cell_counters, 1);
     job->state.tile_scratch = plan_bytes(plan, job->tile_bytes);
 }
 
@@ -90,19 +90,19 @@ static program_report run(shoal_context *context, shoal_kernel *program, cells_s
 /* An asynchronous call queues every program, and each sees on the device whether it is needed. */
 static program_report find_clusters(shoal_context *context, cell_job *job) {
     cells_state *state = &job->state;
-    program_report report = {.fault = fault_at(0, SHOAL_FAULT_UNSORTED)};
+    program_report report = {.fault = NO_FAULT};
     if (!state->timed) {
         shoal_call_phase(context, "tiles", 0.05);
         report = run(context, KERNELS(context, cell_kernels)->cluster_in_tiles, state);
         state->tiles_ran = true;
-        if ((context->asynchronous || report.second_count != TILES_DONE) &&
+        if ((context->asynchronous || report.left_undone != TILES_DONE) &&
             place_the_rest(context, job)) {
             shoal_call_phase(context, "general", 0);
             report = run(context, KERNELS(context, cell_kernels)->cluster_any_cells, state);
         }
     }
-    if (fault_kind(report.fault) == SHOAL_FAULT_UNSORTED && place_the_rest(context, job) &&
-        shoal_sort_cells(context, state)) {
+    const bool needs_sort = state->timed || fault_kind(report.fault) == SHOAL_FAULT_UNSORTED;
+    if (needs_sort && place_the_rest(context, job) && shoal_sort_cells(context, state)) {
         state->tiles_ran = false;
         shoal_call_phase(context, "general", 0);
         report = run(context, KERNELS(context, cell_kernels)->cluster_any_cells, state);
@@ -161,23 +161,35 @@ static void cluster(shoal_context *context, const cell_problem *problem, cell_jo
                                problem->options.members);
 }
 
+typedef struct cell_call {
+    const shoal_cells *cells;
+    const shoal_cell_options *options;
+    const shoal_array *labels;
+    const shoal_measurements *measurements;
+    shoal_cell_info found;
+} cell_call;
+
+static void attempt_cells(shoal_context *context, void *opaque) {
+    cell_call *call = opaque;
+    cell_problem problem = {.options = default_options};
+    if (shoal_read_cell_problem(context, &problem, call->cells, call->options, call->labels,
+                                call->measurements) &&
+        shoal_call_choose_device(context, problem.options.time_window < INFINITY
+                                              ? TIMED_CELL_SECONDS * (double)problem.count
+                                              : 0))
+        cluster(context, &problem, &(cell_job){0}, &call->found);
+}
+
 shoal_status shoal_cluster_cells(shoal_context *context, const shoal_cells *cells,
                                  const shoal_cell_options *options, const shoal_array *labels,
                                  const shoal_measurements *measurements, shoal_cell_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    cell_problem problem = {.options = default_options};
-    shoal_cell_info found = {.n_cells_in_clusters = -1};
-    do {
-        if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_cell_info, device)) &&
-            shoal_read_cell_problem(context, &problem, cells, options, labels, measurements) &&
-            shoal_call_choose_device(context, problem.options.time_window < INFINITY
-                                                  ? TIMED_CELL_SECONDS * (double)problem.count
-                                                  : 0))
-            cluster(context, &problem, &(cell_job){0}, &found);
-    } while (shoal_call_retry_on_cpu(context));
-    found.device = context->computes_on;
-    return shoal_end_with_info(context, info, &found, sizeof found);
+    cell_call call = {cells, options, labels, measurements, {.n_cells_in_clusters = -1}};
+    if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_cell_info, device)))
+        shoal_call_attempts(context, attempt_cells, &call);
+    call.found.device = context->computes_on;
+    return shoal_end_with_info(context, info, &call.found, sizeof call.found);
 }
 
 shoal_status shoal_cluster_cells_async(shoal_context *context, const shoal_cells *cells,

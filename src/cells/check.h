@@ -38,8 +38,8 @@ SHOAL_FN void check_cell(const cells_state *state, int64_t cell) {
 
     const uint64_t module_before = module_of(state, cell - 1);
     const int64_t row_before = channel_of(state, cell - 1, 1);
-    if (module < module_before && !racy_load(&state->tally->has_descent))
-        racy_store(&state->tally->has_descent, 1);
+    if (module < module_before && !racy_load(&state->counters->has_descent))
+        racy_store(&state->counters->has_descent, 1);
     if (module == module_before &&
         (row < row_before || (row == row_before && across < channel_of(state, cell - 1, 0))))
         note_fault(&state->frame, cell, SHOAL_FAULT_UNSORTED);

@@ -156,7 +156,7 @@ static void cluster_in_tiles(shoal_context *context, const void *given, int64_t 
                     .capacity = (int32_t)capacity,
                     .threads = tile_threads(context, (int32_t)capacity),
                     .gave_up = state.count < 0};
-    plan_tiles(&(scratch_plan){.base = (uintptr_t)state.tile_scratch}, &job);
+    shoal_place_plan(plan_tiles, &job, state.tile_scratch, context->computes_on);
     int32_t tiles = 0;
     for (job.cuts[0] = job.ends[0] = 0; !job.gave_up && job.cuts[tiles] < state.count; tiles++) {
         job.cuts[tiles + 1] = end_of_tile(&state, job.cuts[tiles]);

@@ -121,7 +121,7 @@ SHOAL_FN int32_t measure_clusters(const cells_state *state, tile_memory *tile, i
             !add_clusters_since_last((int32_t *)state->tile_scratch, number, tile))
             return COUNT_GAVE_UP;
         if (!fit)
-            state->tally->verdict = TILES_GAVE_UP;
+            state->counters->result = TILES_GAVE_UP;
         else if (has_one && tile->clusters_before + tile->parent[root] < state->room)
             write_measurement(state, tile->clusters_before + tile->parent[root], &on, &sums,
                               HAS_EDGES);
@@ -139,7 +139,7 @@ SHOAL_FN void check_dropped_cells(const cells_state *state, uint32_t first, uint
             load_place<LAYOUT>(state, first + own_thread() * OWN_CELLS + lowest_bit(dropped));
         if (!find_sensor(&state->detector, module_at<LAYOUT>(state, cell), &on) ||
             !has_cell(&on, cell.channels))
-            state->tally->verdict = TILES_GAVE_UP;
+            state->counters->result = TILES_GAVE_UP;
     }
     __syncwarp();
 }
@@ -187,7 +187,7 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
     if (!fit || begin == NO_CUT || tile->cuts[1] == NO_CUT) {
         if (own_thread() == 0) {
             counts[number] = COUNT_GAVE_UP;
-            state->tally->verdict = TILES_GAVE_UP;
+            state->counters->result = TILES_GAVE_UP;
         }
         return COUNT_GAVE_UP;
     }
@@ -200,8 +200,8 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
         counts[number] = clusters.count;
         tile->clusters_before = before;
     }
-    if (marks.descends && !state->tally->has_descent)
-        state->tally->has_descent = 1;
+    if (marks.descends && !state->counters->has_descent)
+        state->counters->has_descent = 1;
     check_dropped_cells<LAYOUT>(state, first, own & marks.dropped);
     __syncthreads();
 
@@ -226,8 +226,8 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
         ((int32_t *)state.tile_scratch)[number] = COUNT_PENDING;
     uint32_t *blocks_ended = (uint32_t *)state.frame.workspace;
     if (thread_number() == 0) {
-        state.tally->clusters = state.tally->has_descent = *blocks_ended = 0;
-        state.tally->verdict = count < 0 ? TILES_GAVE_UP : TILES_DONE;
+        state.counters->clusters = state.counters->has_descent = *blocks_ended = 0;
+        state.counters->result = count < 0 ? TILES_GAVE_UP : TILES_DONE;
     }
     /* Those values are not needed until the first tile is filled. */
     const uint32_t arrival = arrive();
@@ -241,14 +241,14 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
          number += gridDim.x) {
         clusters = cluster_tile<LAYOUT, HAS_EDGES>(&state, &tile, number, count, clusters);
         if (number == tiles - 1 && own_thread() == 0)
-            state.tally->clusters = (uint64_t)max(clusters, 0);
+            state.counters->clusters = (uint64_t)max(clusters, 0);
     }
     if (is_last_to_end(blocks_ended)) {
-        const cell_tally *tally = state.tally;
-        report_tiles(&state, (int64_t)tally->clusters,
-                     tally->verdict == TILES_GAVE_UP ? TILES_GAVE_UP
-                     : tally->has_descent            ? TILES_DONE_IF_NO_REPEAT
-                                                     : TILES_DONE);
+        const cell_counters *counters = state.counters;
+        report_tiles(&state, (int64_t)counters->clusters,
+                     counters->result == TILES_GAVE_UP ? TILES_GAVE_UP
+                     : counters->has_descent           ? TILES_DONE_IF_NO_REPEAT
+                                                       : TILES_DONE);
     }
 }
 

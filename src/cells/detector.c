@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "core/array.h"
+#include "core/buffer.h"
 #include "core/device.h"
 #include "core/sized.h"
 #include "core/staging.h"
@@ -227,7 +228,8 @@ static void build(shoal_context *context, const shoal_detector_description *give
     layout->tables.has_edges = layout->edge_count > 0;
     const size_t bytes = shoal_measure_plan(plan_tables, layout);
     const shoal_array like = shoal_vector(NULL, SHOAL_UINT8, (int64_t)bytes);
-    if (shoal_buffer_create(context, &like, &detector->block) != SHOAL_OK)
+    detector->block = shoal_new_buffer(context, &context->allocator, &like);
+    if (!detector->block)
         return;
     memset(shoal_buffer_array(detector->block)->data, 0xff, bytes); /* NO_DESIGN in every slot */
     const detector_tables tables = tables_in(*layout, detector->block);
@@ -287,7 +289,9 @@ static const shoal_buffer *copy_to_gpu(shoal_context *context, shoal_detector *d
         shoal_fail(context, SHOAL_ERROR_MEMORY, "could not allocate %zu bytes", sizeof *copy);
         return NULL;
     }
-    if (shoal_buffer_create(context, &like, &copy->block) == SHOAL_OK)
+    /* The copy lasts as long as the detector, which this context's allocator need not. */
+    copy->block = shoal_new_buffer(context, &shoal_default_allocator, &like);
+    if (copy->block)
         shoal_move(context, host, shoal_buffer_array(copy->block));
     if (failed(context)) {
         shoal_buffer_destroy(copy->block);

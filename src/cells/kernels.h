@@ -10,13 +10,13 @@
 SHOAL_FN uint64_t check_cells(runner *run, cells_state *state, bool tiles_did_it) {
     if (is_leader(run)) {
         *state->frame.fault = NO_FAULT;
-        state->tally->has_descent = tiles_did_it;
-        state->tally->has_large_cluster = 0;
+        state->counters->has_descent = tiles_did_it;
+        state->counters->has_large_cluster = 0;
     }
     const int32_t runs = RUN_MARKS(run, starts_module, state, state->count, state->module_starts);
     if (!tiles_did_it)
         RUN(run, check_cell, state, 0, state->count);
-    if (racy_load(&state->tally->has_descent)) {
+    if (racy_load(&state->counters->has_descent)) {
         /* Shuffled cells have nearly as many runs, and a waiting caller needs only to hear that. */
         const bool known = fault_kind(settled(run, state->frame.fault)) == SHOAL_FAULT_UNSORTED;
         if (!known || state->frame.outcome)
@@ -38,16 +38,16 @@ SHOAL_FN set_counts find_clusters(runner *run, cells_state *state) {
 
 SHOAL_FN void cluster_any_cells(runner *run, const cells_state *given) {
     cells_state state = *given;
-    const uint64_t verdict = state.tiles_ran ? state.tally->verdict : (uint64_t)TILES_GAVE_UP;
-    if (verdict == TILES_DONE)
+    const uint64_t result = state.tiles_ran ? state.counters->result : (uint64_t)TILES_GAVE_UP;
+    if (result == TILES_DONE)
         return;
-    const bool tiles_did_it = verdict == TILES_DONE_IF_NO_REPEAT;
+    const bool tiles_did_it = result == TILES_DONE_IF_NO_REPEAT;
     state.count = (int32_t)length_within(state.n_cells, state.count);
 
     begin_phase(run, "check", 0.1);
     uint64_t fault =
         state.count < 0 ? fault_at(0, SHOAL_FAULT_LENGTH) : check_cells(run, &state, tiles_did_it);
-    set_counts found = {tiles_did_it ? (int32_t)state.tally->clusters : 0, 0};
+    set_counts found = {tiles_did_it ? (int32_t)state.counters->clusters : 0, 0};
     if (fault == NO_FAULT && !tiles_did_it) {
         begin_phase(run, "link", 0.25);
         found = find_clusters(run, &state);
@@ -60,8 +60,8 @@ SHOAL_FN void cluster_any_cells(runner *run, const cells_state *given) {
     }
     if (is_leader(run)) {
         *state.frame.fault = fault;
-        state.tally->clusters = (uint64_t)found.sets;
-        send_report(&state.frame, found.sets, TILES_DONE, fault);
+        state.counters->clusters = (uint64_t)found.sets;
+        send_report(&state.frame, found.sets, fault);
     }
 }
 
@@ -93,12 +93,12 @@ SHOAL_STEP(write_time, cells_state)
 SHOAL_FN void find_earliest(runner *run, const cells_state *state) {
     if (*state->frame.fault != NO_FAULT)
         return;
-    const int64_t clusters = (int64_t)state->tally->clusters;
+    const int64_t clusters = (int64_t)state->counters->clusters;
     RUN(run, clear_earliest, state, 0, clusters);
     RUN(run, offer_time, state, 0, length_within(state->n_cells, state->count));
     RUN(run, write_time, state, 0, state->out[OUT_TIME] ? clusters : 0);
     if (is_leader(run))
-        send_report(&state->frame, clusters, TILES_DONE, *state->frame.fault);
+        send_report(&state->frame, clusters, *state->frame.fault);
 }
 
 SHOAL_PROGRAM(find_earliest, cells_state)
@@ -115,8 +115,8 @@ SHOAL_FN void find_key_ranges(const cells_state *state, int32_t batch, int lane)
             least = SHOAL_MIN(least, key);
             greatest = SHOAL_MAX(greatest, key);
         }
-        team_min64(&state->tally->least_key[k], least);
-        team_min64(&state->tally->inverted_greatest_key[k], ~greatest);
+        team_min64(&state->counters->least_key[k], least);
+        team_min64(&state->counters->inverted_greatest_key[k], ~greatest);
     }
 }
 

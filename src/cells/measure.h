@@ -148,10 +148,10 @@ SHOAL_FN uint64_t fault_of_room(const cells_state *state, int64_t clusters) {
 }
 
 /* For one thread, when all tiles have ended. */
-SHOAL_FN void report_tiles(const cells_state *state, int64_t clusters, tile_verdict verdict) {
-    const uint64_t fault = verdict == TILES_DONE ? fault_of_room(state, clusters) : NO_FAULT;
-    state->tally->clusters = (uint64_t)clusters;
-    state->tally->verdict = verdict;
+SHOAL_FN void report_tiles(const cells_state *state, int64_t clusters, tile_result result) {
+    const uint64_t fault = result == TILES_DONE ? fault_of_room(state, clusters) : NO_FAULT;
+    state->counters->clusters = (uint64_t)clusters;
+    state->counters->result = result;
     *state->frame.fault = fault;
-    send_report(&state->frame, clusters, verdict, fault);
+    report_in_part(&state->frame, clusters, 0, fault, result);
 }

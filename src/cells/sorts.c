@@ -25,11 +25,11 @@ static void run_sort(shoal_context *context, cells_state *state, sort_job *sort)
 bool shoal_sort_cells(shoal_context *context, cells_state *state) {
     const shoal_backend *backend = context->backend;
     shoal_call_phase(context, "sort", 0.4);
-    cell_tally tally = {0};
-    backend->fill(context, state->tally, 0xff, sizeof tally);
+    cell_counters counters = {0};
+    backend->fill(context, state->counters, 0xff, sizeof counters);
     KERNELS(context, cell_kernels)
         ->find_key_ranges(context, state, divide_up(state->count, KEY_BATCH));
-    backend->fetch(context, &tally, state->tally, sizeof tally);
+    backend->fetch(context, &counters, state->counters, sizeof counters);
     sort_job sort;
     if (!open_sort(context, state, &sort, sizeof(uint64_t)))
         return false;
@@ -37,7 +37,8 @@ bool shoal_sort_cells(shoal_context *context, cells_state *state) {
     for (int k = 0; k < SORT_KEYS;) {
         state->recipe = (key_recipe){.is_first = k == 0};
         for (sort.key_bits = 0; k < SORT_KEYS; k++) {
-            const uint64_t least = tally.least_key[k], greatest = ~tally.inverted_greatest_key[k];
+            const uint64_t least = counters.least_key[k],
+                           greatest = ~counters.inverted_greatest_key[k];
             const int bits = greatest > least ? bit_width(greatest - least) : 0;
             if (sort.key_bits + bits > 64)
                 break;

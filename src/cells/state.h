@@ -27,14 +27,14 @@ enum {
 
 /* What the tiles achieved. They stop at anything unusual, faults too, and leave that to the general
  * program. Module ids that ascend cannot come up twice; other orders need a check. */
-typedef enum tile_verdict { TILES_DONE, TILES_DONE_IF_NO_REPEAT, TILES_GAVE_UP } tile_verdict;
+typedef enum tile_result { TILES_DONE, TILES_DONE_IF_NO_REPEAT, TILES_GAVE_UP } tile_result;
 
-typedef struct cell_tally {
+typedef struct cell_counters {
     uint64_t clusters;
-    uint64_t verdict; /* a tile_verdict */
+    uint64_t result; /* a tile_result */
     uint64_t has_descent, has_large_cluster;
     uint64_t least_key[SORT_KEYS], inverted_greatest_key[SORT_KEYS]; /* start as all ones */
-} cell_tally;
+} cell_counters;
 
 typedef struct __attribute__((aligned(16))) cell_record {
     int32_t channels[2];
@@ -80,7 +80,7 @@ typedef struct cells_state {
     bool wants_details; /* any but positions, variances and diameters */
     int64_t room;
 
-    cell_tally *tally;
+    cell_counters *counters;
     void *tile_scratch;
     bool tiles_ran;
     set_lists sets;

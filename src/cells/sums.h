@@ -132,8 +132,8 @@ SHOAL_FN void open_large_cluster(const cells_state *state, int64_t cluster) {
         return;
     const large_cluster empty = {outline_of(NULL, 0, 0), {{0}}};
     *large_cluster_at(state, extent) = empty;
-    if (!racy_load(&state->tally->has_large_cluster))
-        racy_store(&state->tally->has_large_cluster, 1);
+    if (!racy_load(&state->counters->has_large_cluster))
+        racy_store(&state->counters->has_large_cluster, 1);
 }
 
 typedef struct cluster_piece {
@@ -209,7 +209,7 @@ SHOAL_FN void measure_clusters(runner *run, cells_state *state, set_counts found
     RUN_WITHOUT_BARRIER(run, open_large_cluster, state, 0, found.sets);
     RUN(run, list_cell, state, 0, state->count);
     state->count = found.members;
-    if (racy_load(&state->tally->has_large_cluster)) {
+    if (racy_load(&state->counters->has_large_cluster)) {
         const int64_t pieces = 2 * divide_up(found.members, PIECE_CELLS);
         RUN(run, outline_piece, state, 0, pieces);
         RUN(run, sum_piece, state, 0, pieces);

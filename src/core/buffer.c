@@ -1,4 +1,6 @@
 /* Arrays that own their memory. */
+#include "core/buffer.h"
+
 #include <stdlib.h>
 
 #include "core/array.h"
@@ -10,30 +12,35 @@ struct shoal_buffer {
     shoal_allocator allocator;
 };
 
+shoal_buffer *shoal_new_buffer(shoal_context *context, const shoal_allocator *allocator,
+                               const shoal_array *like) {
+    if (failed(context))
+        return NULL;
+    shoal_buffer *made = malloc(sizeof *made);
+    if (!made) {
+        shoal_fail(context, SHOAL_ERROR_MEMORY, "could not allocate %zu bytes", sizeof *made);
+        return NULL;
+    }
+    made->bytes = SHOAL_MAX(shoal_packed_bytes(like), 1);
+    made->allocator = *allocator;
+    made->array = shoal_packed_like(
+        like, shoal_allocate(context, allocator, like->device, made->bytes), like->device);
+    if (made->array.data)
+        return made;
+    free(made);
+    return NULL;
+}
+
 shoal_status shoal_buffer_create(shoal_context *context, const shoal_array *like,
                                  shoal_buffer **buffer) {
     if (!shoal_clear_status(context))
         return SHOAL_ERROR_VALUE;
-    if (!buffer) {
+    if (!buffer)
         shoal_fail(context, SHOAL_ERROR_VALUE, "buffer is NULL; it must receive the new buffer");
-        return context->status;
-    }
-    *buffer = NULL;
-    if (!shoal_check_description(context, "like", like))
-        return context->status;
-    shoal_buffer *made = malloc(sizeof *made);
-    if (!made) {
-        shoal_fail(context, SHOAL_ERROR_MEMORY, "could not allocate %zu bytes", sizeof *made);
-        return context->status;
-    }
-    made->bytes = SHOAL_MAX(shoal_packed_bytes(like), 1);
-    made->allocator = context->allocator;
-    made->array =
-        shoal_packed_like(like, shoal_allocate(context, like->device, made->bytes), like->device);
-    if (failed(context))
-        free(made);
+    else if (shoal_check_description(context, "like", like))
+        *buffer = shoal_new_buffer(context, &context->allocator, like);
     else
-        *buffer = made;
+        *buffer = NULL;
     return context->status;
 }
 

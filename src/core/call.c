@@ -22,10 +22,11 @@ static double now(void) {
 static void begin_attempt(shoal_context *context) {
     context->backend = NULL;
     context->computes_on = HOST_DEVICE;
-    context->gpu = context->previous_gpu = -1;
+    context->gpu = -1;
+    context->visit = (gpu_visit){0};
     context->arenas[SHOAL_DEVICE_CPU].reserved = context->arenas[SHOAL_DEVICE_CUDA].reserved = 0;
     context->asynchronous = context->gpu_is_idle = context->has_mapped_array = false;
-    context->may_retry_on_cpu = false;
+    context->attempt = (attempt_notes){0};
     context->phase = (phase_clock){0};
 }
 
@@ -38,13 +39,13 @@ bool shoal_call_begin(shoal_context *context) {
 }
 
 static void leave_gpu(shoal_context *context) {
-    if (context->previous_gpu < 0)
+    if (!context->visit.is_open)
         return;
     /* After a failure too: queued work must not outlive the caller's arrays. */
     if (!context->asynchronous)
         shoal_gpu->backend->wait(context);
-    shoal_gpu->leave(context->previous_gpu);
-    context->previous_gpu = -1;
+    shoal_gpu->leave(context->visit);
+    context->visit = (gpu_visit){0};
 }
 
 static bool gpu_pays(const shoal_context *context, double cpu_seconds) {
@@ -65,13 +66,13 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
                               "use the device auto",
                               context->gpu, wanted.index);
         context->gpu = wanted.index;
-    } else if (wanted.type == SHOAL_DEVICE_AUTO && context->gpu < 0 && !context->warning[0] &&
-               gpu_pays(context, cpu_seconds)) {
-        context->gpu = 0;
-        context->may_retry_on_cpu = true;
+    } else if (wanted.type == SHOAL_DEVICE_AUTO && context->gpu < 0 &&
+               !context->attempt.has_left_gpu && gpu_pays(context, cpu_seconds)) {
+        context->gpu = shoal_gpu->current();
+        context->attempt.may_retry_on_cpu = true;
     }
     if (context->gpu >= 0) {
-        context->previous_gpu = shoal_gpu->enter(context, context->gpu);
+        context->visit = shoal_gpu->enter(context, context->gpu);
         context->gpu_is_idle = failed(context); /* there may be no stream to wait for */
     }
     const bool takes_gpu = context->gpu >= 0 && wanted.type != SHOAL_DEVICE_CPU;
@@ -80,18 +81,12 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
     return !failed(context);
 }
 
-bool shoal_call_retry_on_cpu(shoal_context *context) {
-    if (!context->may_retry_on_cpu || context->status != SHOAL_ERROR_MEMORY)
-        return false;
-    (void)snprintf(context->warning, sizeof context->warning,
-                   "the GPU is short of memory, so the CPU does the work: %.*s",
-                   (int)strcspn(context->message, ";"), context->message);
+/* Returns false if the attempt's queued work turns out to have failed as well. */
+static bool undo_attempt(shoal_context *context) {
     shoal_clear_status(context);
     leave_gpu(context);
-    if (context->status == SHOAL_ERROR_DEVICE) { /* a kernel had failed as well */
-        context->warning[0] = '\0';
+    if (context->status == SHOAL_ERROR_DEVICE)
         return false;
-    }
     shoal_clear_status(context);
     shoal_release_arena(context, SHOAL_DEVICE_CUDA);
     const double reported = context->phase.reported;
@@ -100,9 +95,40 @@ bool shoal_call_retry_on_cpu(shoal_context *context) {
     return true;
 }
 
+static bool retries_with_exact_blocks(shoal_context *context) {
+    const attempt_notes last = context->attempt;
+    if (!last.met_limit || !last.has_oversized || !undo_attempt(context))
+        return false;
+    shoal_release_arena(context, SHOAL_DEVICE_CPU);
+    context->attempt.has_left_gpu = last.has_left_gpu;
+    return true;
+}
+
+static bool retries_on_cpu(shoal_context *context) {
+    const attempt_notes last = context->attempt;
+    if (!last.may_retry_on_cpu || !(last.gpu_is_unusable || context->status == SHOAL_ERROR_MEMORY))
+        return false;
+    char warning[MAX_MESSAGE];
+    (void)snprintf(warning, sizeof warning, "the GPU %s, so the CPU does the work: %.*s",
+                   last.gpu_is_unusable ? "cannot be used" : "is short of memory",
+                   (int)strcspn(context->message, ";"), context->message);
+    if (!undo_attempt(context))
+        return false;
+    memcpy(context->warning, warning, sizeof warning);
+    context->attempt = (attempt_notes){.may_oversize = true, .has_left_gpu = true};
+    return true;
+}
+
+void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *job) {
+    context->attempt.may_oversize = true;
+    do
+        attempt(context, job);
+    while (failed(context) && (retries_with_exact_blocks(context) || retries_on_cpu(context)));
+}
+
 bool shoal_call_on_cpu(shoal_context *context) {
     if (context->gpu >= 0)
-        context->previous_gpu = shoal_gpu->enter(context, context->gpu);
+        context->visit = shoal_gpu->enter(context, context->gpu);
     shoal_call_move_to(context, HOST_DEVICE);
     return !failed(context);
 }

@@ -12,10 +12,14 @@ bool shoal_call_begin(shoal_context *context);
  * work on one thread that a GPU would save, net of moving the arrays. */
 bool shoal_call_choose_device(shoal_context *context, double cpu_seconds);
 
-/* If the call ran out of memory on a GPU that it was free to do without, this undoes the attempt
- * and leaves a warning, and the next choice is the CPU. So a call whose estimate is not zero loops:
- * `do attempt; while (shoal_call_retry_on_cpu(context));` */
-bool shoal_call_retry_on_cpu(shoal_context *context);
+/* All of a call's work, from checking its arguments to delivering its results. It must be able to
+ * begin again after a failure, so it may not have changed an input by then. */
+typedef void shoal_attempt(shoal_context *context, void *job);
+
+/* Runs the attempt, and runs it again where that cures its failure: with scratch of the exact sizes
+ * if larger blocks that it reused took it over the memory limit; and on the CPU, with a warning, if
+ * a GPU that it was free to do without is full or unusable. */
+void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *job);
 
 /* Chooses the CPU for work that only it does, whatever the context's device. */
 bool shoal_call_on_cpu(shoal_context *context);

@@ -42,7 +42,7 @@ shoal_context *shoal_context_create(void) {
 void shoal_context_destroy(shoal_context *context) {
     if (!context)
         return;
-    shoal_pool_destroy(context->pool);
+    shoal_leave_pool(context->pool);
     shoal_context_release_memory(context);
     free(context);
 }

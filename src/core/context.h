@@ -1,7 +1,7 @@
 /* The inside of a context, and how code reports a failure through it. */
 #pragma once
 
-#include "core/backend.h"
+#include "core/gpu.h"
 #include "core/scratch.h"
 
 enum { MAX_THREADS = 1024, MAX_PHASES = 24, MAX_MESSAGE = 512 };
@@ -17,6 +17,16 @@ typedef struct phase_clock {
     shoal_phase timed[MAX_PHASES];
     int timed_count;
 } phase_clock;
+
+/* What decides whether a call that has failed tries again: see shoal_call_attempts. */
+typedef struct attempt_notes {
+    bool may_oversize;  /* under a memory limit, a block that is larger than asked may be used, */
+    bool has_oversized; /* and one was */
+    bool met_limit;
+    bool may_retry_on_cpu; /* the GPU was auto's own choice, and the host has not run out */
+    bool gpu_is_unusable;  /* too old for this build, say, or held by another process */
+    bool has_left_gpu;     /* in an earlier attempt */
+} attempt_notes;
 
 /* What only the tests set. */
 typedef struct test_hooks {
@@ -38,10 +48,11 @@ struct shoal_context {
     test_hooks hooks;
 
     /* Kept between calls */
-    struct thread_pool *pool;
-    scratch_arena arenas[2]; /* by shoal_device_type */
+    struct thread_pool *pool; /* the process's, once this context has used it */
+    scratch_arena arenas[2];  /* by shoal_device_type */
     loop_scratch set_aside[MAX_LOOP_KINDS];
     program_report cpu_mailbox, *gpu_mailbox;
+    int mailbox_gpu; /* which allocated that */
 
     /* The running call, or the last */
     shoal_status status;
@@ -49,9 +60,10 @@ struct shoal_context {
     const shoal_backend *backend;
     kernel_build build;
     shoal_device computes_on;
-    int gpu, previous_gpu; /* -1 if the call touches none */
+    int gpu; /* -1 if the call touches none */
+    gpu_visit visit;
     bool asynchronous;
-    bool may_retry_on_cpu; /* the GPU was auto's own choice, and the host has not run out */
+    attempt_notes attempt;
     bool gpu_is_idle;      /* nothing was queued since the last wait */
     bool has_mapped_array; /* a "GPU" array is pinned or managed memory */
     phase_clock phase;

@@ -1,9 +1,7 @@
 #include "core/device.h"
 
 #include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "core/context.h"
 #include "core/gpu.h"
@@ -60,16 +58,6 @@ shoal_status shoal_gpu_describe(int index, shoal_gpu_info *info) {
         return SHOAL_ERROR_DEVICE;
     shoal_write_sized(info, info->size, &found, sizeof found);
     return SHOAL_OK;
-}
-
-int shoal_default_threads(void) {
-#ifdef __linux__
-    cpu_set_t allowed;
-    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
-        return SHOAL_MIN(CPU_COUNT(&allowed), MAX_THREADS);
-#endif
-    const long online = sysconf(_SC_NPROCESSORS_ONLN);
-    return online < 1 ? 1 : (int)SHOAL_MIN(online, MAX_THREADS);
 }
 
 #define QUOTED(word) #word

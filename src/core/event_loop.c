@@ -40,13 +40,14 @@ bool shoal_place_planned(shoal_context *context, const char *kind, scratch_plann
     if (!context->asynchronous)
         return shoal_reserve_planned(context, planner, job);
     const scratch_block *block = shoal_loop_block(context, kind);
-    scratch_plan placed = {.base = (uintptr_t)block->memory};
-    planner(&placed, job);
-    if (placed.peak > block->bytes)
-        shoal_fail(context, SHOAL_ERROR_MEMORY,
-                   "this call needs %zu bytes of scratch, but %zu are reserved; give %s a greater "
-                   "capacity",
-                   placed.peak, block->bytes, kind);
+    const size_t needed = shoal_measure_plan(planner, job);
+    if (needed > block->bytes)
+        return shoal_fail(
+            context, SHOAL_ERROR_MEMORY,
+            "this call needs %zu bytes of scratch, but %zu are reserved; give %s a greater "
+            "capacity",
+            needed, block->bytes, kind);
+    shoal_place_plan(planner, job, block->memory, block->device);
     return !failed(context);
 }
 

@@ -6,16 +6,23 @@
 
 typedef enum address_kind { OUT_OF_REACH, IN_GPU_MEMORY, MAPPED_FROM_HOST } address_kind;
 
+typedef struct gpu_visit {
+    int index;
+    bool is_open;
+    bool has_switched; /* from another GPU, or from none */
+} gpu_visit;
+
 typedef struct gpu_runtime {
     const shoal_backend *backend;
-    /* Makes GPU `index` current on this thread, and returns the one that was. */
-    int (*enter)(shoal_context *, int index);
-    void (*leave)(int previous);
+    int (*current)(void); /* this thread's GPU */
+    /* Makes GPU `index` current on this thread, until the visit ends. */
+    gpu_visit (*enter)(shoal_context *, int index);
+    void (*leave)(gpu_visit);
     /* What an address is to the kernels on GPU `index`. */
     address_kind (*locate)(int index, const void *address);
     void *(*allocate)(int index, size_t bytes);
-    void (*release)(void *memory);
-    void (*release_mailbox)(program_report *mailbox);
+    void (*release)(int index, void *memory);
+    void (*release_mailbox)(int index, program_report *mailbox);
     /* Copies between host and GPU, either way, in the order of the context's stream. */
     void (*transfer)(shoal_context *, void *to, const void *from, size_t bytes);
     bool (*describe)(int index, shoal_gpu_info *);

@@ -6,9 +6,9 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "core/call.h"
+#include "core/cpus.h"
 
 enum {
     /* More chunks balance uneven work; fewer keep neighbouring items on one thread. */
@@ -34,19 +34,27 @@ typedef struct loop {
     int64_t items, grain, chunk;
     int64_t least_slice; /* 0 if chunks run whole */
     atomic_bool cancelled;
+    /* Written under the pool's lock. `helping` is also read without it, to spin on. */
+    int wanted; /* helpers */
+    atomic_int helping;
+    struct loop *later; /* in the pool's list */
 } loop;
 
+/* One for the process, so that many callers at once do not make as many times the threads. It lasts
+ * while a context has used it. */
 typedef struct thread_pool {
-    pid_t process; /* a forked child has this memory, but none of the threads */
-    int threads, started;
+    int users, started, cpus;
     pthread_mutex_t lock;
     pthread_cond_t posted, drained;
-    /* Written under the lock. The atomics are also read without it, to spin on. */
+    /* Written under the lock. `generation` is also read without it, to spin on. */
     loop *open;
     bool closing;
-    atomic_uint generation, helping;
-    pthread_t workers[];
+    atomic_uint generation;
+    pthread_t workers[MAX_THREADS];
 } thread_pool;
+
+static pthread_mutex_t sharing = PTHREAD_MUTEX_INITIALIZER; /* guards the pool's `users` too */
+static _Atomic(thread_pool *) shared_pool;
 
 static void spin_once(void) {
 #ifdef __x86_64__
@@ -124,100 +132,152 @@ static void run_chunks(shoal_context *caller, loop *work) {
     }
 }
 
+/* Of the loops that have work left and want help, the one that has least. */
+static loop *loop_to_help(const thread_pool *pool) {
+    loop *chosen = NULL;
+    for (loop *work = pool->open; work; work = work->later)
+        if (work->helping < work->wanted && work->next < work->items && !work->cancelled &&
+            (!chosen || work->helping < chosen->helping))
+            chosen = work;
+    return chosen;
+}
+
 static void *work_until_closed(void *opaque) {
     thread_pool *pool = opaque;
-    unsigned seen = 0;
-    for (bool closing = false; !closing;) {
+    pthread_mutex_lock(&pool->lock);
+    while (!pool->closing) {
+        loop *work = loop_to_help(pool);
+        if (work) {
+            work->helping++;
+            pthread_mutex_unlock(&pool->lock);
+            run_chunks(NULL, work);
+            pthread_mutex_lock(&pool->lock);
+            if (--work->helping == 0)
+                pthread_cond_broadcast(&pool->drained);
+            continue;
+        }
+        const unsigned seen = pool->generation;
+        pthread_mutex_unlock(&pool->lock);
         for (int spin = 0; spin < SPINS_BEFORE_SLEEP && pool->generation == seen; spin++)
             spin_once();
         pthread_mutex_lock(&pool->lock);
         while (pool->generation == seen)
             pthread_cond_wait(&pool->posted, &pool->lock);
-        seen = pool->generation;
-        closing = pool->closing;
-        loop *work = pool->open;
-        pool->helping += work != NULL;
-        pthread_mutex_unlock(&pool->lock);
-        if (!work)
-            continue;
-        run_chunks(NULL, work);
-        pthread_mutex_lock(&pool->lock);
-        if (--pool->helping == 0)
-            pthread_cond_signal(&pool->drained);
-        pthread_mutex_unlock(&pool->lock);
     }
+    pthread_mutex_unlock(&pool->lock);
     return NULL;
 }
 
+/* As many as the open loops want, but only one caller's wish takes them beyond the CPUs. If the
+ * system grants fewer, or none, the loops still run on those there are. */
+static void start_workers(thread_pool *pool, const loop *newest) {
+    int wanted = 0;
+    for (const loop *work = pool->open; work; work = work->later)
+        wanted += work->wanted;
+    wanted = SHOAL_MIN(wanted, SHOAL_MAX(pool->cpus - 1, newest->wanted));
+    if (pool->started >= wanted)
+        return;
+    sigset_t all, before; /* workers inherit the mask, and so leave signals to the program */
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    while (pool->started < wanted &&
+           pthread_create(&pool->workers[pool->started], NULL, work_until_closed, pool) == 0)
+        pool->started++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* A loop, or NULL to close the pool. */
 static void post(thread_pool *pool, loop *work) {
     pthread_mutex_lock(&pool->lock);
-    pool->open = work;
+    if (work) {
+        work->later = pool->open;
+        pool->open = work;
+        start_workers(pool, work);
+    }
     pool->closing = work == NULL;
     pool->generation++;
     pthread_cond_broadcast(&pool->posted);
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* Waits only for the threads that joined the loop: one that wakes late finds it closed. */
+/* Waits only for the threads that joined the loop: one that wakes late finds it gone. */
 static void drain(shoal_context *caller, thread_pool *pool, loop *work) {
-    for (int spin = 0; spin < SPINS_BEFORE_SLEEP && pool->helping > 0; spin++)
+    for (int spin = 0; spin < SPINS_BEFORE_SLEEP && work->helping > 0; spin++)
         spin_once();
     pthread_mutex_lock(&pool->lock);
-    pool->open = NULL;
-    while (pool->helping > 0) {
+    loop **link = &pool->open;
+    while (*link != work)
+        link = &(*link)->later;
+    *link = work->later;
+    for (int64_t reported = rough_nanoseconds(); work->helping > 0;) {
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_nsec += QUICK_NANOSECONDS;
         until.tv_sec += until.tv_nsec / SECOND;
         until.tv_nsec %= SECOND;
-        if (pthread_cond_timedwait(&pool->drained, &pool->lock, &until) != 0) {
+        pthread_cond_timedwait(&pool->drained, &pool->lock, &until);
+        if (rough_nanoseconds() - reported >= QUICK_NANOSECONDS) {
             pthread_mutex_unlock(&pool->lock);
             report_at(caller, work, work->items);
+            reported = rough_nanoseconds();
             pthread_mutex_lock(&pool->lock);
         }
     }
     pthread_mutex_unlock(&pool->lock);
 }
 
-/* If the system grants fewer threads, or none, the loops still run on those there are. */
-static thread_pool *create_pool(int threads) {
-    thread_pool *pool = calloc(1, sizeof *pool + sizeof(pthread_t) * (size_t)threads);
+/* A forked child has the pool's memory, but none of its threads. That memory is never freed, so no
+ * later pool has its address. */
+static void forget_pool(void) {
+    pthread_mutex_init(&sharing, NULL);
+    shared_pool = NULL;
+}
+
+static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, forget_pool);
+}
+
+static thread_pool *create_pool(void) {
+    thread_pool *pool = calloc(1, sizeof *pool);
     if (!pool)
         return NULL;
-    pool->process = getpid();
-    pool->threads = threads;
+    pool->cpus = shoal_usable_cpus();
     pthread_mutex_init(&pool->lock, NULL);
     pthread_cond_init(&pool->posted, NULL);
     pthread_cond_init(&pool->drained, NULL);
-    sigset_t all, before; /* workers inherit the mask, and so leave signals to the program */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    while (pool->started < threads - 1 &&
-           pthread_create(&pool->workers[pool->started], NULL, work_until_closed, pool) == 0)
-        pool->started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
     return pool;
 }
 
-void shoal_pool_destroy(thread_pool *pool) {
-    if (pool && pool->process == getpid()) {
-        post(pool, NULL);
-        for (int k = 0; k < pool->started; k++)
-            pthread_join(pool->workers[k], NULL);
-        pthread_mutex_destroy(&pool->lock);
-        pthread_cond_destroy(&pool->posted);
-        pthread_cond_destroy(&pool->drained);
-    }
-    free(pool);
+static thread_pool *pool_of(shoal_context *context) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (context->pool && context->pool == shared_pool)
+        return context->pool;
+    pthread_once(&once, watch_for_forks);
+    pthread_mutex_lock(&sharing);
+    context->pool = shared_pool = shared_pool ? shared_pool : create_pool();
+    if (context->pool)
+        context->pool->users++;
+    pthread_mutex_unlock(&sharing);
+    return context->pool;
 }
 
-static thread_pool *pool_of(shoal_context *context) {
-    thread_pool *pool = context->pool;
-    if (!pool || pool->threads != context->threads || pool->process != getpid()) {
-        shoal_pool_destroy(pool);
-        context->pool = create_pool(context->threads);
-    }
-    return context->pool;
+void shoal_leave_pool(thread_pool *pool) {
+    if (!pool)
+        return;
+    pthread_mutex_lock(&sharing);
+    const bool is_last = pool == shared_pool && --pool->users == 0;
+    if (is_last)
+        shared_pool = NULL;
+    pthread_mutex_unlock(&sharing);
+    if (!is_last)
+        return;
+    post(pool, NULL);
+    for (int k = 0; k < pool->started; k++)
+        pthread_join(pool->workers[k], NULL);
+    pthread_mutex_destroy(&pool->lock);
+    pthread_cond_destroy(&pool->posted);
+    pthread_cond_destroy(&pool->drained);
+    free(pool);
 }
 
 void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, shoal_loop_body *body,
@@ -234,7 +294,8 @@ void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, sh
                  .job = job,
                  .items = items,
                  .grain = grain,
-                 .chunk = grain * SHOAL_MIN(grains, MAX_GRAINS_PER_CHUNK)};
+                 .chunk = grain * SHOAL_MIN(grains, MAX_GRAINS_PER_CHUNK),
+                 .wanted = context->threads - 1};
     if (context->report)
         work.least_slice = grain % SLICES_PER_GRAIN == 0 ? grain / SLICES_PER_GRAIN : grain;
     thread_pool *pool = context->threads > 1 && items > grain ? pool_of(context) : NULL;

@@ -1,4 +1,4 @@
-/* Parallel loops on the context's threads. */
+/* Parallel loops on the process's threads. */
 #pragma once
 
 #include "shoal.h"
@@ -16,4 +16,5 @@ void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, sh
 /* For a body, on any thread: reports progress if that is due, and returns whether to go on. */
 bool shoal_poll_within_item(void);
 
-void shoal_pool_destroy(struct thread_pool *pool);
+/* The last context to leave ends the threads. */
+void shoal_leave_pool(struct thread_pool *pool);

@@ -28,6 +28,7 @@ SHOAL_HOST_FN int64_t fault_index(uint64_t fault) {
 /* What a program tells a host that waits. No field is ever REPORT_PENDING. */
 typedef struct program_report {
     uint64_t count, second_count, fault;
+    uint64_t left_undone; /* what the driver must still do, as its operation numbers that; or 0 */
 } program_report;
 
 #define REPORT_PENDING (UINT64_MAX - 1)
@@ -45,17 +46,22 @@ SHOAL_FN void note_fault(const program_frame *frame, int64_t index, shoal_fault 
 }
 
 /* For one thread, after all others have finished. */
-SHOAL_FN void send_report(const program_frame *frame, int64_t count, int64_t second_count,
-                          uint64_t fault) {
+SHOAL_FN void report_in_part(const program_frame *frame, int64_t count, int64_t second_count,
+                             uint64_t fault, int left_undone) {
     const bool fine = fault == NO_FAULT;
     if (frame->outcome) {
         const shoal_outcome outcome = {fine ? count : 0, fault_index(fault),
                                        fine ? SHOAL_OK : SHOAL_ERROR_VALUE, fault_kind(fault)};
         *frame->outcome = outcome;
     } else {
-        const program_report report = {(uint64_t)count, (uint64_t)second_count, fault};
+        const program_report report = {(uint64_t)count, (uint64_t)second_count, fault,
+                                       (uint64_t)left_undone};
         *frame->mailbox = report;
     }
+}
+
+SHOAL_FN void send_report(const program_frame *frame, int64_t count, uint64_t fault) {
+    report_in_part(frame, count, 0, fault, 0);
 }
 
 /* A length that may come from the device: -1 if it is not from 0 to `capacity`. */

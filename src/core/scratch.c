@@ -27,7 +27,7 @@ static void *default_allocate(void *user, shoal_device device, size_t bytes) {
 static void default_release(void *user, shoal_device device, void *memory, size_t bytes) {
     (void)user, (void)bytes;
     if (device.type == SHOAL_DEVICE_CUDA)
-        shoal_gpu->release(memory);
+        shoal_gpu->release(device.index, memory);
     else
         free(memory);
 }
@@ -39,11 +39,12 @@ static const char *memory_name(shoal_device device) {
 }
 
 void shoal_note_shortage(shoal_context *context, shoal_device device) {
-    context->may_retry_on_cpu &= device.type == SHOAL_DEVICE_CUDA;
+    context->attempt.may_retry_on_cpu &= device.type == SHOAL_DEVICE_CUDA;
 }
 
-void *shoal_allocate(shoal_context *context, shoal_device device, size_t bytes) {
-    void *memory = context->allocator.allocate(context->allocator.user, device, bytes);
+void *shoal_allocate(shoal_context *context, const shoal_allocator *allocator, shoal_device device,
+                     size_t bytes) {
+    void *memory = allocator->allocate(allocator->user, device, bytes);
     if (!memory) {
         shoal_note_shortage(context, device);
         shoal_fail(context, SHOAL_ERROR_MEMORY,
@@ -69,8 +70,19 @@ static size_t bytes_set_aside(const shoal_context *context, shoal_device_type wh
     return bytes;
 }
 
+static void guard_bytes(shoal_device device, void *memory, size_t bytes) {
+    if (device.type == SHOAL_DEVICE_CPU)
+        poison_bytes(memory, bytes);
+}
+
+static void open_bytes(shoal_device device, void *memory, size_t bytes) {
+    if (device.type == SHOAL_DEVICE_CPU)
+        unpoison_bytes(memory, bytes);
+}
+
 static void release_blocks(shoal_context *context, scratch_block *blocks, int begin, int end) {
     for (scratch_block *block = blocks + begin; block < blocks + end; block++) {
+        open_bytes(block->device, block->memory, block->bytes);
         if (block->memory)
             context->allocator.release(context->allocator.user, block->device, block->memory,
                                        block->bytes);
@@ -89,6 +101,7 @@ static void *renew_block(shoal_context *context, scratch_block *block, shoal_dev
     release_blocks(context, block, 0, 1);
     const size_t needed = bytes_set_aside(context, device.type) + beside + bytes;
     if (needed > limit) {
+        context->attempt.met_limit = true;
         shoal_note_shortage(context, device);
         shoal_fail(context, SHOAL_ERROR_MEMORY,
                    "this call needs at least %zu bytes of %s scratch, but the memory limit is %zu; "
@@ -96,7 +109,7 @@ static void *renew_block(shoal_context *context, scratch_block *block, shoal_dev
                    needed, memory_name(device), limit);
         return NULL;
     }
-    void *memory = shoal_allocate(context, device, bytes);
+    void *memory = shoal_allocate(context, &context->allocator, device, bytes);
     if (memory)
         *block = (scratch_block){memory, bytes, device};
     return memory;
@@ -115,10 +128,15 @@ void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes) {
     bytes = SHOAL_MAX(bytes, 1);
     const int slot = arena->reserved++;
     scratch_block *block = &arena->blocks[slot];
-    /* Under a limit no block stays larger than asked, or it could crowd out one that fits. */
-    const bool fits = arena->limit == SIZE_MAX ? block->bytes >= bytes : block->bytes == bytes;
-    if (fits && block->device.index == device.index)
+    /* Under a limit, a block that is larger than asked could crowd out a later one. */
+    const bool oversized = block->bytes > bytes && arena->limit != SIZE_MAX;
+    if (block->bytes >= bytes && block->device.index == device.index &&
+        (!oversized || context->attempt.may_oversize)) {
+        context->attempt.has_oversized |= oversized;
+        guard_bytes(device, (char *)block->memory + bytes, block->bytes - bytes);
+        open_bytes(device, block->memory, bytes);
         return block->memory;
+    }
     /* Later blocks go too: sized for another call, they would add to this one's peak. */
     release_blocks(context, arena->blocks, slot + 1, MAX_BLOCKS);
     return renew_block(context, block, device, bytes, bytes_held(arena, slot));
@@ -130,10 +148,19 @@ size_t shoal_measure_plan(scratch_planner *planner, void *job) {
     return measured.peak;
 }
 
-bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, void *job) {
-    const size_t bytes = shoal_measure_plan(planner, job);
-    scratch_plan placed = {.base = (uintptr_t)shoal_reserve(context, context->computes_on, bytes)};
+void shoal_place_plan(scratch_planner *planner, void *job, void *memory, shoal_device device) {
+    scratch_plan placed = {.base = (uintptr_t)memory,
+                           .has_red_zones =
+                               RED_ZONE_BYTES > 0 && memory && device.type == SHOAL_DEVICE_CPU};
+    if (placed.has_red_zones)
+        poison_bytes(memory, shoal_measure_plan(planner, job));
     planner(&placed, job);
+}
+
+bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, void *job) {
+    const shoal_device device = context->computes_on;
+    shoal_place_plan(planner, job, shoal_reserve(context, device, shoal_measure_plan(planner, job)),
+                     device);
     return !failed(context);
 }
 
@@ -198,6 +225,6 @@ void shoal_context_release_memory(shoal_context *context) {
     for (int k = 0; k < MAX_LOOP_KINDS; k++)
         release_blocks(context, &context->set_aside[k].block, 0, 1);
     if (context->gpu_mailbox)
-        shoal_gpu->release_mailbox(context->gpu_mailbox);
+        shoal_gpu->release_mailbox(context->mailbox_gpu, context->gpu_mailbox);
     context->gpu_mailbox = NULL;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/portable.h"
+#include "core/red_zones.h"
 #include "shoal.h"
 
 enum { MAX_BLOCKS = 48, SCRATCH_ALIGNMENT = 256 };
@@ -32,15 +33,20 @@ typedef struct loop_scratch {
 typedef struct scratch_plan {
     uintptr_t base;
     size_t used, peak;
+    bool has_red_zones;
 } scratch_plan;
 
 typedef void scratch_planner(scratch_plan *plan, void *job);
 
 static inline void *plan_bytes(scratch_plan *plan, size_t bytes) {
-    const uintptr_t start = plan->base + plan->used;
-    plan->used += (bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the measuring pass has no memory
+    void *start = (void *)(plan->base + plan->used);
+    plan->used +=
+        (bytes + RED_ZONE_BYTES + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
     plan->peak = SHOAL_MAX(plan->peak, plan->used);
-    return (void *)start; // NOLINT(performance-no-int-to-ptr): the measuring pass has no memory
+    if (plan->has_red_zones)
+        unpoison_bytes(start, bytes);
+    return start;
 }
 
 #define PLAN_ARRAY(plan, type, count) ((type *)plan_bytes(plan, sizeof(type) * (size_t)(count)))
@@ -49,11 +55,15 @@ SHOAL_BEGIN_C
 
 extern const shoal_allocator shoal_default_allocator;
 
-/* Through the context's allocator. On failure: NULL, and a message that names the size. */
-void *shoal_allocate(shoal_context *context, shoal_device device, size_t bytes);
+/* On failure: NULL, and a message that names the size. */
+void *shoal_allocate(shoal_context *context, const shoal_allocator *allocator, shoal_device device,
+                     size_t bytes);
 
 /* NULL if the call has failed, now or before. */
 void *shoal_reserve(shoal_context *context, shoal_device device, size_t bytes);
+
+/* Runs `planner` over memory that is large enough for it. */
+void shoal_place_plan(scratch_planner *planner, void *job, void *memory, shoal_device device);
 
 /* Runs `planner` twice: to measure, and over a reservation on the computing device. */
 bool shoal_reserve_planned(shoal_context *context, scratch_planner *planner, void *job);

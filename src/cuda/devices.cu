@@ -1,4 +1,6 @@
 /* Finding GPUs, choosing one and allocating on it: see core/gpu.h. */
+#include <cuda.h>
+#include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
 
@@ -9,6 +11,31 @@
 static int found_gpus;
 static char why_no_gpus[256];
 static bool awake;
+
+/* The runtime's cudaSetDevice makes a context on the GPU that it is given, so going back to a GPU
+ * that the thread never used would take memory there. The driver's stack of contexts does not. */
+static struct {
+    decltype(cuCtxGetDevice) *device_in_use;
+    decltype(cuDevicePrimaryCtxRetain) *retain;
+    decltype(cuDevicePrimaryCtxRelease) *release;
+    decltype(cuCtxPushCurrent) *push;
+    decltype(cuCtxPopCurrent) *pop;
+} driver_calls;
+
+template <typename Function>
+static void find_call(void *library, const char *name, Function **call) {
+    *call = (Function *)dlsym(library, name);
+}
+
+/* The runtime has loaded the driver by now. */
+static void find_driver_calls() {
+    void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    find_call(library, "cuCtxGetDevice", &driver_calls.device_in_use);
+    find_call(library, "cuDevicePrimaryCtxRetain", &driver_calls.retain);
+    find_call(library, "cuDevicePrimaryCtxRelease_v2", &driver_calls.release);
+    find_call(library, "cuCtxPushCurrent_v2", &driver_calls.push);
+    find_call(library, "cuCtxPopCurrent_v2", &driver_calls.pop);
+}
 
 /* CUDA does not survive a fork. */
 static void forget_gpus() {
@@ -21,6 +48,7 @@ static void probe() {
     cudaDriverGetVersion(&driver);
     const cudaError_t error = cudaGetDeviceCount(&found_gpus);
     if (error == cudaSuccess) {
+        find_driver_calls();
         pthread_atfork(NULL, NULL, forget_gpus);
         return;
     }
@@ -41,62 +69,104 @@ bool shoal_gpu_is_awake(void) {
     return __atomic_load_n(&awake, __ATOMIC_RELAXED);
 }
 
+static bool means_unusable(cudaError_t error) {
+    return error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+           error == cudaErrorUnsupportedPtxVersion || error == cudaErrorJitCompilerNotFound ||
+           error == cudaErrorJitCompilationDisabled || error == cudaErrorDevicesUnavailable;
+}
+
 bool shoal_cuda_check(shoal_context *context, cudaError_t error, const char *action) {
     if (error == cudaSuccess)
         return true;
     cudaGetLastError(); /* or CUB would report it again in the next call */
+    context->attempt.gpu_is_unusable |= means_unusable(error) && !failed(context);
     return shoal_fail(context,
                       error == cudaErrorMemoryAllocation ? SHOAL_ERROR_MEMORY : SHOAL_ERROR_DEVICE,
                       "CUDA failed while %s: %s", action, cudaGetErrorString(error));
 }
 
-static int enter(shoal_context *context, int index) {
-    int previous = index;
-    cudaGetDevice(&previous);
-    if ((previous == index && shoal_gpu_is_awake()) ||
-        shoal_cuda_check(context, cudaSetDevice(index), "choosing the GPU"))
-        __atomic_store_n(&awake, true, __ATOMIC_RELAXED);
-    return previous;
+static int current() {
+    int index = 0;
+    cudaGetDevice(&index);
+    return index;
 }
 
-static void leave(int previous) {
-    int current = previous;
-    cudaGetDevice(&current);
-    if (current != previous)
-        cudaSetDevice(previous);
+/* A GPU's context is retained once for good, as the runtime does, and again for each visit, which
+ * revives it if the program has reset the GPU. The driver's error numbers are the runtime's. */
+static cudaError_t begin_visit(int index, gpu_visit *visit) {
+    static uint64_t kept_gpus;
+    *visit = {index, false, false};
+    CUdevice in_use = -1;
+    if (driver_calls.device_in_use(&in_use) != CUDA_SUCCESS && current() == index) {
+        /* The thread's own GPU stays bound, as after any call of the runtime. */
+        if (const cudaError_t error = cudaSetDevice(index)) {
+            cudaGetLastError();
+            return error;
+        }
+    } else if (in_use != index) {
+        CUcontext primary = NULL;
+        if (const CUresult error = driver_calls.retain(&primary, index))
+            return (cudaError_t)error;
+        const uint64_t bit = index < 64 ? (uint64_t)1 << index : 0;
+        if (!(__atomic_fetch_or(&kept_gpus, bit, __ATOMIC_RELAXED) & bit))
+            driver_calls.retain(&primary, index);
+        driver_calls.push(primary);
+        visit->has_switched = true;
+    }
+    visit->is_open = true;
+    return cudaSuccess;
+}
+
+static void leave(gpu_visit visit) {
+    if (!visit.has_switched)
+        return;
+    CUcontext primary = NULL;
+    driver_calls.pop(&primary);
+    driver_calls.release(visit.index);
+}
+
+static gpu_visit enter(shoal_context *context, int index) {
+    gpu_visit visit;
+    if (shoal_cuda_check(context, begin_visit(index, &visit), "choosing the GPU"))
+        __atomic_store_n(&awake, true, __ATOMIC_RELAXED);
+    else
+        context->attempt.gpu_is_unusable = true;
+    return visit;
+}
+
+/* Makes one call of the runtime on a GPU. It clears that call's error, but none from before. In a
+ * forked child there is no GPU, and its memory is the parent's. */
+template <typename Call> static bool on_gpu(int index, Call call) {
+    gpu_visit visit;
+    if (shoal_gpu_count(NULL) == 0 || begin_visit(index, &visit) != cudaSuccess)
+        return false;
+    const bool done = call() == cudaSuccess;
+    if (!done)
+        cudaGetLastError();
+    leave(visit);
+    return done;
 }
 
 static address_kind locate(int index, const void *address) {
     cudaPointerAttributes found = {};
-    if (cudaPointerGetAttributes(&found, address) != cudaSuccess) {
-        cudaGetLastError();
+    if (!on_gpu(index, [&] { return cudaPointerGetAttributes(&found, address); }))
         return OUT_OF_REACH;
-    }
     if (found.type == cudaMemoryTypeDevice)
         return found.device == index ? IN_GPU_MEMORY : OUT_OF_REACH;
     return found.type == cudaMemoryTypeUnregistered ? OUT_OF_REACH : MAPPED_FROM_HOST;
 }
 
 static void *allocate(int index, size_t bytes) {
-    int previous = index;
     void *memory = NULL;
-    cudaGetDevice(&previous);
-    if (cudaSetDevice(index) != cudaSuccess || cudaMalloc(&memory, bytes) != cudaSuccess)
-        memory = NULL;
-    leave(previous);
-    cudaGetLastError();
-    return memory;
+    return on_gpu(index, [&] { return cudaMalloc(&memory, bytes); }) ? memory : NULL;
 }
 
-/* In a forked child the memory is the parent's. */
-static void release(void *memory) {
-    if (shoal_gpu_count(NULL) > 0)
-        cudaFree(memory);
+static void release(int index, void *memory) {
+    on_gpu(index, [&] { return cudaFree(memory); });
 }
 
-static void release_mailbox(program_report *mailbox) {
-    if (shoal_gpu_count(NULL) > 0)
-        cudaFreeHost(mailbox);
+static void release_mailbox(int index, program_report *mailbox) {
+    on_gpu(index, [&] { return cudaFreeHost(mailbox); });
 }
 
 static bool describe(int index, shoal_gpu_info *info) {
@@ -111,7 +181,7 @@ static bool describe(int index, shoal_gpu_info *info) {
 }
 
 static const gpu_runtime runtime = {
-    &shoal_cuda_backend, enter,    leave, locate, allocate, release, release_mailbox,
+    &shoal_cuda_backend, current,  enter, leave, locate, allocate, release, release_mailbox,
     shoal_cuda_transfer, describe,
 };
 const gpu_runtime *const shoal_gpu = &runtime;

@@ -70,8 +70,8 @@ typedef struct resident_kernel {
 
 /* How many of its blocks the GPU holds. */
 int shoal_cuda_resident_blocks(shoal_context *context, resident_kernel *kernel);
-void shoal_cuda_launch_together(shoal_context *context, const resident_kernel *kernel,
-                                const void *state, int64_t blocks);
+void shoal_cuda_launch_together(shoal_context *context, resident_kernel *kernel, const void *state,
+                                int64_t wanted);
 
 SHOAL_FN int64_t thread_number() {
     return (int64_t)blockIdx.x * blockDim.x + threadIdx.x;

@@ -17,19 +17,21 @@ typedef struct gpu_mailbox {
 } gpu_mailbox;
 
 program_report *shoal_cuda_mailbox(shoal_context *context) {
-    if (!context->gpu_mailbox && !failed(context))
+    if (!context->gpu_mailbox && !failed(context)) {
+        context->mailbox_gpu = context->gpu;
         shoal_cuda_check(context,
                          cudaHostAlloc(&context->gpu_mailbox, sizeof(gpu_mailbox),
                                        cudaHostAllocPortable | cudaHostAllocMapped),
                          "allocating pinned memory");
+    }
     if (!failed(context))
-        *context->gpu_mailbox = {REPORT_PENDING, REPORT_PENDING, REPORT_PENDING};
+        *context->gpu_mailbox = {REPORT_PENDING, REPORT_PENDING, REPORT_PENDING, REPORT_PENDING};
     return context->gpu_mailbox;
 }
 
 static bool has_arrived(const volatile program_report *report) {
     return report->count != REPORT_PENDING && report->second_count != REPORT_PENDING &&
-           report->fault != REPORT_PENDING;
+           report->fault != REPORT_PENDING && report->left_undone != REPORT_PENDING;
 }
 
 program_report shoal_cuda_collect(shoal_context *context) {

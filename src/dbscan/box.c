@@ -31,24 +31,24 @@ static void plan_joining(scratch_plan *plan, void *opaque) {
     job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
 
-static void copy_verdicts(shoal_context *context, const dbscan_problem *problem,
-                          int32_t *unrolled) {
+static void copy_coded_labels(shoal_context *context, const dbscan_problem *problem,
+                              int32_t *unrolled) {
     shoal_array from = shoal_vector(unrolled, SHOAL_INT32, problem->input.count);
     from.device = context->computes_on;
-    const shoal_array to = shoal_packed_like(&from, problem->verdicts, from.device);
+    const shoal_array to = shoal_packed_like(&from, problem->coded_labels, from.device);
     shoal_move(context, &from, &to);
 }
 
 /* The outer seam sees the joined clusters, and renumbers them once more. */
 static void settle_outer_labels(shoal_context *context, const box_job *job, int32_t *clusters) {
     const dbscan_problem *problem = job->problem;
-    seam_state state = {.labels = problem->verdicts, .new_labels = job->state.numbers};
-    copy_verdicts(context, problem, job->state.labels);
+    seam_state state = {.labels = problem->coded_labels, .new_labels = job->state.numbers};
+    copy_coded_labels(context, problem, job->state.labels);
     if (job->clusters > 0)
         KERNELS(context, label_kernels)->relabel(context, &state, problem->input.count);
     state.labels = job->state.numbers;
     state.new_labels =
-        problem->seam->settle_labels(context, problem->seam->user, problem->verdicts, clusters);
+        problem->seam->settle_labels(context, problem->seam->user, problem->coded_labels, clusters);
     KERNELS(context, label_kernels)->relabel(context, &state, job->clusters);
 }
 
@@ -94,31 +94,31 @@ typedef struct ghost_census {
 static void plan_census(scratch_plan *plan, void *opaque) {
     ghost_census *census = opaque;
     const int64_t words = bitmap_words(census->state->given.count);
-    census->state->tally = PLAN_ARRAY(plan, space_tally, 1);
+    census->state->counters = PLAN_ARRAY(plan, space_counters, 1);
     census->state->ghost_room = PLAN_ARRAY(plan, bitmap_word, words);
     census->state->outer = PLAN_ARRAY(plan, bitmap_word, words);
     census->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
 
 /* Returns whether the points and their ghosts fit 32 bits. */
-static bool count_ghosts(shoal_context *context, ghost_census *census, space_tally *found) {
+static bool count_ghosts(shoal_context *context, ghost_census *census, space_counters *found) {
     const shoal_backend *backend = context->backend;
     const space_state *state = census->state;
     const int32_t count = state->given.count, most_each = (1 << state->given.dimensions) - 1;
     const int64_t words = bitmap_words(count);
-    backend->fill(context, state->tally, 0xff, sizeof *found);
+    backend->fill(context, state->counters, 0xff, sizeof *found);
     KERNELS(context, space_kernels)->is_outer(context, state, count, state->outer);
     KERNELS(context, space_kernels)->count_ghosts(context, state, words);
     if (count > INT32_MAX / (most_each + 1)) {
-        shoal_rank_bitmap(context, state->outer, count, &state->tally->outer,
+        shoal_rank_bitmap(context, state->outer, count, &state->counters->outer,
                           census->rank_workspace);
-        backend->fetch(context, found, state->tally, sizeof *found);
+        backend->fetch(context, found, state->counters, sizeof *found);
         if (found->outer > (INT32_MAX - count) / most_each)
             return false;
     }
-    shoal_rank_words(context, state->ghost_room, words, WORD_IS_SIZE, &state->tally->ghosts,
+    shoal_rank_words(context, state->ghost_room, words, WORD_IS_SIZE, &state->counters->ghosts,
                      census->rank_workspace);
-    backend->fetch(context, found, state->tally, sizeof *found);
+    backend->fetch(context, found, state->counters, sizeof *found);
     return true;
 }
 
@@ -138,7 +138,7 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     ghost_census census = {.state = &state};
     if (!shoal_reserve_planned(context, plan_census, &census))
         return 0;
-    space_tally found = {.first_bad_row = NO_BAD_ROW};
+    space_counters found = {.first_bad_row = NO_BAD_ROW};
     if (!count_ghosts(context, &census, &found))
         return TOO_WIDE_FOR_GRID;
     if (!shoal_check_finite(context, "points", found.first_bad_row))
@@ -151,7 +151,7 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     unrolled.input.is_float64 |= !found.all_float32;
     state.placed = shoal_reserve_points(context, &unrolled.input, true);
     state.origins = shoal_reserve(context, device, sizeof(int32_t) * (size_t)found.ghosts);
-    unrolled.verdicts =
+    unrolled.coded_labels =
         shoal_reserve(context, device, sizeof(int32_t) * (size_t)unrolled.input.count);
     KERNELS(context, space_kernels)->copy_point(context, &state, count);
     KERNELS(context, space_kernels)->make_images(context, &state, bitmap_words(count));
@@ -166,6 +166,6 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     }
     unrolled.seam = &seam;
     const int32_t clusters = shoal_dbscan_grid(context, &unrolled);
-    copy_verdicts(context, problem, unrolled.verdicts);
+    copy_coded_labels(context, problem, unrolled.coded_labels);
     return clusters;
 }

@@ -142,7 +142,7 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
         return 0;
 
     problem.input = points.given;
-    problem.verdicts = shoal_room_for_results(context, &points, &staged_labels);
+    problem.coded_labels = shoal_room_for_results(context, &points, &staged_labels);
     int32_t clusters = 0;
     if (problem.input.count > 0 && !failed(context))
         clusters = (graph ? shoal_dbscan_rows : shoal_dbscan_points)(context, &problem);
@@ -165,45 +165,60 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     return clusters;
 }
 
-static shoal_status end_with_info(shoal_context *context, const dbscan_call *call,
-                                  int32_t clusters) {
-    const shoal_dbscan_info found = {.n_clusters = clusters, .device = context->computes_on};
-    return shoal_end_with_info(context, call->info, &found, sizeof found);
+/* The caller's arguments: points, or else a graph. */
+typedef struct dbscan_job {
+    dbscan_call call;
+    const shoal_dbscan_options *options;
+    const shoal_array *points, *offsets, *neighbors;
+    int32_t clusters;
+} dbscan_job;
+
+static void attempt_points(shoal_context *context, void *opaque) {
+    dbscan_job *job = opaque;
+    dbscan_call *call = &job->call;
+    if (!shoal_check_dbscan(context, call, job->points, job->options, SHOAL_INT32) ||
+        !shoal_call_choose_device(context, estimate_cpu_seconds(job->points)) ||
+        job->points->shape[0] == 0)
+        return;
+    shoal_open_space(context, &call->space);
+    job->clusters = cluster(context, call,
+                            shoal_stage_in_space(context, &call->space, job->points, false), NULL);
+}
+
+static void attempt_graph(shoal_context *context, void *opaque) {
+    dbscan_job *job = opaque;
+    const shoal_array *offsets = job->offsets, *neighbors = job->neighbors;
+    if (!read_options(context, &job->call, job->options) ||
+        !shoal_check_csr(context, offsets, neighbors) ||
+        !check_columns(context, &job->call, offsets->shape[0] - 1, SHOAL_INT32,
+                       (named_array){"offsets", offsets}, (named_array){"neighbors", neighbors}) ||
+        !shoal_call_choose_device(context, 0))
+        return;
+    csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
+    if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)
+        job->clusters =
+            cluster(context, &job->call, (space_state){.given.count = graph.rows}, &graph);
+}
+
+static shoal_status run_call(shoal_context *context, shoal_attempt *attempt, dbscan_job *job) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    shoal_call_attempts(context, attempt, job);
+    const shoal_dbscan_info found = {.n_clusters = job->clusters, .device = context->computes_on};
+    return shoal_end_with_info(context, job->call.info, &found, sizeof found);
 }
 
 shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                           const shoal_dbscan_options *options, const shoal_array *labels,
                           shoal_dbscan_info *info) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    dbscan_call call = {.labels = labels, .info = info};
-    int32_t clusters = 0;
-    do {
-        if (shoal_check_dbscan(context, &call, points, options, SHOAL_INT32) &&
-            shoal_call_choose_device(context, estimate_cpu_seconds(points)) &&
-            points->shape[0] > 0) {
-            shoal_open_space(context, &call.space);
-            clusters = cluster(context, &call,
-                               shoal_stage_in_space(context, &call.space, points, false), NULL);
-        }
-    } while (shoal_call_retry_on_cpu(context));
-    return end_with_info(context, &call, clusters);
+    dbscan_job job = {{.labels = labels, .info = info}, options, .points = points};
+    return run_call(context, attempt_points, &job);
 }
 
 shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offsets,
                                 const shoal_array *neighbors, const shoal_dbscan_options *options,
                                 const shoal_array *labels, shoal_dbscan_info *info) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    dbscan_call call = {.labels = labels, .info = info};
-    int32_t clusters = 0;
-    if (read_options(context, &call, options) && shoal_check_csr(context, offsets, neighbors) &&
-        check_columns(context, &call, offsets->shape[0] - 1, SHOAL_INT32,
-                      (named_array){"offsets", offsets}, (named_array){"neighbors", neighbors}) &&
-        shoal_call_choose_device(context, 0)) {
-        csr_state graph = {.points = (int32_t)(offsets->shape[0] - 1)};
-        if (shoal_open_csr(context, &graph, offsets, neighbors) && graph.rows > 0)
-            clusters = cluster(context, &call, (space_state){.given.count = graph.rows}, &graph);
-    }
-    return end_with_info(context, &call, clusters);
+    dbscan_job job = {
+        {.labels = labels, .info = info}, options, .offsets = offsets, .neighbors = neighbors};
+    return run_call(context, attempt_graph, &job);
 }

@@ -14,7 +14,7 @@ typedef struct dbscan_call {
 bool shoal_check_dbscan(shoal_context *context, dbscan_call *call, const shoal_array *points,
                         const shoal_dbscan_options *options, shoal_dtype label_dtype);
 
-/* All but the points, the weights and the verdicts. */
+/* All but the points, the weights and the coded labels. */
 dbscan_problem shoal_pose_dbscan(const dbscan_call *call, bool counts_mutually);
 
 /* Friends-of-friends without its singletons is DBSCAN at min_samples 2, but for the flags. That

@@ -7,7 +7,7 @@
 
 /* Stopping at the threshold spares a giant cluster millions of atomics on one word. */
 SHOAL_FN void count_member(const label_state *state, int32_t i) {
-    const int32_t label = label_of_verdict(state->labels[i]);
+    const int32_t label = decoded_label(state->labels[i]);
     if (label != NOISE && racy_load(&state->sizes[label]) < (uint32_t)state->min_cluster_size)
         atomic_add(&state->sizes[label], 1U);
 }
@@ -17,14 +17,14 @@ SHOAL_FN bool is_large_enough(const label_state *state, int32_t label) {
 }
 
 SHOAL_FN void write_label(const label_state *state, int32_t i) {
-    const int32_t verdict = state->labels[i];
-    int32_t label = label_of_verdict(verdict);
+    const int32_t coded_label = state->labels[i];
+    int32_t label = decoded_label(coded_label);
     if (state->kept && label != NOISE)
         label = is_marked(state->kept, label) ? rank_of(state->kept, label) : NOISE;
     state->labels[i] = label;
     if (state->core)
-        state->core[i] =
-            (state->all_core && (!state->usable || is_marked(state->usable, i))) | (verdict >= 0);
+        state->core[i] = (state->all_core && (!state->usable || is_marked(state->usable, i))) |
+                         (coded_label >= 0);
 }
 
 /* ---- Seams ---- */

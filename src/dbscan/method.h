@@ -26,7 +26,7 @@ typedef struct dbscan_problem {
     int32_t min_samples;
     weight_rule weighing; /* in its place, if the input has weights */
     const dbscan_seam *seam;
-    int32_t *verdicts; /* the result, one for each point: see dbscan/state.h */
+    int32_t *coded_labels; /* the result, one for each point: see dbscan/state.h */
 } dbscan_problem;
 
 /* The grid gives up on the metrics without squares if its keys cannot span the points. */
@@ -41,7 +41,7 @@ int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *proble
 int32_t shoal_dbscan_rows(shoal_context *context, const dbscan_problem *problem);
 
 /* A method's side of the seam. Its flags are in the order of `rows`, if it has such. Its count of
- * clusters is on the device, and it may have labels of its own beside the verdicts. */
+ * clusters is on the device, and it may have labels of its own beside the coded labels. */
 void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, bitmap_word *core,
                         const int32_t *rows);
 void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, int32_t *clusters,

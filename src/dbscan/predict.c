@@ -13,6 +13,7 @@ void shoal_predict_options_init(shoal_predict_options *options, size_t size) {
 
 typedef struct prediction {
     const shoal_array *points, *labels, *core, *queries, *predicted;
+    const shoal_predict_options *given_options;
     shoal_predict_options options;
     point_space space;
 } prediction;
@@ -51,7 +52,7 @@ static void predict(shoal_context *context, prediction *call, const shoal_array 
     if (call->points->shape[0] == 0 || !prepare_cores(context, call, &cores))
         return;
     space_state queries = shoal_stage_in_space(context, &call->space, call->queries, true);
-    space_tally found;
+    space_counters found;
     if (!shoal_survey_points(context, "queries", &queries, &found) || cores.given.count == 0 ||
         found.kept == 0)
         return;
@@ -60,7 +61,7 @@ static void predict(shoal_context *context, prediction *call, const shoal_array 
     search.state.query_labels = shoal_room_for_results(context, &queries, predicted);
     context->backend->fill(context, search.state.query_labels, 0xff,
                            sizeof(int32_t) * (size_t)found.kept);
-    const ruler rule = call->space.rule;
+    const distance_rule rule = call->space.rule;
     if (!shoal_open_search(context, &search, &cores.given, &queries.given, rule,
                            bound_of(rule.metric, call->options.eps)))
         return;
@@ -69,28 +70,33 @@ static void predict(shoal_context *context, prediction *call, const shoal_array 
     shoal_spread_results(context, &queries, predicted);
 }
 
+static void attempt_prediction(shoal_context *context, void *opaque) {
+    prediction *call = opaque;
+    const shoal_array *points = call->points, *queries = call->queries;
+    if (!shoal_read_sized(context, "options", &call->options, sizeof call->options,
+                          call->given_options, SIZE_THROUGH(shoal_predict_options, space)) ||
+        !shoal_check_radius(context, "eps", call->options.eps) ||
+        !shoal_read_space(context, &call->space, call->options.space, points) ||
+        !shoal_check_queries(context, &call->space, points, queries) ||
+        !check_arrays(context, call) ||
+        !shoal_call_choose_device(context,
+                                  shoal_estimate_search_seconds(points->shape[0], queries->shape[0],
+                                                                dimensions_of(points))) ||
+        queries->shape[0] == 0)
+        return;
+    const shoal_array staged = shoal_stage_output(context, call->predicted);
+    predict(context, call, &staged);
+    shoal_move(context, &staged, call->predicted);
+}
+
 shoal_status shoal_predict(shoal_context *context, const shoal_array *points,
                            const shoal_array *labels, const shoal_array *core,
                            const shoal_array *queries, const shoal_predict_options *options,
                            const shoal_array *predicted) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    prediction call = {points, labels, core, queries, predicted, .options = default_options};
-    do {
-        if (shoal_read_sized(context, "options", &call.options, sizeof call.options, options,
-                             SIZE_THROUGH(shoal_predict_options, space)) &&
-            shoal_check_radius(context, "eps", call.options.eps) &&
-            shoal_read_space(context, &call.space, call.options.space, points) &&
-            shoal_check_queries(context, &call.space, points, queries) &&
-            check_arrays(context, &call) &&
-            shoal_call_choose_device(
-                context, shoal_estimate_search_seconds(points->shape[0], queries->shape[0],
-                                                       dimensions_of(points))) &&
-            queries->shape[0] > 0) {
-            const shoal_array staged = shoal_stage_output(context, predicted);
-            predict(context, &call, &staged);
-            shoal_move(context, &staged, predicted);
-        }
-    } while (shoal_call_retry_on_cpu(context));
+    prediction call = {
+        points, labels, core, queries, predicted, options, .options = default_options};
+    shoal_call_attempts(context, attempt_prediction, &call);
     return shoal_call_end(context);
 }

@@ -25,9 +25,9 @@ void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, 
     shoal_call_phase(context, "seams", 0);
     backend->fetch(context, &count, clusters, sizeof count);
     const bool has_labels = count > 0;
-    seam_state state = {.labels = problem->verdicts};
+    seam_state state = {.labels = problem->coded_labels};
     state.new_labels =
-        problem->seam->settle_labels(context, problem->seam->user, problem->verdicts, &count);
+        problem->seam->settle_labels(context, problem->seam->user, problem->coded_labels, &count);
     if (!has_labels)
         return;
     KERNELS(context, label_kernels)->relabel(context, &state, problem->input.count);

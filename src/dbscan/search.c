@@ -16,7 +16,7 @@ static void plan_clusters(scratch_plan *plan, void *opaque) {
     job->state->counts = PLAN_ARRAY(plan, int32_t, job->count);
     job->state->parent = PLAN_ARRAY(plan, int32_t, job->count);
     job->state->core = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->count));
-    job->state->founders = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->count));
+    job->state->first_cores = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->count));
     if (job->state->points.input.weights.data) {
         job->state->sums = PLAN_ARRAY(plan, shared_sum, job->count);
         job->state->coarse_weights = PLAN_ARRAY(plan, int32_t, job->count);
@@ -32,7 +32,7 @@ static int32_t cluster(shoal_context *context, const dbscan_problem *problem, se
     state->limit = problem->min_samples;
     state->first_count = 1;
     state->weighing = problem->weighing;
-    state->labels = state->query_labels = (uint32_t *)problem->verdicts;
+    state->labels = state->query_labels = (uint32_t *)problem->coded_labels;
     shoal_reserve_planned(context, plan_clusters, &job);
 
     shoal_call_phase(context, "count", 0.5);
@@ -44,8 +44,8 @@ static int32_t cluster(shoal_context *context, const dbscan_problem *problem, se
     run(context, source, PASS_LINK);
 
     shoal_call_phase(context, "number", 0.01);
-    kernels->is_founder(context, state, job.count, state->founders);
-    shoal_rank_bitmap(context, state->founders, job.count, job.clusters, job.rank_workspace);
+    kernels->is_first_core(context, state, job.count, state->first_cores);
+    shoal_rank_bitmap(context, state->first_cores, job.count, job.clusters, job.rank_workspace);
     kernels->label_core(context, state, job.count);
     if (problem->seam)
         shoal_settle_labels(context, problem, job.clusters, NULL, 0);

@@ -1,5 +1,5 @@
-/* From a method's verdicts to labels and core flags: the last step of every DBSCAN method. And the
- * seams, at which a method's points are one part of a whole. */
+/* From a method's coded labels to labels and core flags: the last step of every DBSCAN method. And
+ * the seams, at which a method's points are one part of a whole. */
 #pragma once
 
 #include "core/kernel.h"
@@ -8,7 +8,7 @@
 #include "space/labels.h"
 
 typedef struct label_state {
-    int32_t *labels; /* verdicts in, labels out */
+    int32_t *labels; /* coded labels in, labels out */
     uint8_t *core;   /* NULL if not wanted */
     bool all_core;
     const bitmap_word *usable; /* the rows that `all_core` is for; NULL for all */

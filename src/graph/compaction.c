@@ -95,6 +95,7 @@ shoal_status shoal_remove_unused_nodes(shoal_context *context, const shoal_array
         return SHOAL_ERROR_VALUE;
     const node_removal given = {edges, new_edges, kept, features, n_nodes};
     compaction_state state = {0};
+    /* One attempt only, since the edges may be renumbered in place. */
     return end_with_info(
         context, check_info(context, info) ? remove_nodes(context, &state, &given) : 0, info);
 }
@@ -119,6 +120,7 @@ typedef struct edge_cut {
     const shoal_array *edges, *scores, *kept_edges, *kept_scores;
     const shoal_features *features;
     double cut;
+    int64_t kept;
 } edge_cut;
 
 static bool check_kept_edges(shoal_context *context, const edge_cut *given, int64_t *room) {
@@ -150,11 +152,12 @@ static bool check_cut(shoal_context *context, const edge_cut *given, followers *
            shoal_read_features(context, all, given->features, arrays, COUNT_OF(arrays), 2, room);
 }
 
-static int64_t cut_edges(shoal_context *context, const edge_cut *given) {
+static void cut_edges(shoal_context *context, void *opaque) {
+    edge_cut *given = opaque;
     followers all = {0};
     int64_t room = 0;
     if (!check_cut(context, given, &all, &room) || !shoal_choose_graph_device(context))
-        return 0;
+        return;
     const shoal_array edges = shoal_stage_input(context, given->edges);
     const shoal_array scores = shoal_stage_input(context, given->scores);
     if (given->kept_edges)
@@ -180,7 +183,7 @@ static int64_t cut_edges(shoal_context *context, const edge_cut *given) {
         shoal_check_node_ids(context, report.fault, all.first_row, INT32_MAX);
         check_room(context, report, "edges", all.first_kept, room);
     }
-    return all.first_kept;
+    given->kept = all.first_kept;
 }
 
 shoal_status shoal_cut_edges(shoal_context *context, const shoal_array *edges,
@@ -189,6 +192,8 @@ shoal_status shoal_cut_edges(shoal_context *context, const shoal_array *edges,
                              shoal_kept_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    const edge_cut given = {edges, scores, kept_edges, kept_scores, features, cut};
-    return end_with_info(context, check_info(context, info) ? cut_edges(context, &given) : 0, info);
+    edge_cut given = {edges, scores, kept_edges, kept_scores, features, .cut = cut};
+    if (check_info(context, info))
+        shoal_call_attempts(context, cut_edges, &given);
+    return end_with_info(context, given.kept, info);
 }

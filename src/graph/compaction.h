@@ -82,7 +82,7 @@ SHOAL_FN void report_kept(runner *run, const compaction_state *state, int32_t ke
         fault = fault_at(kept, SHOAL_FAULT_ROOM);
     if (is_leader(run)) {
         *frame->fault = fault; /* for copy_kept_rows */
-        send_report(frame, kept, 0, fault);
+        send_report(frame, kept, fault);
     }
 }
 

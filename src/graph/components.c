@@ -10,7 +10,7 @@ static void plan_components(scratch_plan *plan, void *opaque) {
     state->parent = PLAN_ARRAY(plan, int32_t, nodes);
     state->roots = PLAN_ARRAY(plan, bitmap_word, bitmap_words(nodes));
     state->in_giant = PLAN_ARRAY(plan, uint32_t, bitmap_words(nodes));
-    state->giant = PLAN_ARRAY(plan, giant_tally, 1);
+    state->giant = PLAN_ARRAY(plan, giant_counters, 1);
 }
 
 static int64_t find_components(shoal_context *context, components_state *state,
@@ -37,16 +37,26 @@ static int64_t find_components(shoal_context *context, components_state *state,
     return (int64_t)report.count;
 }
 
+typedef struct components_call {
+    const shoal_array *edges, *labels;
+    shoal_components_info found;
+} components_call;
+
+static void attempt_components(shoal_context *context, void *opaque) {
+    components_call *call = opaque;
+    call->found.n_components =
+        find_components(context, &(components_state){0}, call->edges, call->labels);
+    call->found.device = context->computes_on;
+}
+
 shoal_status shoal_connected_components(shoal_context *context, const shoal_array *edges,
                                         const shoal_array *labels, shoal_components_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    components_state state = {0};
-    shoal_components_info found = {0};
+    components_call call = {.edges = edges, .labels = labels};
     if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_components_info, device)))
-        found.n_components = find_components(context, &state, edges, labels);
-    found.device = context->computes_on;
-    return shoal_end_with_info(context, info, &found, sizeof found);
+        shoal_call_attempts(context, attempt_components, &call);
+    return shoal_end_with_info(context, info, &call.found, sizeof call.found);
 }
 
 shoal_status shoal_connected_components_async(shoal_context *context, const shoal_array *edges,

@@ -187,7 +187,7 @@ SHOAL_FN void label_components(runner *run, const components_state *given) {
     const int32_t components = RUN_MARKS(run, is_root, &state, nodes, state.roots);
     RUN_BATCHES(run, label_nodes, &state, nodes);
     if (is_leader(run))
-        send_report(&state.graph.frame, components, 0, fault);
+        send_report(&state.graph.frame, components, fault);
 }
 
 SHOAL_PROGRAM(label_components, components_state)

@@ -122,6 +122,6 @@ SHOAL_FN bool label_small_graph(runner *run, const components_state *state) {
         if (first + k * BATCH_STRIDE < own.end)
             state->labels[first + k * BATCH_STRIDE] = roots[k];
     if (is_last_to_end(blocks_ended))
-        send_report(&graph->frame, components, 0, fault);
+        send_report(&graph->frame, components, fault);
     return true;
 }

@@ -58,7 +58,7 @@ SHOAL_FN bool open_graph(runner *run, graph_input *graph) {
     if (is_leader(run)) {
         *graph->frame.fault = fine ? NO_FAULT : fault_at(0, SHOAL_FAULT_LENGTH);
         if (!fine)
-            send_report(&graph->frame, 0, 0, *graph->frame.fault);
+            send_report(&graph->frame, 0, *graph->frame.fault);
     }
     return fine;
 }

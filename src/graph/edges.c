@@ -55,17 +55,17 @@ bool shoal_check_node_ids(shoal_context *context, uint64_t fault, int64_t first_
 static int64_t count_nodes(shoal_context *context, const shoal_array *edges) {
     const shoal_array staged = shoal_stage_input(context, edges);
     uint64_t found[2] = {NO_FAULT, UINT64_MAX};
-    uint64_t *tally = shoal_reserve(context, context->computes_on, sizeof found);
-    if (!tally)
+    uint64_t *counters = shoal_reserve(context, context->computes_on, sizeof found);
+    if (!counters)
         return 0;
     const node_search search = {
-        {.frame.fault = &tally[0], .edges = shoal_edge_list(&staged), .nodes = INT32_MAX},
-        &tally[1]};
+        {.frame.fault = &counters[0], .edges = shoal_edge_list(&staged), .nodes = INT32_MAX},
+        &counters[1]};
     shoal_call_phase(context, "nodes", 1);
-    context->backend->fill(context, tally, 0xff, sizeof found);
+    context->backend->fill(context, counters, 0xff, sizeof found);
     KERNELS(context, graph_kernels)
         ->find_last_node(context, &search, divide_up(edges->shape[1], EDGE_BATCH));
-    context->backend->fetch(context, found, tally, sizeof found);
+    context->backend->fetch(context, found, counters, sizeof found);
     shoal_check_node_ids(context, found[0], 0, INT32_MAX);
     return (int64_t)~found[1];
 }

@@ -45,18 +45,33 @@ static void list_edges(shoal_context *context, const shoal_array *offsets,
     shoal_move(context, &staged, edges);
 }
 
+typedef struct pair_call {
+    const shoal_array *offsets, *neighbors;
+    bool each_pair_once;
+    shoal_buffer **buffers[2];
+} pair_call;
+
+static void attempt_edges(shoal_context *context, void *opaque) {
+    pair_call *call = opaque;
+    shoal_drop_buffers(call->buffers);
+    if (shoal_check_csr(context, call->offsets, call->neighbors) &&
+        shoal_call_choose_device(context, 0))
+        list_edges(context, call->offsets, call->neighbors, call->each_pair_once, call->buffers);
+}
+
 shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
                                const shoal_array *neighbors, bool each_pair_once,
                                shoal_buffer **edges) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    shoal_buffer **buffers[2] = {edges, NULL};
-    if (!edges)
-        shoal_fail(context, SHOAL_ERROR_VALUE, "edges is NULL; it must receive the new buffer");
-    else
+    pair_call call = {offsets, neighbors, each_pair_once, {edges, NULL}};
+    if (edges) {
         *edges = NULL;
-    if (edges && shoal_check_csr(context, offsets, neighbors) &&
-        shoal_call_choose_device(context, 0))
-        list_edges(context, offsets, neighbors, each_pair_once, buffers);
-    return shoal_end_with_buffers(context, buffers);
+        shoal_call_attempts(context, attempt_edges, &call);
+    } else {
+        shoal_fail(context, SHOAL_ERROR_VALUE, "edges is NULL; it must receive the new buffer");
+    }
+    if (shoal_call_end(context) != SHOAL_OK)
+        shoal_drop_buffers(call.buffers);
+    return context->status;
 }

@@ -35,17 +35,17 @@ typedef struct node_search {
 
 enum { PROBES = 64 }; /* the edge ends that vote on whether there is a giant component */
 
-typedef struct giant_tally {
+typedef struct giant_counters {
     uint64_t vote; /* the complement of the most votes, above the root that got them */
     uint64_t root;
     int32_t probed[PROBES];
-} giant_tally;
+} giant_counters;
 
 typedef struct components_state {
     graph_input graph;
     int32_t *parent, *labels;
     bitmap_word *roots;
-    giant_tally *giant;
+    giant_counters *giant;
     uint32_t *in_giant; /* bits without ranks, so that twice as many fit a cache */
 } components_state;
 

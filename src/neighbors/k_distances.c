@@ -18,7 +18,9 @@ void shoal_k_options_init(shoal_k_options *options, size_t size) {
 }
 
 typedef struct k_call {
-    const shoal_array *points;
+    const shoal_array *points, *output;
+    const shoal_k_options *given_options;
+    shoal_eps_info found;
     shoal_k_options options;
     point_space space;
     space_state prepared;
@@ -80,10 +82,10 @@ static void measure(shoal_context *context, const k_call *call, int32_t stride, 
     }
 }
 
-static void measure_all(shoal_context *context, const shoal_array *points,
-                        const shoal_k_options *options, const shoal_array *distances) {
-    k_call call = {.points = points, .options = default_options};
-    if (!read_arguments(context, &call, options, "k"))
+static void attempt_distances(shoal_context *context, void *opaque) {
+    k_call call = *(k_call *)opaque;
+    const shoal_array *points = call.points, *distances = call.output;
+    if (!read_arguments(context, &call, call.given_options, "k"))
         return;
     const shoal_array like = shoal_vector(NULL, SHOAL_FLOAT64, points->shape[0]);
     if (shoal_check_output(context, "distances", distances, &like) &&
@@ -99,9 +101,8 @@ shoal_status shoal_k_distances(shoal_context *context, const shoal_array *points
                                const shoal_k_options *options, const shoal_array *distances) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    do
-        measure_all(context, points, options, distances);
-    while (shoal_call_retry_on_cpu(context));
+    k_call call = {points, distances, options, .options = default_options};
+    shoal_call_attempts(context, attempt_distances, &call);
     return shoal_call_end(context);
 }
 
@@ -146,31 +147,33 @@ static void find_knee(shoal_context *context, const k_call *call, const shoal_ar
     shoal_deliver_rows(context, &on_host, curve, sampled);
 }
 
+static void attempt_eps(shoal_context *context, void *opaque) {
+    k_call *call = opaque;
+    const shoal_array like = shoal_vector(NULL, SHOAL_FLOAT64, SHOAL_EPS_SAMPLE),
+                      *curve = call->output;
+    if (!read_arguments(context, call, call->given_options, "min_samples") ||
+        (curve && !shoal_check_output(context, "curve", curve, &like)) ||
+        !prepare(context, call, "curve", curve,
+                 SHOAL_MIN(call->points->shape[0], SHOAL_EPS_SAMPLE)))
+        return;
+    call->options.k = SHOAL_MAX(call->options.k, 2);
+    find_knee(context, call, curve, &call->found);
+}
+
 shoal_status shoal_suggest_eps(shoal_context *context, const shoal_array *points,
                                const shoal_k_options *options, const shoal_array *curve,
                                shoal_eps_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    k_call call = {.points = points, .options = default_options};
-    const shoal_array like = shoal_vector(NULL, SHOAL_FLOAT64, SHOAL_EPS_SAMPLE);
-    shoal_eps_info found = {0};
+    k_call call = {points, curve, options, .options = default_options};
     if (!info)
         shoal_fail(context, SHOAL_ERROR_VALUE, "info is NULL; it must receive eps");
-    do {
-        if (info &&
-            shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_eps_info, device)) &&
-            read_arguments(context, &call, options, "min_samples") &&
-            (!curve || shoal_check_output(context, "curve", curve, &like)) &&
-            prepare(context, &call, "curve", curve,
-                    SHOAL_MIN(points->shape[0], SHOAL_EPS_SAMPLE))) {
-            call.options.k = SHOAL_MAX(call.options.k, 2);
-            find_knee(context, &call, curve, &found);
-        }
-    } while (shoal_call_retry_on_cpu(context));
-    if (found.n_sampled == 0)
+    else if (shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_eps_info, device)))
+        shoal_call_attempts(context, attempt_eps, &call);
+    if (call.found.n_sampled == 0)
         shoal_fail(context, SHOAL_ERROR_VALUE,
                    "no eps gives a point %" PRId64 " neighbours; there are too few points",
                    call.options.k);
-    found.device = context->computes_on;
-    return shoal_end_with_info(context, info, &found, sizeof found);
+    call.found.device = context->computes_on;
+    return shoal_end_with_info(context, info, &call.found, sizeof call.found);
 }

@@ -42,7 +42,7 @@ SEARCH_KERNEL_LIST(SEARCH_LAUNCHER)
 
 #define TREE_LAUNCHERS(name)                                                                       \
     SHOAL_FN void plain_##name(const search_state *search, int32_t place) {                        \
-        const ruler plain = {SHOAL_METRIC_EUCLIDEAN, NULL};                                        \
+        const distance_rule plain = {SHOAL_METRIC_EUCLIDEAN, NULL};                                \
         name(search, plain, place);                                                                \
     }                                                                                              \
     SHOAL_FN void any_##name(const search_state *search, int32_t place) {                          \

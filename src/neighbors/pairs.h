@@ -6,7 +6,7 @@
 #include "space/distance.h"
 #include "space/labels.h"
 
-SHOAL_FN double measure_of(const search_state *search, const ruler *rule, int32_t query,
+SHOAL_FN double measure_of(const search_state *search, const distance_rule *rule, int32_t query,
                            int32_t point) {
     return measure_between(rule, &search->queries.input, query, &search->points.input, point);
 }
@@ -21,11 +21,11 @@ SHOAL_FN void check_row(const input_points *input, int32_t row, uint64_t *first_
 }
 
 SHOAL_FN void check_point(const search_state *search, int32_t row) {
-    check_row(&search->points.input, row, &search->tally->first_bad_point);
+    check_row(&search->points.input, row, &search->counters->first_bad_point);
 }
 
 SHOAL_FN void check_query(const search_state *search, int32_t row) {
-    check_row(&search->queries.input, row, &search->tally->first_bad_query);
+    check_row(&search->queries.input, row, &search->counters->first_bad_query);
 }
 
 /* One of `parts` places among `count`, scattered within its own part, so that no period shows. */
@@ -66,7 +66,7 @@ SHOAL_FN bool wants_more(const search_state *search, int32_t query) {
 /* False if the pair would change nothing, so that in a crowd most need no test. */
 SHOAL_FN bool pair_matters(const search_state *search, int32_t a, int32_t b) {
     if (search->pass == PASS_COUNT)
-        return racy_load(&search->tally->pairs) <= search->products.list_room ||
+        return racy_load(&search->counters->pairs) <= search->products.list_room ||
                wants_more(search, a) || (search->each_pair_once && wants_more(search, b));
     if (search->pass == PASS_LINK)
         return is_marked(search->core, a) && is_marked(search->core, b) &&
@@ -113,8 +113,8 @@ SHOAL_FN void try_candidate(const search_state *search, int32_t query, int32_t p
         return;
     use_pair(search, query, point);
     const uint64_t room = search->products.list_room;
-    if (search->pass == PASS_COUNT && racy_load(&search->tally->pairs) <= room) {
-        const uint64_t place = atomic_add64(&search->tally->pairs, 1);
+    if (search->pass == PASS_COUNT && racy_load(&search->counters->pairs) <= room) {
+        const uint64_t place = atomic_add64(&search->counters->pairs, 1);
         const point_pair pair = {query, point};
         if (place < room)
             search->products.listed[place] = pair;
@@ -145,17 +145,17 @@ SHOAL_FN bool has_enough(const search_state *search, int32_t i) {
                         : search->counts[i] >= search->limit;
 }
 
-SHOAL_FN bool is_founder(const search_state *search, int32_t i) {
+SHOAL_FN bool is_first_core(const search_state *search, int32_t i) {
     return is_marked(search->core, i) && search->parent[i] == i;
 }
 
 SHOAL_FN void label_core(const search_state *search, int32_t i) {
     const bool core = is_marked(search->core, i);
     search->labels[i] =
-        (uint32_t)(core ? rank_of(search->founders, find_root(search->parent, i)) : NOISE);
+        (uint32_t)(core ? rank_of(search->first_cores, find_root(search->parent, i)) : NOISE);
 }
 
-/* Makes the labels verdicts: see labels.h. */
+/* Makes the labels coded labels: see labels.h. */
 SHOAL_FN void flag_border(const search_state *search, int32_t i) {
     if (!is_marked(search->core, i))
         search->labels[i] = (uint32_t)flip_border((int32_t)search->labels[i]);

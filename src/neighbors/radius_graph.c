@@ -77,7 +77,7 @@ static bool open_search(shoal_context *context, graph_job *job) {
     space_state points = shoal_stage_in_space(context, &job->space, job->points, false), queries;
     if (given_queries)
         queries = shoal_stage_in_space(context, &job->space, given_queries, true);
-    const ruler rule = job->space.rule;
+    const distance_rule rule = job->space.rule;
     return shoal_prepare_points(context, "points", &points) &&
            (!given_queries || shoal_prepare_points(context, "queries", &queries)) &&
            shoal_open_search(context, &job->search, &points.given,
@@ -179,11 +179,45 @@ static void build_graph(shoal_context *context, graph_job *job, const shoal_arra
         shoal_move(context, &staged[k], shoal_buffer_array(*buffers[k]));
 }
 
-static shoal_status write_info(const shoal_context *context, const graph_job *job,
-                               shoal_radius_info *info) {
-    const shoal_radius_info found = {.n_edges = job->edges, .device = context->computes_on};
-    if (!failed(context) && info)
-        shoal_write_sized(info, info->size, &found, sizeof found);
+/* The caller's arguments. The output is the offsets, or the degrees. */
+typedef struct graph_call {
+    const shoal_array *points, *output;
+    const shoal_radius_options *options;
+    shoal_radius_info *info;
+    shoal_buffer **buffers[2];
+    int64_t edges;
+} graph_call;
+
+static void attempt_graph(shoal_context *context, void *opaque) {
+    graph_call *call = opaque;
+    graph_job job = {.points = call->points};
+    shoal_drop_buffers(call->buffers);
+    if (read_arguments(context, &job, call->options, call->info) &&
+        begin_work(context, &job, "offsets", call->output,
+                   shoal_vector(NULL, SHOAL_INT64, job.rows + 1)))
+        build_graph(context, &job, call->output, call->buffers);
+    call->edges = job.edges;
+}
+
+static void attempt_degrees(shoal_context *context, void *opaque) {
+    graph_call *call = opaque;
+    graph_job job = {.points = call->points};
+    if (!read_arguments(context, &job, call->options, call->info) ||
+        !begin_work(context, &job, "degrees", call->output,
+                    shoal_vector(NULL, SHOAL_INT32, job.rows)) ||
+        job.rows == 0)
+        return;
+    const shoal_array staged = shoal_stage_output(context, call->output);
+    job.state.degrees = staged.data;
+    count_rows(context, &job);
+    shoal_move(context, &staged, call->output);
+    call->edges = job.edges;
+}
+
+static shoal_status end_call(shoal_context *context, graph_call *call) {
+    const shoal_radius_info found = {.n_edges = call->edges, .device = context->computes_on};
+    if (shoal_end_with_info(context, call->info, &found, sizeof found) != SHOAL_OK)
+        shoal_drop_buffers(call->buffers);
     return context->status;
 }
 
@@ -193,23 +227,15 @@ shoal_status shoal_radius_graph(shoal_context *context, const shoal_array *point
                                 shoal_radius_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    graph_job job;
-    shoal_buffer **buffers[2] = {neighbors, distances};
+    graph_call call = {points, offsets, options, info, .buffers = {neighbors, distances}};
     for (int k = 0; k < 2; k++)
-        if (buffers[k])
-            *buffers[k] = NULL;
-    if (!neighbors)
+        if (call.buffers[k])
+            *call.buffers[k] = NULL;
+    if (neighbors)
+        shoal_call_attempts(context, attempt_graph, &call);
+    else
         shoal_fail(context, SHOAL_ERROR_VALUE, "neighbors is NULL; it must receive the new buffer");
-    do {
-        shoal_drop_buffers(buffers);
-        job = (graph_job){.points = points};
-        if (neighbors && read_arguments(context, &job, options, info) &&
-            begin_work(context, &job, "offsets", offsets,
-                       shoal_vector(NULL, SHOAL_INT64, job.rows + 1)))
-            build_graph(context, &job, offsets, buffers);
-    } while (shoal_call_retry_on_cpu(context));
-    shoal_end_with_buffers(context, buffers);
-    return write_info(context, &job, info);
+    return end_call(context, &call);
 }
 
 shoal_status shoal_radius_degrees(shoal_context *context, const shoal_array *points,
@@ -217,19 +243,7 @@ shoal_status shoal_radius_degrees(shoal_context *context, const shoal_array *poi
                                   shoal_radius_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    graph_job job;
-    do {
-        job = (graph_job){.points = points};
-        if (read_arguments(context, &job, options, info) &&
-            begin_work(context, &job, "degrees", degrees,
-                       shoal_vector(NULL, SHOAL_INT32, job.rows)) &&
-            job.rows > 0) {
-            const shoal_array staged = shoal_stage_output(context, degrees);
-            job.state.degrees = staged.data;
-            count_rows(context, &job);
-            shoal_move(context, &staged, degrees);
-        }
-    } while (shoal_call_retry_on_cpu(context));
-    shoal_call_end(context);
-    return write_info(context, &job, info);
+    graph_call call = {points, degrees, options, .info = info};
+    shoal_call_attempts(context, attempt_degrees, &call);
+    return end_call(context, &call);
 }

@@ -11,23 +11,23 @@ enum { LISTED_PAIRS_PER_POINT = 32 };
 /* For products that cost less than this, choosing them would take longer than it could save. */
 #define WORK_WORTH_A_CHOICE 1e7
 
-static search_tally fetch_tally(shoal_context *context, const search_state *state) {
-    search_tally tally = {NO_BAD_ROW, NO_BAD_ROW, 0, 0, 0};
-    context->backend->fetch(context, &tally, state->tally, sizeof tally);
-    return tally;
+static search_counters fetch_counters(shoal_context *context, const search_state *state) {
+    search_counters counters = {NO_BAD_ROW, NO_BAD_ROW, 0, 0, 0};
+    context->backend->fetch(context, &counters, state->counters, sizeof counters);
+    return counters;
 }
 
 static bool check_values(shoal_context *context, search_state *state) {
     const shoal_backend *backend = context->backend;
-    state->tally = shoal_reserve(context, context->computes_on, sizeof *state->tally);
-    backend->fill(context, state->tally, 0xff, sizeof *state->tally);
+    state->counters = shoal_reserve(context, context->computes_on, sizeof *state->counters);
+    backend->fill(context, state->counters, 0xff, sizeof *state->counters);
     KERNELS(context, search_kernels)->check_point(context, state, state->points.input.count);
     if (!state->same_points)
         KERNELS(context, search_kernels)->check_query(context, state, state->queries.input.count);
-    const search_tally tally = fetch_tally(context, state);
-    backend->fill(context, state->tally, 0, sizeof *state->tally);
-    return shoal_check_finite(context, "points", tally.first_bad_point) &&
-           shoal_check_finite(context, "queries", tally.first_bad_query);
+    const search_counters counters = fetch_counters(context, state);
+    backend->fill(context, state->counters, 0, sizeof *state->counters);
+    return shoal_check_finite(context, "points", counters.first_bad_point) &&
+           shoal_check_finite(context, "queries", counters.first_bad_query);
 }
 
 /* Whether the tree costs a query more than this many axes of pairs. Probes stop soon after that. */
@@ -36,9 +36,9 @@ static bool tree_costs_more(shoal_context *context, search_state *state, double 
     if (steps > 2.0 * nodes_at(state->points.input.count, 0))
         return false;
     state->limit = (int32_t)(3 * steps) + 1;
-    context->backend->fill(context, &state->tally->steps, 0, sizeof state->tally->steps);
+    context->backend->fill(context, &state->counters->steps, 0, sizeof state->counters->steps);
     KERNELS(context, search_kernels)->probe_tree(context, state, SAMPLE_POINTS);
-    return (double)fetch_tally(context, state).steps > steps * SAMPLE_POINTS;
+    return (double)fetch_counters(context, state).steps > steps * SAMPLE_POINTS;
 }
 
 static bool products_are_faster(shoal_context *context, neighbor_search *search,
@@ -105,7 +105,7 @@ static void quantise(shoal_context *context, search_state *state) {
 }
 
 static bool take_points(shoal_context *context, search_state *state, const input_points *points,
-                        const input_points *queries, ruler rule) {
+                        const input_points *queries, distance_rule rule) {
     state->points.input = *points;
     state->queries.input = queries ? *queries : *points;
     state->same_points = !queries;
@@ -118,7 +118,7 @@ static bool take_points(shoal_context *context, search_state *state, const input
 }
 
 bool shoal_open_search(shoal_context *context, neighbor_search *search, const input_points *points,
-                       const input_points *queries, ruler rule, double bound) {
+                       const input_points *queries, distance_rule rule, double bound) {
     const int32_t padding = KERNELS(context, search_kernels)->product_axes;
     search_state *state = &search->state;
     state->bound = bound;
@@ -138,7 +138,7 @@ bool shoal_open_search(shoal_context *context, neighbor_search *search, const in
 }
 
 bool shoal_open_tree(shoal_context *context, search_state *state, const input_points *points,
-                     ruler rule) {
+                     distance_rule rule) {
     /* Fine enough for float32 to be the limit, and coarse enough that few points are folded. */
     const double unit_of_spread = 0x1p-8;
     if (!take_points(context, state, points, NULL, rule))
@@ -174,7 +174,7 @@ static void run_products(shoal_context *context, neighbor_search *search) {
         shoal_call_poll(context, 1);
     }
     if (state->pass == PASS_COUNT) {
-        const uint64_t pairs = fetch_tally(context, state).pairs;
+        const uint64_t pairs = fetch_counters(context, state).pairs;
         search->listed = pairs <= state->products.list_room ? (int64_t)pairs : -1;
     }
 }
@@ -188,7 +188,7 @@ static void sum_up_sets(shoal_context *context, search_state state, int levels) 
 static void run_tree(shoal_context *context, search_state *state) {
     const search_kernels *search = KERNELS(context, search_kernels);
     const tree_kernels *kernels =
-        is_plain(state->rule) ? &search->for_plain_ruler : &search->for_any_ruler;
+        is_plain(state->rule) ? &search->for_plain_rule : &search->for_any_rule;
     const int32_t count = state->queries.input.count, levels = state->tree.levels;
     if (state->pass == PASS_COUNT && state->sums) {
         search->store_weight(context, state, count);

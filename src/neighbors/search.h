@@ -13,11 +13,11 @@ typedef struct neighbor_search {
 /* Checks that the values are finite, and chooses and prepares a method. `queries` may be NULL, but
  * neither set empty. Returns whether to go on. */
 bool shoal_open_search(shoal_context *context, neighbor_search *search, const input_points *points,
-                       const input_points *queries, ruler rule, double bound);
+                       const input_points *queries, distance_rule rule, double bound);
 
 /* The same for a search of the points themselves that has no bound, which only the tree can do. */
 bool shoal_open_tree(shoal_context *context, search_state *state, const input_points *points,
-                     ruler rule);
+                     distance_rule rule);
 
 /* Tells the call that its phase may have to test every pair. */
 void shoal_expect_all_pairs(shoal_context *context, const search_state *state);

@@ -56,7 +56,7 @@ typedef struct box_tree {
     int32_t axes;      /* padded as the back end wants */
     bool is_rounded;   /* its coordinates are not the points' own, scaled */
     double clamp;      /* keeps every sum within float32 */
-    float *periods;    /* scaled, arranged as a leaf's first point; not for a plain ruler */
+    float *periods;    /* scaled, arranged as a leaf's first point; not for a plain rule */
     double scale;      /* a power of two that brings eps near 1 */
     double crease;     /* where a scaled float64 axis is first folded */
     float *boxes; /* a group's lower corners and then its upper ones, each arranged as a leaf */
@@ -83,22 +83,22 @@ typedef struct product_filter {
     uint64_t list_room;
 } product_filter;
 
-typedef struct search_tally {
+typedef struct search_counters {
     uint64_t first_bad_point, first_bad_query; /* start as all ones */
     uint64_t steps, pairs;
     int32_t has_folds;
-} search_tally;
+} search_counters;
 
 typedef struct search_state {
     point_set points, queries;
     bool same_points;    /* then no point is found as its own neighbour, */
     bool each_pair_once; /* and the products may serve both ends of a pair */
-    ruler rule;
+    distance_rule rule;
     double bound; /* of the measure */
     double *sample, *centre;
     box_tree tree;
     product_filter products;
-    search_tally *tally;
+    search_counters *counters;
 
     search_pass pass;
     range batch;   /* of queries */
@@ -118,7 +118,7 @@ typedef struct search_state {
     double *heaps;   /* `limit` + FAN for each query of the batch */
 
     int32_t *parent;
-    bitmap_word *core, *founders;
+    bitmap_word *core, *first_cores;
     uint32_t *labels, *query_labels; /* NOISE is above every label */
 
     const int64_t *offsets;
@@ -158,11 +158,11 @@ typedef struct row_state {
     X(EACH, replay_pair)                                                                           \
     X(EACH, start_query)                                                                           \
     X(MARK, has_enough)                                                                            \
-    X(MARK, is_founder)                                                                            \
+    X(MARK, is_first_core)                                                                         \
     X(EACH, label_core)                                                                            \
     X(EACH, flag_border)
 
-/* These are built twice, since the code for any ruler would cost the plain one a GPU's registers.
+/* These are built twice, since the code for any rule would cost the plain one a GPU's registers.
  */
 #define TREE_KERNEL_LIST(X)                                                                        \
     X(count_in_tree)                                                                               \
@@ -179,7 +179,7 @@ typedef struct tree_kernels {
 
 typedef struct search_kernels {
     SEARCH_KERNEL_LIST(SHOAL_KERNEL_FIELD)
-    tree_kernels for_plain_ruler, for_any_ruler;
+    tree_kernels for_plain_rule, for_any_rule;
     int32_t leaf_axes, product_axes; /* axes are padded to multiples of these */
     int32_t quantum_bytes;
     /* The time for one axis of one pair, where the tree takes 1. */

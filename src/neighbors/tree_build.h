@@ -168,8 +168,8 @@ SHOAL_FN void store_in_leaf(const search_state *search, const point_set *set, in
                                   : axis < search->tree.used_axes
                                       ? scaled_value(search, &set->input, row, axis, &folded)
                                       : 0;
-    if (folded && !racy_load(&search->tally->has_folds))
-        racy_store(&search->tally->has_folds, 1);
+    if (folded && !racy_load(&search->counters->has_folds))
+        racy_store(&search->counters->has_folds, 1);
 }
 
 SHOAL_FN void store_point(const search_state *search, int32_t place) {

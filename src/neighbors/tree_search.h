@@ -5,7 +5,7 @@
 #include "neighbors/tree_build.h"
 
 typedef struct tree_query {
-    ruler rule;
+    distance_rule rule;
     const float *at;
     double bound;
     float length;      /* from the tree's origin */
@@ -14,7 +14,7 @@ typedef struct tree_query {
     int32_t found;   /* the count; or a member of the query's set; or the lowest label; or steps */
     int32_t limit;   /* of the count, at which the search ends */
     int128 weight;   /* this lane's share of the neighbours' */
-    int32_t company; /* their number */
+    int32_t weighed; /* their number */
     double *heap;    /* of the nearest measures so far, the greatest first */
 } tree_query;
 
@@ -30,7 +30,7 @@ SHOAL_FN void set_bound(const search_state *search, tree_query *query, double bo
     const float inner = scaled - rounding, outer = scaled + rounding;
     const bool is_sound = band < 0x1p-4F; /* or else the bounds on rounding do not hold */
     const bool is_true_to_scale =
-        !search->tally->has_folds && query->length + scaled < (float)tree->clamp / 2;
+        !search->counters->has_folds && query->length + scaled < (float)tree->clamp / 2;
     const float least_square = 0x1p-100F; /* below which sums can underflow */
     const float sure = inner * inner * (1 - band), reach = outer * outer * (1 + band);
     query->bound = bound;
@@ -39,7 +39,7 @@ SHOAL_FN void set_bound(const search_state *search, tree_query *query, double bo
     query->reach = is_sound && reach < FLT_MAX ? SHOAL_MAX(reach, least_square) : FLT_MAX;
 }
 
-SHOAL_FN tree_query open_query(const search_state *search, ruler rule, int32_t place,
+SHOAL_FN tree_query open_query(const search_state *search, distance_rule rule, int32_t place,
                                double bound) {
     const box_tree *tree = &search->tree;
     tree_query query = {rule,
@@ -130,7 +130,7 @@ SHOAL_FN void add_weights(const search_state *search, tree_query *query, int64_t
     FOR_LANES (k, near)
         coarse += search->coarse_weights[first + k];
     query->found += sum_of_lanes(coarse);
-    query->company += count_bits(near);
+    query->weighed += count_bits(near);
 }
 
 /* Returns whether the search goes on. */
@@ -222,7 +222,7 @@ SHOAL_FN void search_tree(const search_state *search, tree_query *query, int32_t
             return;
 }
 
-SHOAL_FN void count_in_tree(const search_state *search, ruler rule, int32_t place) {
+SHOAL_FN void count_in_tree(const search_state *search, distance_rule rule, int32_t place) {
     tree_query query = open_query(search, rule, place, search->bound);
     if (query.found < query.limit)
         search_tree(search, &query, place, PASS_COUNT);
@@ -238,7 +238,7 @@ SHOAL_FN void store_weight(const search_state *search, int32_t place) {
 
 /* Only a point in doubt gets its exact sum. Any other's is just on the right side of the threshold.
  */
-SHOAL_FN void weigh_in_tree(const search_state *search, ruler rule, int32_t place) {
+SHOAL_FN void weigh_in_tree(const search_state *search, distance_rule rule, int32_t place) {
     const weight_rule *weighing = &search->weighing;
     tree_query query = open_query(search, rule, place, search->bound);
     query.found = search->coarse_weights[place];
@@ -246,8 +246,8 @@ SHOAL_FN void weigh_in_tree(const search_state *search, ruler rule, int32_t plac
     if (query.found < query.limit)
         search_tree(search, &query, place, PASS_WEIGH);
     if (own_lane() == 0)
-        search->counts[query.row] = 1 + query.company;
-    if (query.found < query.limit && may_be_enough(weighing, query.found, 1 + query.company)) {
+        search->counts[query.row] = 1 + query.weighed;
+    if (query.found < query.limit && may_be_enough(weighing, query.found, 1 + query.weighed)) {
         search_tree(search, &query, place, PASS_SUM);
         if (query.weight != 0)
             add_to_sum(&search->sums[query.row], query.weight);
@@ -258,7 +258,7 @@ SHOAL_FN void weigh_in_tree(const search_state *search, ruler rule, int32_t plac
 }
 
 /* Bisects for a radius that holds enough points and not many more. Ties can leave none such. */
-SHOAL_FN void count_nearest(const search_state *search, ruler rule, int32_t place) {
+SHOAL_FN void count_nearest(const search_state *search, distance_rule rule, int32_t place) {
     enum { MOST_TRIES = 16, SPARE_FACTOR = 4, SPARE_POINTS = 2 * FAN };
     const int64_t many = (int64_t)SPARE_FACTOR * search->enough + SPARE_POINTS;
     double too_small = 0, too_large = search->bound;
@@ -283,7 +283,7 @@ SHOAL_FN void count_nearest(const search_state *search, ruler rule, int32_t plac
     }
 }
 
-SHOAL_FN void fill_from_tree(const search_state *search, ruler rule, int32_t place) {
+SHOAL_FN void fill_from_tree(const search_state *search, distance_rule rule, int32_t place) {
     const int32_t row = row_at(&search->queries, place);
     prefetch(&search->offsets[row_ahead(&search->queries, place, PLACES_AHEAD)]);
     if (is_in_batch(search, row_ahead(&search->queries, place, PLACES_AHEAD / 2)))
@@ -299,7 +299,7 @@ SHOAL_FN void fill_from_tree(const search_state *search, ruler rule, int32_t pla
 
 /* Level -1 links within leaves, and level k between the nodes of one group of that level. Each
  * round leaves larger nodes in one set, which the next passes over once it has linked to them. */
-SHOAL_FN void link_in_tree(const search_state *search, ruler rule, int32_t place) {
+SHOAL_FN void link_in_tree(const search_state *search, distance_rule rule, int32_t place) {
     const int32_t node = place >> FAN_BITS * (search->level + 1);
     const uint32_t earlier = low_bits(node % FAN);
     if (!earlier || !(search->tree.core_masks[place >> FAN_BITS] >> place % FAN & 1))
@@ -312,7 +312,7 @@ SHOAL_FN void link_in_tree(const search_state *search, ruler rule, int32_t place
         search_group(search, &query, search->level, node >> FAN_BITS, earlier, PASS_LINK);
 }
 
-SHOAL_FN void attach_in_tree(const search_state *search, ruler rule, int32_t place) {
+SHOAL_FN void attach_in_tree(const search_state *search, distance_rule rule, int32_t place) {
     if (search->same_points && (search->tree.core_masks[place >> FAN_BITS] >> place % FAN & 1 ||
                                 search->counts[row_at(&search->points, place)] == 1))
         return;
@@ -362,5 +362,5 @@ SHOAL_FN void probe_tree(const search_state *search, int32_t probe) {
     tree_query query = open_query(search, search->rule, place, search->bound);
     search_tree(search, &query, place, PASS_PROBE);
     if (own_lane() == 0)
-        atomic_add64(&search->tally->steps, (uint64_t)query.found);
+        atomic_add64(&search->counters->steps, (uint64_t)query.found);
 }

@@ -126,7 +126,7 @@ static bool prepare_points(ranks_call *call, const shoal_array *points) {
     call->points.given.weights = shoal_stage_column(context, call->given.options.weights);
     if (share->has_weights && !agree_on_weights(call))
         return false;
-    space_tally found;
+    space_counters found;
     if (points->shape[0] > 0 && shoal_survey_points(context, "points", &call->points, &found))
         shoal_place_points(context, &call->points, &found);
     share->given = call->points.given;
@@ -140,7 +140,7 @@ static bool prepare_points(ranks_call *call, const shoal_array *points) {
 static bool spread_points(ranks_call *call) {
     rank_share *share = &call->share;
     shoal_context *context = share->team.context;
-    const ruler rule = call->given.space.rule;
+    const distance_rule rule = call->given.space.rule;
     share->map.rule = rule;
     share->map.margin = radius_of(rule.metric, call->problem.bound) * (1 + MARGIN_OF_ROUNDING);
     shoal_call_phase(context, "cut", 0);
@@ -157,7 +157,7 @@ static void keep_own_cores(shoal_context *context, void *user, uint8_t *core) {
     (void)context, (void)user, (void)core;
 }
 
-/* Returns the owned points' verdicts, on the host. */
+/* Returns the owned points' coded labels, on the host. */
 static const int32_t *cluster_share(ranks_call *call) {
     rank_share *share = &call->share;
     shoal_context *context = share->team.context;
@@ -176,7 +176,7 @@ static const int32_t *cluster_share(ranks_call *call) {
     problem->seam = &seam;
     problem->input = shoal_stage_points(context, &points);
     problem->input.weights = shoal_stage_column(context, share->has_weights ? &weights : NULL);
-    problem->verdicts = shoal_reserve(context, share->device, sizeof(int32_t) * (size_t)count);
+    problem->coded_labels = shoal_reserve(context, share->device, sizeof(int32_t) * (size_t)count);
     if (count > 0 && !failed(context)) {
         shoal_dbscan_points(context, problem);
     } else {
@@ -185,10 +185,10 @@ static const int32_t *cluster_share(ranks_call *call) {
         seam.settle_labels(context, share, NULL, &clusters);
     }
     problem->seam = NULL;
-    shoal_array verdicts = shoal_vector(problem->verdicts, SHOAL_INT32, share->owned);
-    verdicts.device = share->device;
+    shoal_array coded_labels = shoal_vector(problem->coded_labels, SHOAL_INT32, share->owned);
+    coded_labels.device = share->device;
     shoal_call_move_to(context, HOST_DEVICE);
-    return shoal_stage_input(context, &verdicts).data;
+    return shoal_stage_input(context, &coded_labels).data;
 }
 
 /* What goes back to a point's source: twice its label, plus one if it is core. */
@@ -201,36 +201,37 @@ typedef struct delivery {
     bool all_core;
 } delivery;
 
-SHOAL_FN void number_verdict(const delivery *state, int32_t row) {
-    const int32_t verdict = state->local[row];
+SHOAL_FN void number_coded_label(const delivery *state, int32_t row) {
+    const int32_t coded_label = state->local[row];
     state->owned[row] =
-        2 * state->numbers[label_of_verdict(verdict)] + (state->all_core | (verdict >= 0));
+        2 * state->numbers[decoded_label(coded_label)] + (state->all_core | (coded_label >= 0));
 }
 
 SHOAL_FN void write_result(const delivery *state, int32_t row) {
-    const int64_t verdict = !state->kept ? state->returned[row]
-                            : is_marked(state->kept, row)
-                                ? state->returned[rank_of(state->kept, row)]
-                                : 2 * (int64_t)NOISE;
-    state->labels[row] = verdict >> 1;
+    const int64_t coded_label = !state->kept ? state->returned[row]
+                                : is_marked(state->kept, row)
+                                    ? state->returned[rank_of(state->kept, row)]
+                                    : 2 * (int64_t)NOISE;
+    state->labels[row] = coded_label >> 1;
     if (state->core)
-        state->core[row] = verdict & 1;
+        state->core[row] = coded_label & 1;
 }
 
-SHOAL_EACH(number_verdict, delivery)
+SHOAL_EACH(number_coded_label, delivery)
 SHOAL_EACH(write_result, delivery)
 
 /* Returns the number of clusters. */
-static int64_t deliver_labels(ranks_call *call, const int32_t *verdicts) {
+static int64_t deliver_labels(ranks_call *call, const int32_t *coded_labels) {
     rank_share *share = &call->share;
     shoal_context *context = share->team.context;
     const shoal_dbscan_options *options = &call->given.options;
     int64_t clusters = 0;
     shoal_call_phase(context, "renumber", 0);
-    delivery state = {.local = verdicts,
+    delivery state = {.local = coded_labels,
                       .kept = call->points.kept,
                       .all_core = drops_singletons(options, !share->has_weights)};
-    state.numbers = shoal_number_clusters(share, verdicts, options->min_cluster_size, &clusters);
+    state.numbers =
+        shoal_number_clusters(share, coded_labels, options->min_cluster_size, &clusters);
 
     shoal_call_phase(context, "return", 0);
     const shoal_array labels = shoal_stage_output(context, call->given.labels);
@@ -241,8 +242,8 @@ static int64_t deliver_labels(ranks_call *call, const int32_t *verdicts) {
     state.owned = RESERVE_ON_HOST(&share->team, int64_t, share->owned);
     state.returned =
         state.kept ? RESERVE_ON_HOST(&share->team, int64_t, share->given.count) : state.labels;
-    launch_number_verdict(context, &state, share->owned);
-    shoal_return_verdicts(share, state.owned, state.returned);
+    launch_number_coded_label(context, &state, share->owned);
+    shoal_return_coded_labels(share, state.owned, state.returned);
     launch_write_result(context, &state, labels.shape[0]);
     shoal_move(context, &labels, call->given.labels);
     if (options->core)

@@ -130,41 +130,42 @@ static void join_clusters(rank_team *team, cluster_graph *graph) {
 }
 
 /* Local labels ascend with their lowest core rows, and the ghosts' rows come last. */
-static void find_local_founders(rank_share *share, const int32_t *labels) {
+static void find_local_first_cores(rank_share *share, const int32_t *labels) {
     const int64_t *from = share->to_owners.received;
     int32_t next = 0;
     for (int rank = 0; rank < share->team.size; rank++)
         for (int64_t row = from[rank]; row < from[rank + 1]; row++)
             if (labels[row] == next)
-                share->founders[next++] = address_of(rank, share->source_rows[row]);
+                share->first_cores[next++] = address_of(rank, share->source_rows[row]);
     while (next < share->clusters)
-        share->founders[next++] = NO_OWNED_CORE;
+        share->first_cores[next++] = NO_OWNED_CORE;
 }
 
-static bool share_founders(rank_share *share, cluster_graph *graph) {
+static bool share_first_cores(rank_share *share, cluster_graph *graph) {
     const int32_t count = graph->hooked_count;
     for (int32_t k = 0; k < count; k++)
-        graph->values[k] = share->founders[graph->hooked[k]];
+        graph->values[k] = share->first_cores[graph->hooked[k]];
     rank_team *team = &share->team;
-    if (!shoal_access_table(team, share->founders, LOWER_ENTRY, graph->roots, graph->values,
+    if (!shoal_access_table(team, share->first_cores, LOWER_ENTRY, graph->roots, graph->values,
                             count) ||
-        !shoal_access_table(team, share->founders, READ_ENTRY, graph->roots, graph->values, count))
+        !shoal_access_table(team, share->first_cores, READ_ENTRY, graph->roots, graph->values,
+                            count))
         return false;
     for (int32_t k = 0; k < count; k++)
-        share->founders[graph->hooked[k]] = graph->values[k];
+        share->first_cores[graph->hooked[k]] = graph->values[k];
     return true;
 }
 
-/* Labels in the order of the founders let a border point choose as it would in one process. */
-static void relabel_by_founders(rank_share *share, int32_t *new_labels) {
-    const sort_job sort = shoal_sort_addresses(&share->team, share->founders, share->clusters);
+/* Labels in the order of the first_cores let a border point choose as it would in one process. */
+static void relabel_by_first_cores(rank_share *share, int32_t *new_labels) {
+    const sort_job sort = shoal_sort_addresses(&share->team, share->first_cores, share->clusters);
     if (failed(share->team.context))
         return;
     const int64_t *sorted = sort.keys[0];
     share->clusters = 0;
     for (int32_t i = 0; i < sort.count; i++) {
         if (i == 0 || sorted[i] != sorted[i - 1])
-            share->founders[share->clusters++] = sorted[i];
+            share->first_cores[share->clusters++] = sorted[i];
         new_labels[sort.values[0][i]] = share->clusters - 1;
     }
 }
@@ -177,16 +178,16 @@ static void merge(rank_share *share, const shoal_array *labels, int32_t *new_lab
         return;
     link_ghosts(share, &graph, here.data, there.data);
     join_clusters(&share->team, &graph);
-    find_local_founders(share, here.data);
-    if (share_founders(share, &graph))
-        relabel_by_founders(share, new_labels);
+    find_local_first_cores(share, here.data);
+    if (share_first_cores(share, &graph))
+        relabel_by_first_cores(share, new_labels);
 }
 
 static const int32_t *settle_labels(shoal_context *context, void *opaque, int32_t *labels,
                                     int32_t *clusters) {
     rank_share *share = opaque;
     share->clusters = *clusters;
-    share->founders = RESERVE_ON_HOST(&share->team, int64_t, *clusters);
+    share->first_cores = RESERVE_ON_HOST(&share->team, int64_t, *clusters);
     int32_t *new_labels = RESERVE_ON_HOST(&share->team, int32_t, *clusters);
     const scratch_mark mark = shoal_mark_scratch(context);
     const shoal_array held = on_device(share, labels, SHOAL_INT32, share->owned + share->ghosts);
@@ -205,9 +206,10 @@ dbscan_seam shoal_seam_of_ranks(rank_share *share) {
 
 /* ---- Numbering ---- */
 
-/* Each founder's source rank adds up its cluster's size, and numbers those that are large enough.
+/* Each first_core's source rank adds up its cluster's size, and numbers those that are large
+ * enough.
  */
-const int64_t *shoal_number_clusters(rank_share *share, const int32_t *verdicts,
+const int64_t *shoal_number_clusters(rank_share *share, const int32_t *coded_labels,
                                      int64_t min_cluster_size, int64_t *total) {
     rank_team *team = &share->team;
     const int32_t given = share->given.count;
@@ -217,9 +219,9 @@ const int64_t *shoal_number_clusters(rank_share *share, const int32_t *verdicts,
     int64_t *sizes = entries + 1; /* NOISE has an entry too */
     memset(entries, 0, sizeof *entries * ((size_t)share->clusters + 1));
     for (int32_t row = 0; row < share->owned; row++)
-        sizes[label_of_verdict(verdicts[row])]++;
+        sizes[decoded_label(coded_labels[row])]++;
     team->context->backend->fill(team->context, table, 0, sizeof *table * (size_t)given);
-    if (!shoal_access_table(team, table, ADD_TO_ENTRY, share->founders, sizes, share->clusters))
+    if (!shoal_access_table(team, table, ADD_TO_ENTRY, share->first_cores, sizes, share->clusters))
         return NULL;
 
     int64_t founded = 0;
@@ -236,6 +238,6 @@ const int64_t *shoal_number_clusters(rank_share *share, const int32_t *verdicts,
     *total = before[team->size];
     int64_t *numbers = sizes;
     numbers[NOISE] = NOISE;
-    shoal_access_table(team, table, READ_ENTRY, share->founders, numbers, share->clusters);
+    shoal_access_table(team, table, READ_ENTRY, share->first_cores, numbers, share->clusters);
     return numbers;
 }

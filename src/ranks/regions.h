@@ -19,7 +19,7 @@ typedef struct region_map {
     cut *cuts;
     int ranks;
     region own;
-    ruler rule;
+    distance_rule rule;
     double margin; /* no neighbours differ by more along one axis */
 } region_map;
 

@@ -1,4 +1,4 @@
-/* Moving points to their owners and into halos, and verdicts back. */
+/* Moving points to their owners and into halos, and coded labels back. */
 #include "ranks/share.h"
 
 #include <inttypes.h>
@@ -15,7 +15,7 @@ typedef struct move_state {
     int32_t *rows;
     point_store packed;
     const int64_t *returned;
-    int64_t *verdicts;
+    int64_t *coded_labels;
 } move_state;
 
 SHOAL_FN void find_owner(const move_state *move, int32_t row) {
@@ -39,14 +39,14 @@ SHOAL_FN bool may_have_ghosts(const move_state *move, int32_t row) {
     FOR_LAYOUT_OF(move->points, return is_near_edge(&move->map, &move->points, row));
 }
 
-SHOAL_FN void place_verdict(const move_state *move, int32_t i) {
-    move->verdicts[move->rows[i]] = move->returned[i];
+SHOAL_FN void place_coded_label(const move_state *move, int32_t i) {
+    move->coded_labels[move->rows[i]] = move->returned[i];
 }
 
 SHOAL_EACH(find_owner, move_state)
 SHOAL_EACH(pack_row, move_state)
 SHOAL_MARK(may_have_ghosts, move_state)
-SHOAL_EACH(place_verdict, move_state)
+SHOAL_EACH(place_coded_label, move_state)
 
 static size_t point_bytes(const rank_share *share) {
     return (size_t)share->dimensions * (share->is_float64 ? sizeof(double) : sizeof(float));
@@ -138,13 +138,13 @@ bool shoal_send_to_owners(rank_share *share) {
                        sizeof *share->sent_rows);
 }
 
-bool shoal_return_verdicts(rank_share *share, const int64_t *of_owned, int64_t *verdicts) {
+bool shoal_return_coded_labels(rank_share *share, const int64_t *of_owned, int64_t *coded_labels) {
     if (!shoal_carry(&share->team, way_back(share->to_owners), of_owned, share->table,
                      sizeof *of_owned))
         return false;
     const move_state move = {
-        .rows = share->sent_rows, .returned = share->table, .verdicts = verdicts};
-    launch_place_verdict(share->team.context, &move, share->given.count);
+        .rows = share->sent_rows, .returned = share->table, .coded_labels = coded_labels};
+    launch_place_coded_label(share->team.context, &move, share->given.count);
     return true;
 }
 

@@ -20,7 +20,7 @@ typedef struct rank_share {
     input_points given;
     route to_owners;
     int32_t *sent_rows;
-    int64_t *table; /* an entry for each given point: for numbering, and then its verdict */
+    int64_t *table; /* an entry for each given point: for numbering, and then its coded label */
 
     /* As an owner. Its points come first, in the order of all ranks' laid end to end. */
     int32_t owned, ghosts;
@@ -29,8 +29,9 @@ typedef struct rank_share {
     route to_halos;
     int32_t *halo_rows;
 
-    /* The address of each local cluster's founder: the lowest core point of the whole cluster. */
-    int64_t *founders;
+    /* The address of each local cluster's first_core: the lowest core point of the whole cluster.
+     */
+    int64_t *first_cores;
     int32_t clusters;
 } rank_share;
 
@@ -38,14 +39,14 @@ typedef struct rank_share {
 bool shoal_send_to_owners(rank_share *share);
 bool shoal_send_halos(rank_share *share);
 
-/* Sends the owners' 64-bit verdicts back, to the given points' places in `verdicts`. */
-bool shoal_return_verdicts(rank_share *share, const int64_t *of_owned, int64_t *verdicts);
+/* Sends the owners' 64-bit coded labels back, to the given points' places in `coded labels`. */
+bool shoal_return_coded_labels(rank_share *share, const int64_t *of_owned, int64_t *coded_labels);
 
-/* What the local method must call. It leaves `founders` ascending, and labels that index it. */
+/* What the local method must call. It leaves `first_cores` ascending, and labels that index it. */
 dbscan_seam shoal_seam_of_ranks(rank_share *share);
 
 /* Returns the number of each local cluster in the whole, or NOISE, and counts all in `total`. */
-const int64_t *shoal_number_clusters(rank_share *share, const int32_t *verdicts,
+const int64_t *shoal_number_clusters(rank_share *share, const int32_t *coded_labels,
                                      int64_t min_cluster_size, int64_t *total);
 
 static inline shoal_array held_points(const rank_share *share, int32_t count) {

@@ -62,20 +62,10 @@ int64_t shoal_index_runs(shoal_context *context, const shoal_array *keys, run_st
     return boundaries - 1;
 }
 
-shoal_status shoal_count_runs(shoal_context *context, const shoal_array *keys, int64_t *n_runs) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    run_state state;
-    if (check_keys(context, keys, n_runs) && shoal_call_choose_device(context, 0)) {
-        shoal_call_phase(context, "runs", 1);
-        *n_runs = shoal_index_runs(context, keys, &state);
-    }
-    return shoal_call_end(context);
-}
-
 typedef struct reduction {
     const shoal_array *keys, *values, *run_keys, *run_values;
     shoal_reduce_options options;
+    int64_t *n_runs;
 } reduction;
 
 static shoal_array with_extent(shoal_array array, int axis, int64_t extent) {
@@ -156,18 +146,39 @@ static int64_t reduce(shoal_context *context, const reduction *given) {
     return runs;
 }
 
+static void attempt_count(shoal_context *context, void *opaque) {
+    const reduction *given = opaque;
+    run_state state;
+    if (check_keys(context, given->keys, given->n_runs) && shoal_call_choose_device(context, 0)) {
+        shoal_call_phase(context, "runs", 1);
+        *given->n_runs = shoal_index_runs(context, given->keys, &state);
+    }
+}
+
+shoal_status shoal_count_runs(shoal_context *context, const shoal_array *keys, int64_t *n_runs) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    shoal_call_attempts(context, attempt_count, &(reduction){.keys = keys, .n_runs = n_runs});
+    return shoal_call_end(context);
+}
+
+static void attempt_reduction(shoal_context *context, void *opaque) {
+    const reduction *given = opaque;
+    if (check_keys(context, given->keys, given->n_runs) &&
+        check_values_and_outputs(context, given) && shoal_call_choose_device(context, 0))
+        *given->n_runs = reduce(context, given);
+}
+
 shoal_status shoal_reduce_by_key(shoal_context *context, const shoal_array *keys,
                                  const shoal_array *values, const shoal_reduce_options *options,
                                  const shoal_array *run_keys, const shoal_array *run_values,
                                  int64_t *n_runs) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    reduction given = {keys, values, run_keys, run_values, default_options};
+    reduction given = {keys, values, run_keys, run_values, default_options, n_runs};
     if (shoal_read_sized(context, "options", &given.options, sizeof given.options, options,
                          SIZE_THROUGH(shoal_reduce_options, axis)) &&
-        shoal_check_operator_and_axis(context, given.options.op, given.options.axis) &&
-        check_keys(context, keys, n_runs) && check_values_and_outputs(context, &given) &&
-        shoal_call_choose_device(context, 0))
-        *n_runs = reduce(context, &given);
+        shoal_check_operator_and_axis(context, given.options.op, given.options.axis))
+        shoal_call_attempts(context, attempt_reduction, &given);
     return shoal_call_end(context);
 }

@@ -48,17 +48,29 @@ static void scan(shoal_context *context, const shoal_array *values,
     shoal_move(context, &output, out);
 }
 
+typedef struct scan_call {
+    const shoal_array *values, *out;
+    shoal_scan_options options;
+} scan_call;
+
+/* A scan in place has all its scratch before it writes. */
+static void attempt_scan(shoal_context *context, void *opaque) {
+    const scan_call *call = opaque;
+    const shoal_array *values = call->values, *keys = call->options.keys;
+    if (shoal_check_input(context, "values", values) && check_out(context, call->out, values) &&
+        (!keys || check_keys(context, keys, values, call->options.axis, call->out)) &&
+        shoal_call_choose_device(context, 0) && shoal_element_count(values) > 0)
+        scan(context, values, &call->options, call->out);
+}
+
 shoal_status shoal_scan(shoal_context *context, const shoal_array *values,
                         const shoal_scan_options *options, const shoal_array *out) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    shoal_scan_options settings = default_options;
-    if (shoal_read_sized(context, "options", &settings, sizeof settings, options,
+    scan_call call = {values, out, default_options};
+    if (shoal_read_sized(context, "options", &call.options, sizeof call.options, options,
                          SIZE_THROUGH(shoal_scan_options, keys)) &&
-        shoal_check_operator_and_axis(context, settings.op, settings.axis) &&
-        shoal_check_input(context, "values", values) && check_out(context, out, values) &&
-        (!settings.keys || check_keys(context, settings.keys, values, settings.axis, out)) &&
-        shoal_call_choose_device(context, 0) && shoal_element_count(values) > 0)
-        scan(context, values, &settings, out);
+        shoal_check_operator_and_axis(context, call.options.op, call.options.axis))
+        shoal_call_attempts(context, attempt_scan, &call);
     return shoal_call_end(context);
 }

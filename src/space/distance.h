@@ -13,10 +13,10 @@
 #define MAX_EPS 1e150
 #define ALL_UNIT_VECTORS 5.0 /* a bound above their greatest measure, rounding included */
 
-typedef struct ruler {
+typedef struct distance_rule {
     shoal_metric metric;
     const double *periods; /* of each axis, infinite for an open one; NULL if all are open */
-} ruler;
+} distance_rule;
 
 SHOAL_HOST_FN bool is_spherical(shoal_metric metric) {
     return metric == SHOAL_METRIC_GEO || metric == SHOAL_METRIC_HAVERSINE;
@@ -30,7 +30,7 @@ SHOAL_HOST_FN bool uses_squares(shoal_metric metric) {
     return metric != SHOAL_METRIC_MANHATTAN && metric != SHOAL_METRIC_CHEBYSHEV;
 }
 
-SHOAL_HOST_FN bool is_plain(ruler rule) {
+SHOAL_HOST_FN bool is_plain(distance_rule rule) {
     return uses_squares(rule.metric) && !rule.periods;
 }
 
@@ -73,14 +73,14 @@ SHOAL_FN double add_difference(shoal_metric metric, double sum, double differenc
 
 /* Of wrapped coordinates. Where the way through the face is the shorter, the upper one is above
  * half the period, so moving it down is exact and the result is rounded only once. */
-SHOAL_FN double difference_along(const ruler *rule, int32_t axis, double a, double b) {
+SHOAL_FN double difference_along(const distance_rule *rule, int32_t axis, double a, double b) {
     if (!rule->periods)
         return a - b;
     const double lower = SHOAL_MIN(a, b), upper = SHOAL_MAX(a, b);
     return SHOAL_MIN(upper - lower, lower - (upper - rule->periods[axis]));
 }
 
-SHOAL_FN double measure_between(const ruler *rule, const input_points *a, int32_t a_row,
+SHOAL_FN double measure_between(const distance_rule *rule, const input_points *a, int32_t a_row,
                                 const input_points *b, int32_t b_row) {
     if (a->groups && a->groups[a_row] != b->groups[b_row])
         return INFINITY;

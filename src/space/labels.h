@@ -5,13 +5,13 @@
 
 enum { NOISE = -1 };
 
-/* A verdict holds a label and a core flag in one word, so that returning to input order takes one
- * scattered write a point. It is the label of a core point, NOISE, or this for a border point. The
- * function is its own inverse, and keeps NOISE. */
+/* A coded label holds a label and a core flag in one word, so that returning to input order takes
+ * one scattered write a point. It is the label of a core point, NOISE, or this for a border point.
+ * The function is its own inverse, and keeps NOISE. */
 SHOAL_HOST_FN int32_t flip_border(int32_t label) {
     return -2 - label;
 }
 
-SHOAL_HOST_FN int32_t label_of_verdict(int32_t verdict) {
-    return verdict ^ ((verdict ^ flip_border(verdict)) & verdict >> 31);
+SHOAL_HOST_FN int32_t decoded_label(int32_t coded_label) {
+    return coded_label ^ ((coded_label ^ flip_border(coded_label)) & coded_label >> 31);
 }

@@ -10,7 +10,7 @@ SHOAL_FN void lower_flag(int32_t *flag, bool condition) {
 }
 
 SHOAL_FN void note_precision(const space_state *space, double value) {
-    lower_flag(&space->tally->all_float32, (double)(float)value != value);
+    lower_flag(&space->counters->all_float32, (double)(float)value != value);
 }
 
 /* To [0, period). Only the sum for a negative value is rounded. */
@@ -29,18 +29,18 @@ SHOAL_FN bool survey_row(const space_state *space, int32_t row) {
         return false;
     if (!is_finite_row(given, row)) {
         if (!space->skips_bad_rows)
-            atomic_min64(&space->tally->first_bad_row, (uint64_t)row);
+            atomic_min64(&space->counters->first_bad_row, (uint64_t)row);
         return false;
     }
     /* A right angle in float32 is a little more than one. */
     const double pole = space->rule.metric == SHOAL_METRIC_GEO ? 90 : (float)(HALF_TURN / 2);
     if (is_spherical(space->rule.metric) && fabs(input_value(given, row, 0)) > pole)
-        atomic_min64(&space->tally->first_bad_latitude, (uint64_t)row);
+        atomic_min64(&space->counters->first_bad_latitude, (uint64_t)row);
     for (int32_t axis = 0; space->rule.periods && axis < given->dimensions; axis++) {
         const double value = input_value(given, row, axis);
         const double inside = wrap_into(space->rule.periods[axis], value);
         if (inside != value) {
-            lower_flag(&space->tally->all_inside, true);
+            lower_flag(&space->counters->all_inside, true);
             note_precision(space, inside);
         }
     }

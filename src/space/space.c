@@ -119,23 +119,23 @@ typedef struct survey_job {
 
 static void plan_survey(scratch_plan *plan, void *opaque) {
     survey_job *job = opaque;
-    job->state->tally = PLAN_ARRAY(plan, space_tally, 1);
+    job->state->counters = PLAN_ARRAY(plan, space_counters, 1);
     job->state->kept = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->state->given.count));
     job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
 
 bool shoal_survey_points(shoal_context *context, const char *name, space_state *state,
-                         space_tally *found) {
+                         space_counters *found) {
     const shoal_backend *backend = context->backend;
     survey_job job = {state, NULL};
     if (!shoal_reserve_planned(context, plan_survey, &job))
         return false;
-    backend->fill(context, state->tally, 0xff, sizeof *state->tally);
+    backend->fill(context, state->counters, 0xff, sizeof *state->counters);
     KERNELS(context, space_kernels)->is_usable(context, state, state->given.count, state->kept);
-    shoal_rank_bitmap(context, state->kept, state->given.count, &state->tally->kept,
+    shoal_rank_bitmap(context, state->kept, state->given.count, &state->counters->kept,
                       job.rank_workspace);
-    *found = (space_tally){.first_bad_row = NO_BAD_ROW, .first_bad_latitude = NO_BAD_ROW};
-    backend->fetch(context, found, state->tally, sizeof *found);
+    *found = (space_counters){.first_bad_row = NO_BAD_ROW, .first_bad_latitude = NO_BAD_ROW};
+    backend->fetch(context, found, state->counters, sizeof *found);
     if (shoal_check_finite(context, name, found->first_bad_row) &&
         found->first_bad_latitude != NO_BAD_ROW)
         shoal_fail(context, SHOAL_ERROR_VALUE,
@@ -177,7 +177,7 @@ point_store shoal_reserve_points(shoal_context *context, input_points *like, boo
     return job.store;
 }
 
-void shoal_place_points(shoal_context *context, space_state *state, const space_tally *found) {
+void shoal_place_points(shoal_context *context, space_state *state, const space_counters *found) {
     const shoal_metric metric = state->rule.metric;
     if (found->kept == state->given.count)
         state->kept = NULL;
@@ -196,7 +196,7 @@ bool shoal_prepare_points(shoal_context *context, const char *name, space_state 
     if (!uses_unit_vectors(state->rule.metric) && !state->rule.periods && !state->skips_bad_rows &&
         !state->labels.data)
         return !failed(context);
-    space_tally found;
+    space_counters found;
     shoal_call_phase(context, "place", 0.03);
     if (shoal_survey_points(context, name, state, &found))
         shoal_place_points(context, state, &found);

@@ -8,7 +8,7 @@
 typedef struct point_space {
     shoal_space given;
     bool is_periodic;
-    ruler rule;          /* complete once the space is open */
+    distance_rule rule;  /* complete once the space is open */
     column_state groups; /* the points' groups, sorted */
 } point_space;
 
@@ -31,8 +31,8 @@ void shoal_open_space(shoal_context *context, point_space *space);
 space_state shoal_stage_in_space(shoal_context *context, point_space *space,
                                  const shoal_array *array, bool are_queries);
 bool shoal_survey_points(shoal_context *context, const char *name, space_state *state,
-                         space_tally *found);
-void shoal_place_points(shoal_context *context, space_state *state, const space_tally *found);
+                         space_counters *found);
+void shoal_place_points(shoal_context *context, space_state *state, const space_counters *found);
 
 /* The last two, or neither if a method can take the points as they are. Afterwards `kept` is NULL
  * unless rows were left out. */

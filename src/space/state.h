@@ -9,12 +9,12 @@ enum { SURVEY_BATCH = 2048 }; /* the values of one team in the search for a colu
 enum { MAX_BOX_AXES = 3 }; /* that can be unrolled */
 
 /* Starts as all ones. */
-typedef struct space_tally {
+typedef struct space_counters {
     uint64_t first_bad_row, first_bad_latitude;
     int32_t all_inside;  /* no point needs wrapping */
     int32_t all_float32; /* no value that was computed needs more bits */
     int32_t kept, outer, ghosts;
-} space_tally;
+} space_counters;
 
 /* Packed points that a kernel makes. */
 typedef struct point_store {
@@ -33,12 +33,12 @@ typedef enum zero_vectors {
 
 typedef struct space_state {
     input_points given;
-    ruler rule;
+    distance_rule rule;
     bool skips_bad_rows;
     zero_vectors zeros;
     /* If there are labels, only the core points that have one are wanted. */
     column labels, core;
-    space_tally *tally;
+    space_counters *counters;
     bitmap_word *kept; /* NULL if all rows are */
     point_store placed;
     int32_t *placed_labels;

@@ -28,7 +28,7 @@ typedef struct summary_state {
     input_points given;
     column labels;
     const bitmap_word *in_cluster;
-    ruler rule;
+    distance_rule rule;
 
     void *keys; /* the members' labels */
     bool wide_keys;

@@ -1,4 +1,5 @@
 /* shoal_summarize: see summary/state.h. */
+#include "core/buffer.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "primitives/bitmap_ranks.h"
@@ -17,6 +18,7 @@ void shoal_summary_options_init(shoal_summary_options *options, size_t size) {
 
 typedef struct summary_job {
     const shoal_array *points, *labels;
+    const shoal_summary_options *given_options;
     shoal_summary_options options;
     point_space space;
     summary_state state;
@@ -74,7 +76,7 @@ static bool collect_members(shoal_context *context, summary_job *job) {
     chosen.given.weights = shoal_stage_column(context, job->options.weights);
     if (chosen.given.weights.data)
         shoal_survey_weights(context, chosen.given.weights, chosen.given.count);
-    space_tally found;
+    space_counters found;
     if (!shoal_survey_points(context, "points", &chosen, &found) || found.kept == 0)
         return false;
     *state = (summary_state){.given = chosen.given,
@@ -158,7 +160,8 @@ static void create_outputs(shoal_context *context, summary_job *job) {
                                                                       dimensions_of(job->points))
                                                        : shoal_vector(NULL, dtype, state->clusters);
         like.device = job->points->device;
-        if (shoal_buffer_create(context, &like, &job->buffers[k]) == SHOAL_OK)
+        job->buffers[k] = shoal_new_buffer(context, &context->allocator, &like);
+        if (job->buffers[k])
             job->staged[k] = shoal_stage_output(context, shoal_buffer_array(job->buffers[k]));
     }
     state->out_cluster = job->staged[CLUSTER].data;
@@ -235,19 +238,27 @@ static bool read_arguments(shoal_context *context, summary_job *job,
             shoal_check_column(context, "weights", job->options.weights, count, REAL_NUMBERS));
 }
 
+static void attempt_summary(shoal_context *context, void *opaque) {
+    summary_job *job = opaque;
+    for (int k = 0; k < COLUMNS; k++)
+        shoal_buffer_destroy(job->buffers[k]);
+    *job = (summary_job){job->points, job->labels, job->given_options, .options = default_options};
+    if (read_arguments(context, job, job->given_options) && shoal_call_choose_device(context, 0))
+        summarize(context, job);
+}
+
 shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
                              const shoal_array *labels, const shoal_summary_options *options,
                              shoal_summary *summary) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    summary_job job = {.points = points, .labels = labels, .options = default_options};
+    summary_job job = {.points = points, .labels = labels, .given_options = options};
     if (!summary)
         shoal_fail(context, SHOAL_ERROR_VALUE, "summary is NULL; it must receive the columns");
     if (!summary || !shoal_check_sized(context, "summary", summary,
                                        SIZE_THROUGH(shoal_summary, representative)))
         return shoal_call_end(context);
-    if (read_arguments(context, &job, options) && shoal_call_choose_device(context, 0))
-        summarize(context, &job);
+    shoal_call_attempts(context, attempt_summary, &job);
     shoal_call_end(context);
     shoal_buffer **made = job.buffers;
     shoal_summary found = {sizeof found, job.state.clusters, context->computes_on, made[CLUSTER],

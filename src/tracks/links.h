@@ -97,7 +97,7 @@ SHOAL_FN void open_if_branched(const tracks_state *state, int64_t node) {
 }
 
 SHOAL_FN void enqueue(const tracks_state *state, int32_t *queue, int32_t node) {
-    queue[atomic_add64(&state->tally->queued, 1)] = node;
+    queue[atomic_add64(&state->counters->queued, 1)] = node;
 }
 
 SHOAL_FN void detach_if_open(const tracks_state *state, int64_t node) {
@@ -136,7 +136,7 @@ SHOAL_FN void link_tracks(runner *run, const tracks_state *state) {
     const int64_t edges = state->graph.edges.count, nodes = state->graph.nodes;
     if (is_leader(run)) {
         *state->graph.frame.fault = NO_FAULT;
-        state->tally->queued = state->tally->comparisons = 0;
+        state->counters->queued = state->counters->comparisons = 0;
     }
     RUN(run, clear_track_node, state, 0, SHOAL_MAX(nodes, 1));
     RUN_WITHOUT_BARRIER(run, check_order, state, 0, state->order.data ? nodes : 0);

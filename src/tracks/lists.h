@@ -13,7 +13,7 @@ SHOAL_FN void write_offset(const tracks_state *state, int64_t track) {
     const bitmap_word extent = state->sets.extents[track];
     state->offsets[track] = extent.rank;
     if (extent.bits > COMPARISONS_PER_NODE)
-        atomic_add64(&state->tally->comparisons, (uint64_t)extent.bits * extent.bits);
+        atomic_add64(&state->counters->comparisons, (uint64_t)extent.bits * extent.bits);
 }
 
 SHOAL_FN void gather_member(const tracks_state *state, int64_t node) {
@@ -38,30 +38,33 @@ SHOAL_STEP(write_offset, tracks_state)
 SHOAL_STEP(gather_member, tracks_state)
 SHOAL_STEP(order_member, tracks_state)
 
-/* Returns the fault to report: SHOAL_FAULT_UNSORTED leaves the lists to the driver. */
-SHOAL_FN uint64_t list_members(runner *run, const tracks_state *state, int32_t tracks,
-                               int32_t members) {
+/* Returns false if the tracks are so long that the driver must sort their members. */
+SHOAL_FN bool list_members(runner *run, const tracks_state *state, int32_t tracks,
+                           int32_t members) {
     const int64_t nodes = state->graph.nodes;
-    if (tracks > state->track_room || members > state->node_room)
-        return fault_at(0, SHOAL_FAULT_ROOM);
     if (is_leader(run))
         state->offsets[tracks] = members;
     RUN(run, write_offset, state, 0, tracks);
-    if (settled(run, &state->tally->comparisons) > (uint64_t)(COMPARISONS_PER_NODE * nodes))
-        return fault_at(0, SHOAL_FAULT_UNSORTED);
+    if (settled(run, &state->counters->comparisons) > (uint64_t)(COMPARISONS_PER_NODE * nodes))
+        return false;
     RUN(run, gather_member, state, 0, nodes);
     RUN(run, order_member, state, 0, members);
-    return NO_FAULT;
+    return true;
 }
 
 /* Reports the tracks, and the nodes in them. */
 SHOAL_FN void group_tracks(runner *run, const tracks_state *state) {
     uint64_t fault = *state->graph.frame.fault;
     const set_counts found = number_sets(run, &state->sets, state->graph.nodes);
-    if (fault == NO_FAULT && state->offsets)
-        fault = list_members(run, state, found.sets, found.members);
+    track_work left = ALL_DONE;
+    if (fault == NO_FAULT && state->offsets) {
+        if (found.sets > state->track_room || found.members > state->node_room)
+            fault = fault_at(0, SHOAL_FAULT_ROOM);
+        else if (!list_members(run, state, found.sets, found.members))
+            left = MEMBERS_TO_SORT;
+    }
     if (is_leader(run))
-        send_report(&state->graph.frame, found.sets, found.members, fault);
+        report_in_part(&state->graph.frame, found.sets, found.members, fault, left);
 }
 
 SHOAL_PROGRAM(group_tracks, tracks_state)

@@ -29,16 +29,19 @@ typedef struct walk_node {
     bool branches;
 } walk_node;
 
-typedef struct track_tally {
+/* What group_tracks leaves undone. */
+typedef enum track_work { ALL_DONE, MEMBERS_TO_SORT } track_work;
+
+typedef struct track_counters {
     uint64_t queued, comparisons;
-} track_tally;
+} track_counters;
 
 typedef struct tracks_state {
     graph_input graph;
     column scores, order;
     shoal_track_method method;
     double cut, walk_min, walk_add;
-    track_tally *tally;
+    track_counters *counters;
     set_lists sets;
     junction *junctions;
 

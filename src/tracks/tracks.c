@@ -17,6 +17,7 @@ void shoal_track_options_init(shoal_track_options *options, size_t size) {
 typedef struct track_problem {
     const shoal_array *edges, *scores, *labels;
     shoal_track_options options;
+    program_report report;
 } track_problem;
 
 static bool check_options(shoal_context *context, const shoal_track_options *options) {
@@ -60,7 +61,7 @@ static void plan_tracks(scratch_plan *plan, void *opaque) {
     tracks_state *state = opaque;
     const int64_t nodes = SHOAL_MAX(state->graph.nodes, 1);
     shoal_plan_frame(plan, &state->graph.frame);
-    state->tally = PLAN_ARRAY(plan, track_tally, 1);
+    state->counters = PLAN_ARRAY(plan, track_counters, 1);
     state->sets.parent = PLAN_ARRAY(plan, int32_t, nodes);
     state->sets.sizes = PLAN_ARRAY(plan, int32_t, nodes);
     const size_t lasting = plan->used;
@@ -174,7 +175,7 @@ static program_report build_tracks(shoal_context *context, const track_problem *
                           &state.graph.frame, state.graph.nodes);
     if (!check_report(context, &state, report))
         return report;
-    if (fault_kind(report.fault) == SHOAL_FAULT_UNSORTED)
+    if (report.left_undone == MEMBERS_TO_SORT)
         sort_members(context, &state, report);
     shoal_move(context, &labels, given->labels);
     shoal_deliver_rows(context, &offsets, options->offsets, (int64_t)report.count + 1);
@@ -182,19 +183,24 @@ static program_report build_tracks(shoal_context *context, const track_problem *
     return report;
 }
 
+static void attempt_tracks(shoal_context *context, void *opaque) {
+    track_problem *given = opaque;
+    if (check_arrays(context, given) && shoal_choose_graph_device(context))
+        given->report = build_tracks(context, given);
+}
+
 shoal_status shoal_build_tracks(shoal_context *context, const shoal_array *edges,
                                 const shoal_array *scores, const shoal_track_options *options,
                                 const shoal_array *labels, shoal_track_info *info) {
     if (!shoal_call_begin(context))
         return SHOAL_ERROR_VALUE;
-    track_problem given = {edges, scores, labels, default_options};
-    program_report report = {0};
+    track_problem given = {edges, scores, labels, .options = default_options};
     if (shoal_read_sized(context, "options", &given.options, sizeof given.options, options,
                          SIZE_THROUGH(shoal_track_options, nodes)) &&
         shoal_check_sized(context, "info", info, SIZE_THROUGH(shoal_track_info, device)) &&
-        check_options(context, &given.options) && check_arrays(context, &given) &&
-        shoal_choose_graph_device(context))
-        report = build_tracks(context, &given);
+        check_options(context, &given.options))
+        shoal_call_attempts(context, attempt_tracks, &given);
+    const program_report report = given.report;
     const shoal_track_info found = {.n_tracks = (int64_t)report.count,
                                     .n_nodes_in_tracks = (int64_t)report.second_count,
                                     .device = context->computes_on};

@@ -89,12 +89,13 @@ SHOAL_STEP(take_if_unrivalled, tracks_state)
 /* Queues the open nodes in levels, each after all its successors. Returns how many there were. */
 SHOAL_FN int64_t walk_one_round(runner *run, const tracks_state *state, int64_t last_queued) {
     if (is_leader(run))
-        state->tally->queued = state->level_ends[0] = 0;
+        state->counters->queued = state->level_ends[0] = 0;
     RUN(run, count_successors, state, 0, last_queued);
     RUN(run, enqueue_if_outermost, state, 0, last_queued);
 
     int64_t levels = 0, queued = 0;
-    for (int64_t end; (end = (int64_t)settled(run, &state->tally->queued)) > queued; queued = end) {
+    for (int64_t end; (end = (int64_t)settled(run, &state->counters->queued)) > queued;
+         queued = end) {
         levels++;
         if (is_leader(run))
             state->level_ends[levels] = (uint64_t)end;
@@ -111,7 +112,7 @@ SHOAL_FN int64_t walk_one_round(runner *run, const tracks_state *state, int64_t 
 SHOAL_FN void walk_rounds(runner *run, const tracks_state *given) {
     tracks_state state = *given;
     const uint64_t fault = *state.graph.frame.fault;
-    int64_t queued = (int64_t)settled(run, &state.tally->queued);
+    int64_t queued = (int64_t)settled(run, &state.counters->queued);
     for (int round = 0; round < ROUNDS_AT_ONCE && queued > 0 && fault == NO_FAULT; round++) {
         queued = walk_one_round(run, &state, queued);
         int32_t *const filled = state.queue;
@@ -119,7 +120,7 @@ SHOAL_FN void walk_rounds(runner *run, const tracks_state *given) {
         state.last_queue = filled;
     }
     if (is_leader(run))
-        send_report(&state.graph.frame, queued, 0, fault);
+        send_report(&state.graph.frame, queued, fault);
 }
 
 SHOAL_PROGRAM(walk_rounds, tracks_state)

@@ -1,14 +1,16 @@
 # One suite for every back end: each program takes the device as its argument.
-add_library(test_support STATIC support/support.c cells/cell_support.c dbscan/dbscan_support.c graph/graph_support.c
-                                faults/fault_calls.c faults/fault_support.c support/lender.c scan/scan_twin.c space/space_support.c)
-target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(test_support PUBLIC shoal m)
+file(GLOB support_sources */*.c)
+list(FILTER support_sources EXCLUDE REGEX "/test_[a-z_]+\\.c$")
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(test_support PUBLIC m)
 
-foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop faults scan
-              search space tracks)
+foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop faults runtime
+              scan search space tracks)
   file(GLOB source */test_${suite}.c)
   add_executable(test_${suite} ${source})
-  target_link_libraries(test_${suite} PRIVATE test_support)
+  target_link_libraries(test_${suite} PRIVATE test_support
+                        $<IF:$<STREQUAL:${suite},runtime>,shoal_static,shoal>)
   add_test(NAME ${suite}_cpu COMMAND test_${suite} cpu)
   set_tests_properties(${suite}_cpu PROPERTIES LABELS cpu)
   add_test(NAME ${suite}_cuda COMMAND test_${suite} cuda)
@@ -16,13 +18,15 @@ foreach(suite arrays cells compaction components context dbscan dbscan_hard even
 endforeach()
 
 if(SHOAL_HAS_CUDA)
-  target_compile_definitions(test_event_loop PRIVATE HAS_CUDA)
-  target_link_libraries(test_event_loop PRIVATE CUDA::cudart_static)
+  foreach(suite event_loop runtime)
+    target_compile_definitions(test_${suite} PRIVATE HAS_CUDA)
+    target_link_libraries(test_${suite} PRIVATE CUDA::cudart_static)
+  endforeach()
 endif()
 
 add_executable(test_parsers programs/test_parsers.c ${PROJECT_SOURCE_DIR}/programs/npy.c)
 target_include_directories(test_parsers PRIVATE ${PROJECT_SOURCE_DIR}/programs)
-target_link_libraries(test_parsers PRIVATE test_support)
+target_link_libraries(test_parsers PRIVATE test_support shoal)
 add_test(NAME parsers COMMAND test_parsers cpu)
 set_tests_properties(parsers PROPERTIES LABELS cpu)
 
@@ -51,6 +55,24 @@ if(SHOAL_HAS_MPI)
     set_tests_properties(ranks_${run} PROPERTIES LABELS "mpi;${device}" PROCESSORS ${ranks}
                                                  ENVIRONMENT "${mpi_environment}" TIMEOUT 600)
   endforeach()
+endif()
+
+# Release 0.1's examples that need more than a compiler, with its headers and this library.
+set(release ${PROJECT_SOURCE_DIR}/tests/releases/0.1)
+function(released_example name labels output)
+  add_executable(released_${name} ${release}/${name}.c)
+  target_include_directories(released_${name} BEFORE PRIVATE ${release})
+  target_link_libraries(released_${name} PRIVATE ${ARGN})
+  set_target_properties(released_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME released_${name} COMMAND released_${name})
+  set_tests_properties(released_${name} PROPERTIES LABELS "${labels}" ENVIRONMENT "${mpi_environment}"
+                                                   PASS_REGULAR_EXPRESSION "${output}")
+endfunction()
+if(SHOAL_HAS_CUDA)
+  released_example(event_loop cuda "^2 clusters, the first at 1.50\n" shoal CUDA::cudart_static)
+endif()
+if(SHOAL_HAS_MPI)
+  released_example(ranks "mpi;cpu" "rank 0 of 1: " shoal_mpi)
 endif()
 
 # The twins run on one thread, and would take minutes under ThreadSanitizer.

@@ -221,3 +221,35 @@ def test_the_command_warns_of_a_full_gpu(command, tmp_path):
     assert done.returncode == 0
     assert done.stderr.count("warning: the GPU is short of memory") == 1
     assert "(cpu, " in done.stderr
+
+
+def test_auto_takes_the_cpu_beside_a_gpu_that_cannot_run_shoal(gpu, python, monkeypatch):
+    # Together these leave the driver no code to load, as on a GPU that is too old.
+    monkeypatch.setenv("CUDA_FORCE_PTX_JIT", "1")
+    monkeypatch.setenv("CUDA_DISABLE_PTX_JIT", "1")
+    monkeypatch.setenv("CUDA_CACHE_DISABLE", "1")
+    printed = python("""
+import warnings, numpy as np, shoal
+points = np.random.default_rng(0).random((300_000, 2))
+try:
+    shoal.dbscan(points, 0.002, device="cuda")
+except RuntimeError:
+    print("refused")
+with warnings.catch_warnings(record=True) as caught:
+    found = shoal.dbscan(points, 0.002, threads=1)
+same = (found.labels == shoal.dbscan(points, 0.002, device="cpu").labels).all()
+print(found.device, same, "cannot be used" in str(caught[0].message))""")
+    assert printed == "refused\ncpu True True\n"
+
+
+def test_a_second_gpu_is_used_without_the_first(gpu, python):
+    if len(shoal._native.find_gpus()[0]) < 2:
+        pytest.skip("there is no second GPU")
+    printed = python("""
+import ctypes, shoal
+print(shoal.dbscan([0.0, 1.0], 1, 2, device="cuda:1").device)
+shoal.release_memory()
+flags, active = ctypes.c_uint(), ctypes.c_int()
+ctypes.CDLL("libcuda.so.1").cuDevicePrimaryCtxGetState(0, ctypes.byref(flags), ctypes.byref(active))
+print(active.value)""")
+    assert printed == "cuda:1\n0\n"

@@ -6,3 +6,10 @@
 #else
 #include "dbscan/grid/cpu_cloud.h"
 #endif
+
+/* Loads of several points pass the end. What they find there is ignored, but it is not undefined.
+ */
+SHOAL_FN void pad_cloud(const cloud *points, int32_t count, point p) {
+    for (int32_t k = 0; k < CLOUD_PADDING && k <= INT32_MAX - count; k++)
+        store_point(points, count + k, p);
+}

@@ -87,20 +87,20 @@ SHOAL_FN bool has_enough(const grid_state *grid, int32_t i, const int32_t *weigh
         wanted = count_down(lanes, &grid->reach, points, weights, from_cell, p, wanted);
         onwards.end = cell.begin;
     }
-    uint32_t company = 0;
+    uint32_t near_rows = 0;
     int32_t wanted_before =
-        enough - (weights ? weights[i] : 1); /* the point itself is no company */
+        enough - (weights ? weights[i] : 1); /* the point itself does not count */
     for (int row = 1; any_lane(lanes, wanted > 0); row++) {
         wanted = count_down(lanes, &grid->reach, points, weights, onwards, p, wanted);
         const bool may_hide = weights && rule->has_light && (row == 1 || length_of(onwards) > 0);
-        company |= (uint32_t)((wanted < wanted_before) | may_hide) << (row - 1);
+        near_rows |= (uint32_t)((wanted < wanted_before) | may_hide) << (row - 1);
         wanted_before = wanted;
         if (row == GRID_ROWS)
             break;
         onwards = row_range(grid, key, row);
         candidates += length_of(onwards);
     }
-    grid->sorted.company[i] = (uint16_t)company;
+    grid->sorted.near_rows[i] = (uint16_t)near_rows;
     return wanted <= 0 || (weights && may_be_enough(rule, (int64_t)enough - wanted, candidates) &&
                            weigh_neighbors(grid, key, p) >= rule->threshold);
 }
@@ -139,14 +139,16 @@ SHOAL_FN void pack_point(const grid_state *grid, int32_t i) {
     store_point(&grid->packed.points, place, p);
     grid->packed.keys[place] = core ^ leads ? (uint64_t)leaders_before - 1 : key;
     grid->packed.rows[place] = row;
-    if (!grid->link_all)
-        grid->packed.company[place] = grid->sorted.company[i];
+    if (!grid->link_all && (LANES == 1 || !core)) /* a CPU would mispredict the test */
+        grid->packed.near_rows[place] = grid->sorted.near_rows[i];
     if (leads) {
         grid->first_follower[place] = next_follower;
         grid->parent[place] = place;
     }
-    if (i == 0)
+    if (i == 0) {
         grid->first_follower[grid->nodes] = grid->cores;
+        pad_cloud(&grid->packed.points, grid->input.count, p);
+    }
 }
 
 /* Entries begin on cell boundaries, so the leaders before one give its first node. */

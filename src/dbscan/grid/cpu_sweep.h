@@ -125,7 +125,7 @@ SHOAL_FN uint32_t sweep_batch(const grid_state *grid, int32_t first, const int32
     vector_whole alone = (vector_whole){0} + (enough - 1);
     for (int lane = 0; weights && lane < SWEPT_POINTS; lane++)
         alone[lane] = enough - weights[first + lane];
-    vector_whole company = (batch.wanted < alone) & (1 | any_row);
+    vector_whole near_rows = (batch.wanted < alone) & (1 | any_row);
     for (int k = 0; wanting && k < GRID_ROWS - 1; k++) {
         const int row = outwards[k / 2] + k % 2 * (GRID_ROWS / 2);
         range candidates = cell_range(&grid->table, cell + offsets[row], cells);
@@ -139,13 +139,13 @@ SHOAL_FN uint32_t sweep_batch(const grid_state *grid, int32_t first, const int32
         terms += length_of(candidates);
         const vector_whole before = batch.wanted;
         wanting = sweep_range(grid, &batch, weights, candidates);
-        company |= (batch.wanted < before) & (1 << row | any_row);
+        near_rows |= (batch.wanted < before) & (1 << row | any_row);
     }
 
     const uint32_t lacking = signs_of_lanes(batch.wanted > 0);
     uint32_t unsure = batch.handed_on | lanes_in_doubt(&batch, &grid->reach);
     for (int lane = 0; lane < SWEPT_POINTS; lane++) {
-        grid->sorted.company[first + lane] = (uint16_t)company[lane];
+        grid->sorted.near_rows[first + lane] = (uint16_t)near_rows[lane];
         if (weights)
             unsure |= (uint32_t)may_be_enough(&grid->weighing, enough - batch.wanted[lane], terms)
                       << lane;

@@ -52,7 +52,7 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
     grid_state *grid = &job->state;
     const int64_t count = job->count, words = bitmap_words(count);
     grid->extent = PLAN_ARRAY(plan, grid_extent, 1);
-    grid->tally = PLAN_ARRAY(plan, grid_tally, 1);
+    grid->counters = PLAN_ARRAY(plan, grid_counters, 1);
     job->workspace = plan_bytes(plan, job->workspace_bytes);
     grid->table.starts = PLAN_ARRAY(plan, int32_t, shoal_grid_table_capacity(job->count));
     grid->packed.points = plan_cloud(plan, job);
@@ -60,12 +60,12 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
     grid->parent = PLAN_ARRAY(plan, int32_t, count);
     grid->packed.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
     grid->packed.rows = PLAN_ARRAY(plan, int32_t, count);
-    grid->packed.company = PLAN_ARRAY(plan, uint16_t, count);
+    grid->packed.near_rows = PLAN_ARRAY(plan, uint16_t, count);
 
     const size_t until_packed = plan->used;
     grid->sorted.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
     grid->sorted.rows = PLAN_ARRAY(plan, int32_t, count);
-    grid->sorted.company = PLAN_ARRAY(plan, uint16_t, count);
+    grid->sorted.near_rows = PLAN_ARRAY(plan, uint16_t, count);
     grid->sorted.points = plan_cloud(plan, job);
     grid->core = PLAN_ARRAY(plan, bitmap_word, words);
     grid->leaders = PLAN_ARRAY(plan, bitmap_word, words);
@@ -86,7 +86,7 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
 
     plan->used = for_one_phase;
     grid->lowest = PLAN_ARRAY(plan, uint32_t, count);
-    grid->founders = PLAN_ARRAY(plan, bitmap_word, words);
+    grid->first_cores = PLAN_ARRAY(plan, bitmap_word, words);
 }
 
 /* ---- Steps that several phases share --------------------------------------------------------- */
@@ -102,10 +102,10 @@ static void mark_and_rank(grid_job *job, shoal_mark_kernel *kernel, int64_t item
 }
 
 /* All zeros once the call has failed, which leaves later phases nothing to do. */
-static grid_tally fetch_tally(grid_job *job) {
-    grid_tally tally = {0};
-    job->backend->fetch(job->context, &tally, job->state.tally, sizeof tally);
-    return tally;
+static grid_counters fetch_counters(grid_job *job) {
+    grid_counters counters = {0};
+    job->backend->fetch(job->context, &counters, job->state.counters, sizeof counters);
+    return counters;
 }
 
 /* A point tests the candidates around it until it has enough, which with weights may be never. */
@@ -149,7 +149,7 @@ static void sort_points(grid_job *job) {
         sorting.keys[0] = halves;
         sorting.keys[1] = halves + job->count;
     }
-    job->backend->fill(job->context, grid->tally, 0, sizeof *grid->tally);
+    job->backend->fill(job->context, grid->counters, 0, sizeof *grid->counters);
     grid->sort_keys = sorting.keys[0];
     grid->sort_rows = sorting.values[0];
     run(job, job->kernels->make_key, job->count);
@@ -166,7 +166,7 @@ static void scatter_points(grid_job *job) {
         shoal_grid_lay_scattered(&job->state, job->axes, job->eps, attempt);
         sort_points(job);
         run(job, job->kernels->check_key, job->count);
-        if (!fetch_tally(job).keys_clash)
+        if (!fetch_counters(job).keys_clash)
             return;
     }
     shoal_fail(job->context, SHOAL_ERROR_INTERNAL, "the cell keys clashed in all %d attempts",
@@ -191,16 +191,16 @@ static void find_core_points(grid_job *job) {
         job->kernels->is_core(job->context, grid, job->count, grid->core);
     }
     shoal_settle_cores(job->context, job->problem, grid->core, grid->sorted.rows);
-    shoal_rank_bitmap(job->context, grid->core, job->count, &grid->tally->cores, job->workspace);
+    shoal_rank_bitmap(job->context, grid->core, job->count, &grid->counters->cores, job->workspace);
 }
 
 static void pack_nodes(grid_job *job) {
     grid_state *grid = &job->state;
     shoal_call_phase(job->context, "pack", 0.08);
-    mark_and_rank(job, job->kernels->is_leader, job->count, grid->leaders, &grid->tally->nodes);
-    const grid_tally tally = fetch_tally(job);
-    grid->nodes = tally.nodes;
-    grid->cores = grid->link_all ? job->count : tally.cores;
+    mark_and_rank(job, job->kernels->is_leader, job->count, grid->leaders, &grid->counters->nodes);
+    const grid_counters counters = fetch_counters(job);
+    grid->nodes = counters.nodes;
+    grid->cores = grid->link_all ? job->count : counters.cores;
     run(job, job->kernels->pack_point, job->count);
     grid->table.keys = grid->packed.keys;
     grid->table.key_count = grid->nodes;
@@ -217,10 +217,10 @@ static void link_small_nodes(grid_job *job) {
         run(job, job->kernels->link_rest_by_row, rows);
         return;
     }
-    shoal_rank_bitmap(job->context, grid->unfinished, grid->nodes, &grid->tally->unfinished,
+    shoal_rank_bitmap(job->context, grid->unfinished, grid->nodes, &grid->counters->unfinished,
                       job->workspace);
     run(job, job->kernels->list_unfinished, grid->nodes);
-    run(job, job->kernels->link_rest, fetch_tally(job).unfinished);
+    run(job, job->kernels->link_rest, fetch_counters(job).unfinished);
 }
 
 /* Returns whether huge nodes are left undecided. */
@@ -232,11 +232,11 @@ static bool link_nodes(grid_job *job) {
     shoal_call_phase(job->context, "link", 0.1);
     run(job, job->kernels->snapshot_root, grid->nodes);
     link_small_nodes(job);
-    const grid_tally tally = fetch_tally(job);
-    if (tally.crowded)
+    const grid_counters counters = fetch_counters(job);
+    if (counters.crowded)
         return true;
-    run(job, job->kernels->link_heavy_pair, tally.heavy_pairs);
-    return tally.may_be_crowded && fetch_tally(job).crowded;
+    run(job, job->kernels->link_heavy_pair, counters.heavy_pairs);
+    return counters.may_be_crowded && fetch_counters(job).crowded;
 }
 
 static void build_box_tree(grid_job *job, int32_t followers) {
@@ -280,23 +280,23 @@ static void number_clusters(grid_job *job) {
     const shoal_backend *backend = job->backend;
     shoal_call_phase(job->context, "number", 0.04);
     backend->fill(job->context, grid->lowest, 0xff, sizeof *grid->lowest * (size_t)grid->nodes);
-    backend->fill(job->context, grid->founders, 0,
-                  sizeof *grid->founders * (size_t)bitmap_words(job->count));
+    backend->fill(job->context, grid->first_cores, 0,
+                  sizeof *grid->first_cores * (size_t)bitmap_words(job->count));
     run(job, job->kernels->lower_root, grid->nodes);
-    run(job, job->kernels->mark_founder, grid->nodes);
-    shoal_rank_bitmap(job->context, grid->founders, job->count, &grid->tally->clusters,
+    run(job, job->kernels->mark_first_core, grid->nodes);
+    shoal_rank_bitmap(job->context, grid->first_cores, job->count, &grid->counters->clusters,
                       job->workspace);
 }
 
 static void label_points(grid_job *job) {
     grid_state *grid = &job->state;
     shoal_call_phase(job->context, "label", 0.04);
-    job->backend->fill(job->context, grid->verdicts, 0xff,
-                       sizeof *grid->verdicts * (size_t)job->count);
+    job->backend->fill(job->context, grid->coded_labels, 0xff,
+                       sizeof *grid->coded_labels * (size_t)job->count);
     run(job, job->kernels->label_leader, grid->nodes);
     run(job, job->kernels->label_follower, grid->cores - grid->nodes);
     if (job->problem->seam)
-        shoal_settle_labels(job->context, job->problem, &grid->tally->clusters, grid->root,
+        shoal_settle_labels(job->context, job->problem, &grid->counters->clusters, grid->root,
                             grid->nodes);
     shoal_call_phase(job->context, "border", 0.08);
     expect_counting(job);
@@ -330,7 +330,7 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
                   .min_samples = problem->min_samples,
                   .link_all = problem->min_samples <= 2 && !input->weights.data,
                   .weighing = problem->weighing,
-                  .verdicts = problem->verdicts},
+                  .coded_labels = problem->coded_labels},
         .count = input->count,
         .axes = SHOAL_MAX(input->dimensions, 2),
         .eps = radius_of(metric, problem->bound),
@@ -340,7 +340,7 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
     if (!shoal_reserve_planned(context, plan_grid, &job) || !find_extent(&job, &extent))
         return 0;
     if (problem->min_samples > job.count && !input->weights.data && !problem->seam) {
-        backend->fill(context, problem->verdicts, 0xff, sizeof(int32_t) * (size_t)job.count);
+        backend->fill(context, problem->coded_labels, 0xff, sizeof(int32_t) * (size_t)job.count);
         return 0;
     }
     if (shoal_grid_lay_boxed(&job.state, job.axes, job.eps, &extent))
@@ -355,5 +355,5 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
         link_crowds(&job);
     number_clusters(&job);
     label_points(&job);
-    return fetch_tally(&job).clusters;
+    return fetch_counters(&job).clusters;
 }

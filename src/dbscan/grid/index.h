@@ -86,6 +86,8 @@ SHOAL_FN void gather_point(const grid_state *grid, int32_t i) {
     if (grid->sort_rows != grid->sorted.rows)
         grid->sorted.rows[i] = row;
     store_point(&grid->sorted.points, i, p);
+    if (i == 0)
+        pad_cloud(&grid->sorted.points, grid->input.count, p);
 }
 
 /* Far cells that a scattered layout puts side by side only add candidates. Two things would be
@@ -105,5 +107,5 @@ SHOAL_FN void check_key(const grid_state *grid, int32_t i) {
         }
     }
     if (clash)
-        racy_store(&grid->tally->keys_clash, 1);
+        racy_store(&grid->counters->keys_clash, 1);
 }

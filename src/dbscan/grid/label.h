@@ -1,4 +1,4 @@
-/* Kernels that number the clusters and give each point its verdict, in input order. */
+/* Kernels that number the clusters and give each point its coded label, in input order. */
 #pragma once
 
 #include "dbscan/grid/search.h"
@@ -18,27 +18,28 @@ SHOAL_FN void lower_root(const grid_state *grid, int32_t node) {
         atomic_min(&grid->lowest[root], row);
 }
 
-SHOAL_FN void mark_founder(const grid_state *grid, int32_t node) {
-    if (grid->lowest[node] != NO_FOUNDER)
-        set_mark(grid->founders, grid->lowest[node]);
+SHOAL_FN void mark_first_core(const grid_state *grid, int32_t node) {
+    if (grid->lowest[node] != NO_FIRST_CORE)
+        set_mark(grid->first_cores, grid->lowest[node]);
 }
 
-/* Verdicts start as NOISE, so noise costs no scattered write. */
-SHOAL_FN void give_verdict(const grid_state *grid, int32_t i, int32_t verdict) {
-    if (verdict != NOISE)
-        grid->verdicts[grid->packed.rows[i]] = verdict;
+/* Coded labels start as NOISE, so noise costs no scattered write. */
+SHOAL_FN void give_label(const grid_state *grid, int32_t i, int32_t coded_label) {
+    if (coded_label != NOISE)
+        grid->coded_labels[grid->packed.rows[i]] = coded_label;
 }
 
 SHOAL_FN void label_leader(const grid_state *grid, int32_t node) {
-    const uint32_t founder = grid->lowest[grid->root[node]];
-    const int32_t label = founder == NO_FOUNDER ? NOISE : rank_of(grid->founders, founder);
+    const uint32_t first_core = grid->lowest[grid->root[node]];
+    const int32_t label =
+        first_core == NO_FIRST_CORE ? NOISE : rank_of(grid->first_cores, first_core);
     grid->root[node] = label;
-    give_verdict(grid, node, label);
+    give_label(grid, node, label);
 }
 
 SHOAL_FN void label_follower(const grid_state *grid, int32_t position) {
     const int32_t i = grid->nodes + position;
-    give_verdict(grid, i, grid->root[grid->packed.keys[i]]);
+    give_label(grid, i, grid->root[grid->packed.keys[i]]);
 }
 
 /* Searches followers only where they would lower `best`, a run of nodes of one label at a time. */
@@ -63,7 +64,7 @@ SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
     const uint64_t key = grid->packed.keys[i];
     const point p = packed_point(grid, i);
     uint32_t best = (uint32_t)NOISE; /* as an unsigned number, above every label */
-    for (uint32_t rows = grid->packed.company[i]; any_lane(lanes, rows != 0); rows &= rows - 1) {
+    for (uint32_t rows = grid->packed.near_rows[i]; any_lane(lanes, rows != 0); rows &= rows - 1) {
         range nodes = {0, 0};
         if (rows)
             nodes = row_range(grid, key, lowest_bit(rows));
@@ -71,5 +72,5 @@ SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
             best = SHOAL_MIN(best, (uint32_t)grid->root[nodes.begin + lowest_bit(near)]);
         best = lower_by_followers(grid, lanes, nodes, p, best);
     }
-    give_verdict(grid, i, flip_border((int32_t)best));
+    give_label(grid, i, flip_border((int32_t)best));
 }

@@ -102,14 +102,14 @@ SHOAL_FN bool members_touch(const grid_state *grid, members a, members b) {
 
 SHOAL_FN void defer_pair(const grid_state *grid, int32_t a, int32_t b) {
     /* Looking first keeps the counter from overflowing. */
-    int32_t slot = racy_load(&grid->tally->heavy_pairs);
+    int32_t slot = racy_load(&grid->counters->heavy_pairs);
     if (slot < grid->heavy_capacity)
-        slot = atomic_add(&grid->tally->heavy_pairs, 1);
+        slot = atomic_add(&grid->counters->heavy_pairs, 1);
     if (slot < grid->heavy_capacity) {
         const node_pair pair = {a, b};
         grid->heavy_pairs[slot] = pair;
     } else {
-        racy_store(&grid->tally->crowded, 1);
+        racy_store(&grid->counters->crowded, 1);
     }
 }
 
@@ -125,7 +125,7 @@ SHOAL_FN bool link_light_pair(const grid_state *grid, members own, members other
     if (known_united(grid->parent, own.leader, other.leader))
         return true;
     if (SHOAL_MIN(length_of(own.followers), length_of(other.followers)) > HEAVY_FOLLOWERS)
-        racy_store(&grid->tally->may_be_crowded, 1);
+        racy_store(&grid->counters->may_be_crowded, 1);
     defer_pair(grid, own.leader, other.leader);
     return false;
 }
@@ -170,7 +170,7 @@ SHOAL_FN void link_heavy_pair(const grid_state *grid, int32_t item, int lane) {
     const bool a_is_larger = length_of(a.followers) > length_of(b.followers);
     const members larger = a_is_larger ? a : b, smaller = a_is_larger ? b : a;
     if (length_of(smaller.followers) > HEAVY_FOLLOWERS) {
-        racy_store(&grid->tally->crowded, 1);
+        racy_store(&grid->counters->crowded, 1);
         return;
     }
     if (lane > length_of(larger.followers))

@@ -28,7 +28,7 @@ enum {
     BOX_TREE_LEVELS = 13, /* enough for 2^31 points under four top boxes */
 };
 
-#define NO_FOUNDER UINT32_MAX
+#define NO_FIRST_CORE UINT32_MAX
 
 /* How a point gets its key: cell number << corner_bits | one bit an axis for the sub-cell. The
  * cell number is the sum of cell coordinate * stride, so the rows around any cell lie at fixed
@@ -65,8 +65,8 @@ typedef struct cloud {
 typedef struct ordered_points {
     cloud points;
     uint64_t *keys;
-    int32_t *rows;     /* where each point is in the input */
-    uint16_t *company; /* unless a point is core, a bit for each row of cells with a neighbour */
+    int32_t *rows;       /* where each point is in the input */
+    uint16_t *near_rows; /* unless a point is core, a bit for each row of cells with a neighbour */
 } ordered_points;
 
 /* Starts as all ones, and is lowered by atomics. */
@@ -76,12 +76,12 @@ typedef struct grid_extent {
 } grid_extent;
 
 /* Starts as zeros. Kernels write it, and the driver fetches it when it must know. */
-typedef struct grid_tally {
+typedef struct grid_counters {
     int32_t cores, nodes, unfinished, heavy_pairs, clusters;
     int32_t keys_clash;     /* a scattered layout gave two sub-cells one key */
     int32_t may_be_crowded; /* a pair of huge nodes is among the heavy pairs */
     int32_t crowded;        /* some pair of nodes is left for the box tree */
-} grid_tally;
+} grid_counters;
 
 typedef struct node_pair {
     int32_t a, b;
@@ -110,7 +110,7 @@ typedef struct grid_state {
     bitmap_word *full;       /* the points of sub-cells that alone are heavy enough */
     grid_layout layout;
     grid_extent *extent;
-    grid_tally *tally;
+    grid_counters *counters;
 
     /* The sort's input, and then its output. Keys are 32 bits wide here if they fit. */
     void *sort_keys;
@@ -127,7 +127,7 @@ typedef struct grid_state {
 
     int32_t *parent;
     int32_t *root;    /* a snapshot of the forest; at the end, each node's label */
-    uint32_t *lowest; /* for the root of a cluster, its lowest core row; else NO_FOUNDER */
+    uint32_t *lowest; /* for the root of a cluster, its lowest core row; else NO_FIRST_CORE */
     bitmap_word *unfinished;
     uint8_t *unfinished_rows; /* of each node, a bit for each row behind it */
     int32_t *unfinished_nodes;
@@ -135,8 +135,8 @@ typedef struct grid_state {
     int32_t heavy_capacity;
     crowd_tree crowds;
 
-    bitmap_word *founders; /* by input row: each cluster's lowest core point */
-    int32_t *verdicts;     /* by input row: see labels.h */
+    bitmap_word *first_cores; /* by input row: each cluster's lowest core point */
+    int32_t *coded_labels;    /* by input row: see labels.h */
 } grid_state;
 
 #define GRID_KERNEL_LIST(X)                                                                        \
@@ -161,7 +161,7 @@ typedef struct grid_state {
     X(EACH, box_branch)                                                                            \
     X(EACH, link_by_tree)                                                                          \
     X(EACH, lower_root)                                                                            \
-    X(EACH, mark_founder)                                                                          \
+    X(EACH, mark_first_core)                                                                       \
     X(EACH, label_leader)                                                                          \
     X(EACH, label_follower)                                                                        \
     X(EACH, label_border)

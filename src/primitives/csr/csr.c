@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "core/buffer.h"
 #include "core/device.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -81,8 +82,9 @@ bool shoal_allocate_edges(shoal_context *context, int64_t edges, const shoal_arr
                             : 0;
     bool fits = bytes <= memory_at_most(context, likes[0].device);
     for (int k = 0; k < 2 && fits; k++)
-        fits = !buffers[k] || shoal_buffer_create(context, &likes[k], buffers[k]) == SHOAL_OK;
-    if (fits)
+        if (buffers[k])
+            *buffers[k] = shoal_new_buffer(context, &context->allocator, &likes[k]);
+    if (fits && !failed(context))
         return true;
     shoal_clear_status(context);
     shoal_note_shortage(context, likes[0].device);
@@ -99,10 +101,4 @@ void shoal_drop_buffers(shoal_buffer **buffers[2]) {
             shoal_buffer_destroy(*buffers[k]);
             *buffers[k] = NULL;
         }
-}
-
-shoal_status shoal_end_with_buffers(shoal_context *context, shoal_buffer **buffers[2]) {
-    if (shoal_call_end(context) != SHOAL_OK)
-        shoal_drop_buffers(buffers);
-    return context->status;
 }

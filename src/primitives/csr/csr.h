@@ -20,8 +20,5 @@ int64_t shoal_sum_lengths(shoal_context *context, int64_t *lengths, int64_t coun
 bool shoal_allocate_edges(shoal_context *context, int64_t edges, const shoal_array likes[2],
                           shoal_buffer **buffers[2]);
 
-/* Ends a call that returns buffers. If it failed, it returns none. */
-shoal_status shoal_end_with_buffers(shoal_context *context, shoal_buffer **buffers[2]);
-
 /* Destroys those that there are, and leaves NULL. */
 void shoal_drop_buffers(shoal_buffer **buffers[2]);

@@ -28,19 +28,31 @@ typedef struct runner {
 #define is_leader(run) (blockIdx.x == 0 && threadIdx.x == 0)
 #define begin_phase(run, name, share) ((void)0)
 
-/* It also empties the L1 caches. */
+/* It also empties the L1 caches. A single block is not launched cooperatively. */
 SHOAL_FN void meet() {
-    cooperative_groups::this_grid().sync();
+    if (gridDim.x == 1)
+        __syncthreads();
+    else
+        cooperative_groups::this_grid().sync();
 }
 
 /* meet() in two halves, with room for work between them. Before CUDA 12.2 there are no halves. */
+SHOAL_FN uint32_t arrive() {
 #if CUDART_VERSION >= 12020
-#define arrive() cooperative_groups::this_grid().barrier_arrive()
-#define await_others(arrival) cooperative_groups::this_grid().barrier_wait((uint32_t)(arrival))
-#else
-#define arrive() (__syncthreads(), 0U)
-#define await_others(arrival) meet()
+    if (gridDim.x > 1)
+        return cooperative_groups::this_grid().barrier_arrive();
 #endif
+    __syncthreads();
+    return 0;
+}
+
+SHOAL_FN void await_others(uint32_t arrival) {
+#if CUDART_VERSION >= 12020
+    if (gridDim.x > 1)
+        return cooperative_groups::this_grid().barrier_wait((uint32_t)arrival);
+#endif
+    meet();
+}
 
 /* For a kernel's end, where it is quicker than meeting. It is true on one thread, which sees what
  * all have written. The counter starts at zero. */

@@ -166,25 +166,46 @@ static attempt under_limit(const sample_call *call, size_t limit) {
 }
 
 /* Granting each need that is named ends at the least limit under which the call runs. */
+static size_t least_limit(const sample_call *call, attempt expected) {
+    shoal_context_release_memory(context);
+    size_t limit = 0;
+    attempt found;
+    while ((found = under_limit(call, limit)).status != SHOAL_OK) {
+        CHECK(found.status == SHOAL_ERROR_MEMORY && need_in_message() > limit);
+        limit = need_in_message();
+    }
+    check_same(found, expected);
+    return limit;
+}
+
 static void a_memory_limit_names_the_need(void) {
     prepare_samples(ITEMS);
     FOR_CALLS (call) {
         if (!case_is_due())
             continue;
-        const attempt expected = under_limit(call, SIZE_MAX);
-        shoal_context_release_memory(context);
-        size_t limit = 0;
-        attempt found;
-        while ((found = under_limit(call, limit)).status != SHOAL_OK) {
-            CHECK(found.status == SHOAL_ERROR_MEMORY && need_in_message() > limit);
-            limit = need_in_message();
-        }
-        check_same(found, expected);
+        const size_t limit = least_limit(call, under_limit(call, SIZE_MAX));
         CHECK(device.type == SHOAL_DEVICE_CUDA || shoal_context_scratch_bytes(context) <= limit);
         shoal_context_release_memory(context);
         if (limit > 0)
             CHECK(under_limit(call, limit - 1).status == SHOAL_ERROR_MEMORY &&
                   need_in_message() == limit);
+    }
+}
+
+/* Blocks that are left from other calls must not make the same limit too low. */
+static void a_limit_that_was_enough_stays_enough(void) {
+    prepare_samples(ITEMS);
+    FOR_CALLS (call) {
+        if (call->kind == ASYNCHRONOUS || !case_is_due())
+            continue;
+        const attempt expected = under_limit(call, SIZE_MAX);
+        const size_t limit = least_limit(call, expected);
+        FOR_CALLS (other) {
+            if (other->kind == ASYNCHRONOUS || random_below(8) > 0)
+                continue;
+            under_limit(other, limit);
+            check_same(under_limit(call, limit), expected);
+        }
     }
 }
 
@@ -314,6 +335,22 @@ static void auto_leaves_a_full_gpu(void) {
     }
 }
 
+/* Refusing 2 leaves one block and no cooperation at all. */
+static void cooperative_launches_may_be_refused(void) {
+    prepare_samples(ITEMS_FOR_GPU);
+    FOR_CALLS (call) {
+        if (!case_is_due())
+            continue;
+        context->hooks.refused_blocks = 0;
+        const attempt expected = undisturbed(call, AS_GIVEN);
+        for (int blocks = 2; blocks <= 8; blocks *= 4) {
+            describe_case("%s without %d blocks", call->name, blocks);
+            context->hooks.refused_blocks = blocks;
+            check_same(plainly(call, AS_GIVEN), expected);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
     static const test tests[] = {
         TEST(each_allocation_may_fail),
@@ -321,12 +358,15 @@ int main(int argc, char **argv) {
         TEST(a_loop_may_be_cancelled_midway),
         TEST(one_long_item_may_be_cancelled),
         TEST(a_memory_limit_names_the_need),
+        TEST(a_limit_that_was_enough_stays_enough),
         TEST(each_pointer_may_be_null),
         TEST(each_array_may_have_any_layout),
         TEST(each_malformed_array_is_refused),
         TEST(each_struct_may_be_of_another_release),
-        TEST(auto_leaves_a_full_gpu), /* last, since it is only for a GPU */
+        TEST(cooperative_launches_may_be_refused),
+        TEST(auto_leaves_a_full_gpu),
     };
+    enum { GPU_TESTS = 2 }; /* the last ones */
     const bool has_gpu = argc > 1 && strcmp(argv[1], "cpu") != 0;
-    return run_tests(argc, argv, tests, COUNT_OF(tests) - !has_gpu);
+    return run_tests(argc, argv, tests, COUNT_OF(tests) - (has_gpu ? 0 : GPU_TESTS));
 }
