@@ -1,25 +1,39 @@
 # The front door. Tools and packages go into .venv, and all that is built into build/.
 PYTHON ?= python3
-# Only the GPU that is here, if any, which is several times quicker than building for all.
-CUDAARCHS ?= $(if $(shell nvidia-smi -L 2>/dev/null | grep ^GPU),native,75)
-export CUDAARCHS
+# With a GPU, CUDA is built for that one alone, which is several times quicker than for all.
+# Without, `make test CUDA=ON` compiles it as for a release.
+ifneq ($(shell nvidia-smi -L 2>/dev/null | grep ^GPU),)
+CUDA ?= AUTO
+export CUDAARCHS ?= native
+endif
+CUDA ?= OFF
+ifneq ($(shell command -v ccache),)
+export CMAKE_C_COMPILER_LAUNCHER ?= ccache
+export CMAKE_CXX_COMPILER_LAUNCHER ?= ccache
+export CMAKE_CUDA_COMPILER_LAUNCHER ?= ccache
+endif
 
 BIN := $(CURDIR)/.venv/bin
 BUILD := build/main
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
-PIP_BUILD := install -q --no-build-isolation --no-deps -Ccmake.define.SHOAL_TESTS=ON \
-	-Ccmake.define.SHOAL_MPI=AUTO
+# pip shows a build's progress only with -v.
+PIP_BUILD := install -v --no-build-isolation --no-deps
+WITH_TESTS := $(addprefix -Ccmake.define.SHOAL_,TESTS=ON MPI=AUTO ISAS=all)
+FOR_DEMO := $(addprefix -Ccmake.define.SHOAL_,TESTS=OFF MPI=OFF ISAS=native) -Cbuild.targets=_native
+IN_PLACE := -Ccmake.define.SHOAL_CUDA=$(CUDA) -Cbuild-dir=$(BUILD) -e .
 IN_VENV := PATH="$(BIN):$$PATH"
-C_FILES = $(shell find include src programs python tests bench examples \
+C_FILES = $(shell find include src programs python tests/c bench examples \
 	-name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 # A project of its own, which the build's compilation database does not cover.
 CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/consumer/*.cpp)
+# Without CUDA, the database has no entry that finds its headers.
+NOT_LINTED = $(CONSUMER_FILES) $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
 
 .PHONY: build demo test test-gpu test-install test-aarch64 sanitize lint format bench clean
 
 .venv/for-building:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --upgrade pip cmake ninja scikit-build-core nanobind numpy duckdb rich matplotlib
+	$(BIN)/pip install -q --no-compile "pip>=23.1" cmake ninja scikit-build-core nanobind numpy duckdb rich matplotlib
 	touch $@
 
 .venv/for-testing: .venv/for-building requirements-dev.txt
@@ -27,9 +41,10 @@ CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/consumer/*.cpp)
 	touch $@
 
 build: .venv/for-building
-	$(IN_VENV) pip $(PIP_BUILD) -Cbuild-dir=$(BUILD) -e .
+	$(IN_VENV) pip $(PIP_BUILD) $(WITH_TESTS) $(IN_PLACE)
 
-demo: build
+demo: .venv/for-building
+	$(IN_VENV) pip $(PIP_BUILD) $(FOR_DEMO) $(IN_PLACE)
 	$(BIN)/python examples/make_sample.py build/demo.csv
 	$(BIN)/shoal dbscan build/demo.csv --eps 0.8 --min-samples 12 \
 		-o build/demo-clusters.csv --plot build/demo.png
@@ -44,7 +59,7 @@ test: build .venv/for-testing
 
 # Needs no network: it takes the build tools and the Python packages that $(PYTHON) has.
 test-gpu:
-	$(PYTHON) -m pip $(PIP_BUILD) -Cbuild-dir=build/gpu -Ccmake.define.SHOAL_CUDA=ON \
+	$(PYTHON) -m pip $(PIP_BUILD) -q $(WITH_TESTS) -Cbuild-dir=build/gpu -Ccmake.define.SHOAL_CUDA=ON \
 		--no-index --upgrade --target build/gpu-site .
 	PYTHON="$(PYTHON)" tests/on_gpu.sh build/gpu build/gpu-site
 
@@ -60,21 +75,22 @@ test-aarch64: .venv/for-building
 	$(BIN)/cmake --build build/aarch64
 	SHOAL_TEST_STRIDE=11 $(BIN)/ctest --test-dir build/aarch64 -j $(JOBS) -L cpu -E context \
 		--output-on-failure
-	grep -oP 'TEST\(\K\w+' tests/c/test_context.c | grep -v fork | \
+	grep -oP 'TEST\(\K\w+' tests/c/core/test_context.c | grep -v fork | \
 		xargs -n 1 qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/c/test_context cpu
 
 sanitize: .venv/for-building
 	set -e; export $(IN_VENV); for kinds in address,undefined thread; do \
 		dir=build/sanitize-$${kinds%,*}; \
 		cmake -S . -B $$dir -G Ninja -DSHOAL_TESTS=ON -DSHOAL_CUDA=OFF -DSHOAL_WERROR=ON \
-			-DCMAKE_BUILD_TYPE=RelWithDebInfo -DSHOAL_SANITIZE=$$kinds; \
+			-DSHOAL_ISAS=native -DCMAKE_BUILD_TYPE=RelWithDebInfo -DSHOAL_SANITIZE=$$kinds; \
 		cmake --build $$dir; \
 		ctest --test-dir $$dir -j $(JOBS) -L cpu --output-on-failure; \
 	done
 
 lint: build .venv/for-testing
+	$(BIN)/cmake --build $(BUILD) --target headers
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
-	printf '%s\n' $(filter-out $(CONSUMER_FILES),$(filter %.c %.cpp,$(C_FILES))) | \
+	printf '%s\n' $(filter-out $(NOT_LINTED),$(filter %.c %.cpp,$(C_FILES))) | \
 		xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p $(BUILD)
 	$(BIN)/clang-tidy --quiet $(CONSUMER_FILES) -- -Iinclude $$(pkg-config --cflags mpi-c)
 	$(BIN)/ruff check

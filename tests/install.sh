@@ -8,7 +8,8 @@
 #   git    pip install git+file://, of HEAD, with no nvcc      needs clang
 #   cmake  cmake --install, then find_package and pkg-config   needs clang, MPICH and pkg-config
 #
-# Only the wheel is optimised and has CUDA, which take most of a build's time.
+# Only the wheel is optimised and has CUDA, which take most of a build's time, and only it and the
+# step git have every instruction set.
 set -euo pipefail
 root=$(cd "$(dirname "$0")/.." && pwd)
 scratch=$(mktemp -d)
@@ -16,6 +17,7 @@ trap 'rm -rf "$scratch"' EXIT
 
 # The Makefile narrows CUDAARCHS, and the others could lead to another shoal.
 unset CUDAARCHS PYTHONPATH CMAKE_PREFIX_PATH PKG_CONFIG_PATH
+export PIP_NO_COMPILE=0 # so pip spells --no-compile
 export CUDA_VISIBLE_DEVICES=""
 export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(getconf _NPROCESSORS_ONLN)}
 # Open MPI must be told that it may run as root, and with more ranks than cores.
@@ -101,7 +103,7 @@ step_sdist() {
         fail "the source package lacks files that git tracks (<), or has others (>)"
 
     (cd source && pip install -q ".[mpi]" -C cmake.define.SHOAL_MPI=ON \
-        -C cmake.define.SHOAL_CUDA=OFF -C cmake.build-type=Debug)
+        -C cmake.define.SHOAL_CUDA=OFF -C cmake.define.SHOAL_ISAS=native -C cmake.build-type=Debug)
     use_the_package
     python -c 'import numpy; numpy.save("points.npy", [0.0, 1, 2, 8, 9, 30])'
     expect '6 points: 2 clusters' \
@@ -124,7 +126,7 @@ step_git() {
 step_cmake() {
     expect 'Found MPI_C: .*mpich' cmake -S "$root" -B build -DCMAKE_C_COMPILER=clang \
         -DCMAKE_BUILD_TYPE=Debug -DSHOAL_WERROR=ON -DSHOAL_CUDA=OFF -DSHOAL_TESTS=ON \
-        -DSHOAL_MPI=ON -DMPI_EXECUTABLE_SUFFIX=.mpich
+        -DSHOAL_ISAS=native -DSHOAL_MPI=ON -DMPI_EXECUTABLE_SUFFIX=.mpich
     cmake --build build >/dev/null
     SHOAL_TEST_STRIDE=11 ctest --test-dir build -L mpi -LE cuda --no-tests=error --output-on-failure
 
