@@ -406,7 +406,8 @@ SHOAL_API void shoal_summary_release(shoal_summary *summary);
 
 typedef struct shoal_radius_options {
     size_t size;
-    double radius; /* as eps is for DBSCAN. It has no default. */
+    /* As eps is for DBSCAN, or with max_neighbors also infinite. It has no default. */
+    double radius;
     /* Optional: the rows are for these points, of as many columns, and not for the points
      * themselves. */
     const shoal_array *queries;
@@ -451,6 +452,76 @@ SHOAL_API shoal_status shoal_radius_degrees(shoal_context *context, const shoal_
 SHOAL_API shoal_status shoal_graph_edges(shoal_context *context, const shoal_array *offsets,
                                          const shoal_array *neighbors, bool each_pair_once,
                                          shoal_buffer **edges);
+
+/* ---- Nearest neighbours ---------------------------------------------------------------------- */
+
+typedef struct shoal_knn_options {
+    size_t size;
+    int64_t k; /* the length of a row, from 1 to 2^31 - 1. It has no default. */
+    /* Optional: the rows are for these points, of as many columns, and not for the points
+     * themselves. */
+    const shoal_array *queries;
+    const shoal_space *space;
+    bool include_self; /* whether a point leads its own row. Not used with queries. */
+} shoal_knn_options;
+
+SHOAL_API void shoal_knn_options_init(shoal_knn_options *options, size_t size);
+
+typedef struct shoal_knn_info {
+    size_t size;         /* set this to sizeof(shoal_knn_info) */
+    shoal_device device; /* where the work was done */
+} shoal_knn_info;
+
+/* The k points nearest to each of m points or queries, which are as for shoal_dbscan.
+ *
+ * `indices`, SHOAL_INT32 of shape (m, k), receives them in ascending order of the contract's
+ * measure, and of equals the lowest first. `distances`, unless NULL, is SHOAL_FLOAT64 of that
+ * shape. A distance is the least eps that makes its pair neighbours, or 0 for copies. A row with
+ * too few points in reach, or one that on_nan leaves out, is filled with -1 and infinity. `info`
+ * may be NULL. */
+SHOAL_API shoal_status shoal_knn(shoal_context *context, const shoal_array *points,
+                                 const shoal_knn_options *options, const shoal_array *indices,
+                                 const shoal_array *distances, shoal_knn_info *info);
+
+/* Points that are ready to be searched. An index owns its memory and never changes, so it may serve
+ * several contexts at once or outlive them; the allocator that it came from must last as long. */
+typedef struct shoal_index shoal_index;
+
+/* On the device that the context would search these points on. `space` may be NULL. After a failure
+ * `index` is NULL. */
+SHOAL_API shoal_status shoal_index_create(shoal_context *context, const shoal_array *points,
+                                          const shoal_space *space, shoal_index **index);
+SHOAL_API void shoal_index_destroy(shoal_index *index);
+
+typedef struct shoal_index_info {
+    size_t size; /* set this to sizeof(shoal_index_info) */
+    /* The index's own packed copies of what it was made from, on its device. `groups` is NULL if it
+     * has none. They last as long as it does. */
+    const shoal_array *points, *groups;
+    size_t bytes; /* of all that it holds */
+} shoal_index_info;
+
+SHOAL_API shoal_status shoal_index_describe(const shoal_index *index, shoal_index_info *info);
+
+/* The calls of the same names, with an index in place of the points. They compute on its device,
+ * whatever the context's, and in its space: of the options' space only query_groups is read. */
+SHOAL_API shoal_status shoal_index_knn(shoal_context *context, const shoal_index *index,
+                                       const shoal_knn_options *options, const shoal_array *indices,
+                                       const shoal_array *distances, shoal_knn_info *info);
+SHOAL_API shoal_status shoal_index_radius_graph(shoal_context *context, const shoal_index *index,
+                                                const shoal_radius_options *options,
+                                                const shoal_array *offsets,
+                                                shoal_buffer **neighbors, shoal_buffer **distances,
+                                                shoal_radius_info *info);
+SHOAL_API shoal_status shoal_index_radius_degrees(shoal_context *context, const shoal_index *index,
+                                                  const shoal_radius_options *options,
+                                                  const shoal_array *degrees,
+                                                  shoal_radius_info *info);
+SHOAL_API shoal_status shoal_index_predict(shoal_context *context, const shoal_index *index,
+                                           const shoal_array *labels, const shoal_array *core,
+                                           const shoal_array *queries,
+                                           const shoal_predict_options *options,
+                                           const shoal_array *predicted);
 
 /* ---- Graphs ---------------------------------------------------------------------------------- */
 

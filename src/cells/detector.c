@@ -115,7 +115,7 @@ static bool read_modules(shoal_context *context, const shoal_detector_descriptio
         check_pairs(context, "shift", given->shift, read->count, REAL_NUMBERS, shift);
     if (given->subspace)
         check_pairs(context, "subspace", given->subspace, read->count, INTEGERS, subspace);
-    if (failed(context) || !shoal_call_on_cpu(context))
+    if (failed(context) || !shoal_call_on(context, HOST_DEVICE))
         return false;
     for (int k = 0; k < COUNT_OF(vectors); k++)
         *columns[k] = shoal_stage_column(context, vectors[k].array);

@@ -71,14 +71,9 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
         context->gpu = shoal_gpu->current();
         context->attempt.may_retry_on_cpu = true;
     }
-    if (context->gpu >= 0) {
-        context->visit = shoal_gpu->enter(context, context->gpu);
-        context->gpu_is_idle = failed(context); /* there may be no stream to wait for */
-    }
     const bool takes_gpu = context->gpu >= 0 && wanted.type != SHOAL_DEVICE_CPU;
-    shoal_call_move_to(context,
-                       takes_gpu ? (shoal_device){SHOAL_DEVICE_CUDA, context->gpu} : HOST_DEVICE);
-    return !failed(context);
+    return shoal_call_on(context,
+                         takes_gpu ? (shoal_device){SHOAL_DEVICE_CUDA, context->gpu} : HOST_DEVICE);
 }
 
 /* Returns false if the attempt's queued work turns out to have failed as well. */
@@ -126,10 +121,12 @@ void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *j
     while (failed(context) && (retries_with_exact_blocks(context) || retries_on_cpu(context)));
 }
 
-bool shoal_call_on_cpu(shoal_context *context) {
-    if (context->gpu >= 0)
+bool shoal_call_on(shoal_context *context, shoal_device device) {
+    if (context->gpu >= 0) {
         context->visit = shoal_gpu->enter(context, context->gpu);
-    shoal_call_move_to(context, HOST_DEVICE);
+        context->gpu_is_idle = failed(context); /* there may be no stream to wait for */
+    }
+    shoal_call_move_to(context, device);
     return !failed(context);
 }
 

@@ -21,8 +21,9 @@ typedef void shoal_attempt(shoal_context *context, void *job);
  * a GPU that it was free to do without is full or unusable. */
 void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *job);
 
-/* Chooses the CPU for work that only it does, whatever the context's device. */
-bool shoal_call_on_cpu(shoal_context *context);
+/* Chooses the device for work that only it can do, whatever the context's. If it is a GPU, a
+ * checked array is on it. */
+bool shoal_call_on(shoal_context *context, shoal_device device);
 
 /* Has the next steps compute on the host, or again on the device that was chosen. */
 void shoal_call_move_to(shoal_context *context, shoal_device device);

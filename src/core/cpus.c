@@ -32,7 +32,7 @@ static int quota_in(const char *folder, bool is_unified) {
         read_numbers(folder, "cpu.cfs_period_us", period);
         quota[1] = period[0];
     }
-    return quota[0] > 0 && quota[1] > 0 ? (int)fmin(ceil(quota[0] / quota[1]), INT_MAX) : INT_MAX;
+    return quota[0] > 0 ? (int)fmin(ceil(quota[0] / fmax(quota[1], 1)), INT_MAX) : INT_MAX;
 }
 
 /* A container sees its own group at the root, whatever path it has, so the walk goes up to there.

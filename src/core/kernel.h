@@ -11,8 +11,8 @@
  * Each defines launch_<name>, of a type below. The launch headers also give lanes_in_step, any_lane
  * and team_min64, which do nothing special on a CPU.
  *
- * All lanes of a warp must reach least_of_lanes, sum_of_lanes and gather_lanes, which orders their
- * writes. */
+ * All lanes of a warp must reach least_of_lanes, sum_of_lanes, union_of_lanes, lanes_where,
+ * value_of_lane and gather_lanes, which orders their writes. */
 #pragma once
 
 #include "core/bitmap.h"

@@ -20,14 +20,17 @@
 #define SHOAL_END_C
 #endif
 
-/* SHOAL_FN marks kernel code; SHOAL_HOST_FN marks code that the drivers call too. */
+/* SHOAL_FN marks kernel code, and SHOAL_RARE_FN such code that is not worth a copy in each caller.
+ * SHOAL_HOST_FN marks code that the drivers call too. */
 #ifdef __CUDACC__
 #define SHOAL_FN static __device__ __forceinline__
 #define SHOAL_HOST_FN static __host__ __device__ __forceinline__
+#define SHOAL_RARE_FN [[maybe_unused]] static __device__ __noinline__
 #define SHOAL_UNROLL _Pragma("unroll")
 #else
 #define SHOAL_FN static inline __attribute__((always_inline))
 #define SHOAL_HOST_FN static inline
+#define SHOAL_RARE_FN static __attribute__((noinline, unused))
 #define SHOAL_UNROLL _Pragma("GCC unroll 16")
 #endif
 
@@ -85,12 +88,20 @@ SHOAL_HOST_FN double from_ordered_bits(uint64_t ordered) {
     return value;
 }
 
+/* Floats from zero up sort as these. */
+SHOAL_HOST_FN uint32_t bits_of_float(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
 /* Atomics order nothing: the end of a kernel does. racy_load and racy_store touch words that other
  * threads may be writing. On a GPU they use the L1 cache, so a load can be old. */
 #ifdef __CUDACC__
 
 #define count_bits(mask) __popc(mask)
 #define lowest_bit(mask) (__ffs((int)(mask)) - 1)
+#define lowest_bit64(mask) (__ffsll((long long)(mask)) - 1)
 #define highest_bit(mask) (31 - __clz((int)(mask)))
 #define racy_load(word) (*(word))
 #define racy_store(word, value) (*(word) = (value))
@@ -117,6 +128,7 @@ SHOAL_FN uint64_t atomic_exchange64(uint64_t *word, uint64_t value) {
 
 #define count_bits(mask) __builtin_popcount(mask)
 #define lowest_bit(mask) __builtin_ctz(mask)
+#define lowest_bit64(mask) __builtin_ctzll(mask)
 #define highest_bit(mask) (31 - __builtin_clz(mask))
 #define racy_load(word) __atomic_load_n(word, __ATOMIC_RELAXED)
 #define racy_store(word, value) __atomic_store_n(word, value, __ATOMIC_RELAXED)

@@ -23,6 +23,9 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 #define own_lane() 0
 #define least_of_lanes(value) (value)
 #define sum_of_lanes(value) (value)
+#define union_of_lanes(bits) (bits)
+#define lanes_where(condition) ((uint32_t)(condition))
+#define value_of_lane(value, lane) ((void)(lane), (value))
 #define gather_lanes() ((void)0)
 
 /* Lets a kernel give up one item that can take seconds, once the call is cancelled. */

@@ -77,6 +77,36 @@ SHOAL_FN vector_i32 least_unsigned(vector_i32 a, vector_i32 b) {
 #endif
 }
 
+SHOAL_FN vector_i32 greatest_signed(vector_i32 a, vector_i32 b) {
+#ifdef __AVX2__
+    return (vector_i32)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#else
+    return either(a > b, a, b);
+#endif
+}
+
+SHOAL_FN uint32_t least_of_vector(vector_i32 lanes) {
+#ifdef __AVX2__
+    __m128i least = _mm_min_epu32(_mm256_castsi256_si128((__m256i)lanes),
+                                  _mm256_extracti128_si256((__m256i)lanes, 1));
+    least = _mm_min_epu32(least, _mm_unpackhi_epi64(least, least));
+    return (uint32_t)_mm_cvtsi128_si32(_mm_min_epu32(least, _mm_srli_epi64(least, 32)));
+#else
+    const vector_u32 values = (vector_u32)lanes;
+    return SHOAL_MIN(SHOAL_MIN(values[0], values[1]), SHOAL_MIN(values[2], values[3]));
+#endif
+}
+
+/* Each lane takes the one before it, and the first takes the last of `earlier`. */
+SHOAL_FN vector_i32 shifted_up(vector_i32 earlier, vector_i32 lanes) {
+#ifdef __AVX2__
+    const __m256i middle = _mm256_permute2x128_si256((__m256i)earlier, (__m256i)lanes, 0x21);
+    return (vector_i32)_mm256_alignr_epi8((__m256i)lanes, middle, 12);
+#else
+    return (vector_i32){earlier[3], lanes[0], lanes[1], lanes[2]};
+#endif
+}
+
 /* For filters only, since the builds round it differently. */
 SHOAL_FN vector_f32 add_squares(vector_f32 sums, vector_f32 terms) {
 #if defined(__AVX2__) && defined(__FMA__)

@@ -93,6 +93,8 @@ SHOAL_FN int32_t sum_through_lane(int32_t value) {
 }
 
 #define own_lane() ((int)(threadIdx.x % WARP_SIZE))
+#define lanes_where(condition) __ballot_sync(ALL_LANES, condition)
+#define value_of_lane(value, lane) __shfl_sync(ALL_LANES, value, lane)
 #define gather_lanes() __syncwarp()
 #define item_goes_on(size) true
 
@@ -107,6 +109,16 @@ template <typename Word> SHOAL_FN Word least_of_lanes(Word value) {
     return __reduce_min_sync(ALL_LANES, value);
 }
 #endif
+
+[[maybe_unused]] SHOAL_FN uint32_t union_of_lanes(uint32_t bits) {
+#if __CUDA_ARCH__ >= 800
+    return __reduce_or_sync(ALL_LANES, bits);
+#else
+    for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
+        bits |= __shfl_xor_sync(ALL_LANES, bits, distance);
+    return bits;
+#endif
+}
 
 SHOAL_FN int32_t sum_of_lanes(int32_t value) {
 #if __CUDA_ARCH__ >= 800

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "dbscan/state.h"
-#include "dbscan/stored_graph.h"
+#include "primitives/launch.h"
 #include "primitives/union_find.h"
 
 /* Stopping at the threshold spares a giant cluster millions of atomics on one word. */

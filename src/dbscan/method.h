@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dbscan/state.h"
+#include "primitives/csr/state.h"
 #include "space/space.h"
 
 /* Where the points are one part of a whole, and the last are ghosts from across its edges, a method

@@ -3,8 +3,6 @@
 #pragma once
 
 #include "core/kernel.h"
-#include "neighbors/state.h"
-#include "primitives/csr/state.h"
 #include "space/labels.h"
 
 typedef struct label_state {
@@ -34,15 +32,7 @@ typedef struct seam_state {
     bitmap_word *roots;
 } seam_state;
 
-typedef struct stored_state {
-    csr_state graph;
-    search_state search;
-} stored_state;
-
 #define LABEL_KERNEL_LIST(X)                                                                       \
-    X(WARP, count_stored_row, stored_state)                                                        \
-    X(WARP, weigh_stored_row, stored_state)                                                        \
-    X(WARP, use_stored_row, stored_state)                                                          \
     X(EACH, count_member, label_state)                                                             \
     X(MARK, is_large_enough, label_state)                                                          \
     X(EACH, write_label, label_state)                                                              \

@@ -6,6 +6,8 @@
  */
 #pragma once
 
+#include <float.h>
+
 #include "space/input.h"
 #include "space/sphere.h"
 
@@ -38,6 +40,18 @@ SHOAL_HOST_FN double sphere_radius(shoal_metric metric) {
     return metric == SHOAL_METRIC_GEO ? EARTH_RADIUS : 1;
 }
 
+/* Rounding can make a chord fall from one arc to the next, but not over this many. */
+SHOAL_HOST_FN double rising_chord_of(double arc) {
+    enum { WINDOW = 4 };
+    double chord = 0;
+    for (uint64_t back = 0; back < WINDOW; back++) {
+        const double earlier = chord_of(from_ordered_bits(ordered_bits(arc) - back));
+        chord = SHOAL_MAX(chord, earlier);
+    }
+    return chord;
+}
+
+/* It never falls as eps grows. */
 SHOAL_HOST_FN double bound_of(shoal_metric metric, double eps) {
     if (metric == SHOAL_METRIC_COSINE)
         return SHOAL_MIN(2 * eps, ALL_UNIT_VECTORS);
@@ -45,9 +59,14 @@ SHOAL_HOST_FN double bound_of(shoal_metric metric, double eps) {
         const double arc = eps / sphere_radius(metric);
         if (arc >= HALF_TURN)
             return ALL_UNIT_VECTORS;
-        eps = chord_of(SHOAL_MAX(arc, MIN_EPS));
+        eps = rising_chord_of(SHOAL_MAX(arc, MIN_EPS));
     }
     return uses_squares(metric) ? eps * eps : eps;
+}
+
+/* The bound of a search that takes every pair whose measure means something. */
+SHOAL_HOST_FN double widest_bound(shoal_metric metric) {
+    return uses_unit_vectors(metric) ? ALL_UNIT_VECTORS : DBL_MAX;
 }
 
 /* How far a measure reaches along one axis. */
@@ -78,6 +97,14 @@ SHOAL_FN double difference_along(const distance_rule *rule, int32_t axis, double
         return a - b;
     const double lower = SHOAL_MIN(a, b), upper = SHOAL_MAX(a, b);
     return SHOAL_MIN(upper - lower, lower - (upper - rule->periods[axis]));
+}
+
+/* The least of those from a value to a range. Rounding is monotonic, so that is at one of its ends.
+ */
+SHOAL_FN double gap_along(double period, double value, double low, double high) {
+    const double outside = SHOAL_MAX(low - value, value - high);
+    const double around = SHOAL_MIN(value - (high - period), low - (value - period));
+    return SHOAL_MIN(SHOAL_MAX(outside, 0.0), around);
 }
 
 SHOAL_FN double measure_between(const distance_rule *rule, const input_points *a, int32_t a_row,

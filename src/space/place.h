@@ -115,8 +115,6 @@ SHOAL_FN void place_point(const space_state *space, int32_t row) {
     const int32_t place = space->kept ? rank_of(space->kept, row) : row;
     const int64_t first = (int64_t)place * given->dimensions;
     store_group_and_weight(space, row, place);
-    if (space->placed_labels)
-        space->placed_labels[place] = (int32_t)column_integer(&space->labels, row);
     if (is_spherical(space->rule.metric))
         place_on_sphere(space->rule.metric, input_value(given, row, 0), input_value(given, row, 1),
                         (double *)space->placed.values + (int64_t)place * 3);
@@ -124,6 +122,11 @@ SHOAL_FN void place_point(const space_state *space, int32_t row) {
         normalise(space, row, (double *)space->placed.values + first);
     else
         FOR_LAYOUT_OF(*given, wrap_row(space, row, first));
+}
+
+SHOAL_FN void name_kept_row(const space_state *space, int32_t row) {
+    if (is_marked(space->kept, row))
+        space->origins[rank_of(space->kept, row)] = row;
 }
 
 SHOAL_FN void spread_label(const space_state *space, int32_t row) {

@@ -179,9 +179,10 @@ point_store shoal_reserve_points(shoal_context *context, input_points *like, boo
 
 void shoal_place_points(shoal_context *context, space_state *state, const space_counters *found) {
     const shoal_metric metric = state->rule.metric;
+    state->all_rows = state->given.count;
     if (found->kept == state->given.count)
         state->kept = NULL;
-    if (!state->kept && found->all_inside && !uses_unit_vectors(metric) && !state->placed_labels)
+    if (!state->kept && found->all_inside && !uses_unit_vectors(metric))
         return;
     input_points placed = state->given;
     placed.count = found->kept;
@@ -220,4 +221,13 @@ void shoal_spread_results(shoal_context *context, const space_state *state,
     if (state->kept)
         (output->dtype == SHOAL_INT32 ? kernels->spread_label
                                       : kernels->spread_distance)(context, state, output->shape[0]);
+}
+
+const int32_t *shoal_name_kept_rows(shoal_context *context, space_state *state) {
+    if (!state->kept)
+        return NULL;
+    state->origins =
+        shoal_reserve(context, context->computes_on, sizeof(int32_t) * (size_t)state->given.count);
+    KERNELS(context, space_kernels)->name_kept_row(context, state, state->all_rows);
+    return state->origins;
 }

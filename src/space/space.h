@@ -44,6 +44,9 @@ void *shoal_room_for_results(shoal_context *context, space_state *state, const s
 void shoal_spread_results(shoal_context *context, const space_state *state,
                           const shoal_array *output);
 
+/* For each prepared point its row in the caller's array, or NULL if none was left out. */
+const int32_t *shoal_name_kept_rows(shoal_context *context, space_state *state);
+
 /* Reserves packed copies of `like`'s points, with its groups and weights if `with_columns`. */
 point_store shoal_reserve_points(shoal_context *context, input_points *like, bool with_columns);
 

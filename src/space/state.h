@@ -41,12 +41,12 @@ typedef struct space_state {
     space_counters *counters;
     bitmap_word *kept; /* NULL if all rows are */
     point_store placed;
-    int32_t *placed_labels;
+    int32_t all_rows; /* before any were left out */
 
     double margin;                 /* just over eps */
     double inner[MAX_BOX_AXES][2]; /* the range in which a point needs no wrapping and no ghost */
     bitmap_word *outer;            /* the other rows */
-    int32_t *origins;              /* of each ghost, its point */
+    int32_t *origins;              /* of each ghost, or each kept point, its row */
     /* For each word of rows, the number of their ghosts, and as its rank where those begin. */
     bitmap_word *ghost_room;
 
@@ -79,6 +79,7 @@ typedef struct column_state {
 #define SPACE_KERNEL_LIST(X)                                                                       \
     X(MARK, is_usable, space_state)                                                                \
     X(EACH, place_point, space_state)                                                              \
+    X(EACH, name_kept_row, space_state)                                                            \
     X(MARK, is_outer, space_state)                                                                 \
     X(EACH, count_ghosts, space_state)                                                             \
     X(EACH, copy_point, space_state)                                                               \

@@ -171,7 +171,7 @@ static void plan_two(scratch_plan *plan, void *opaque) {
 static void arrays_in_scratch_have_red_zones(void) {
     char *arrays[2];
     shoal_call_begin(context);
-    shoal_call_on_cpu(context);
+    shoal_call_on(context, host);
     CHECK(shoal_reserve_planned(context, plan_two, arrays));
     CHECK(!__asan_region_is_poisoned(arrays[0], SCRATCH_ALIGNMENT) &&
           !__asan_region_is_poisoned(arrays[1], 3));

@@ -1,0 +1,169 @@
+/* The driver of state.h. */
+#include "dbscan/search/search.h"
+
+#include "dbscan/method.h"
+#include "neighbors/products/pairs.h"
+#include "neighbors/tree/build.h"
+#include "neighbors/walk/aim.h"
+#include "primitives/bitmap_ranks.h"
+
+/* A list holds a little more than makes a point core. Longer ones spare more walks, but cost
+ * memory. */
+enum { SPARE_ENTRIES = 3, LEAST_LIST_ROOM = 8, MOST_LIST_ROOM = 12 };
+
+typedef enum neighbor_source { FROM_TREE, FROM_PRODUCTS, FROM_GRAPH } neighbor_source;
+
+typedef struct cluster_job {
+    cluster_state state;
+    const cluster_kernels *kernels;
+    neighbor_source source;
+    pair_source pairs;
+    int32_t count, *total;
+    void *rank_workspace;
+} cluster_job;
+
+static void plan_clusters(scratch_plan *plan, void *opaque) {
+    cluster_job *job = opaque;
+    cluster_state *state = &job->state;
+    const int64_t count = job->count, words = bitmap_words(count);
+    state->counts = PLAN_ARRAY(plan, int32_t, count);
+    state->core = PLAN_ARRAY(plan, bitmap_word, words);
+    state->first_cores = PLAN_ARRAY(plan, bitmap_word, words);
+    state->parent = PLAN_ARRAY(plan, int32_t, count);
+    state->attached = (uint32_t *)state->parent;
+    state->labels = PLAN_ARRAY(plan, uint32_t, count);
+    state->lowest = (uint32_t *)state->output; /* which is written afterwards */
+    if (state->search.tree.points.input.weights.data)
+        state->sums = PLAN_ARRAY(plan, shared_sum, count);
+    if (job->source == FROM_TREE) {
+        state->lists = PLAN_ARRAY(plan, int32_t, whole_blocks(count) * state->list_room);
+        state->busy_core = PLAN_ARRAY(plan, bitmap_word, words);
+        state->node_sets = PLAN_ARRAY(plan, int32_t, node_count(&state->search.tree));
+    }
+    job->total = PLAN_ARRAY(plan, int32_t, 1);
+    job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
+}
+
+static void visit_pairs(shoal_context *context, cluster_job *job, shoal_kernel *of_pair,
+                        shoal_kernel *of_stored_row) {
+    if (job->source == FROM_GRAPH)
+        of_stored_row(context, &job->state, job->count);
+    else
+        shoal_visit_pairs(context, &job->pairs, of_pair, &job->state, &job->state.batch);
+}
+
+static void sum_up(shoal_context *context, cluster_state state, shoal_kernel *kernel, int levels) {
+    for (state.level = 0; state.level < levels; state.level++)
+        kernel(context, &state, nodes_at(state.search.tree.points.input.count, state.level));
+}
+
+static void find_core_points(shoal_context *context, cluster_job *job) {
+    const cluster_kernels *kernels = job->kernels;
+    shoal_call_phase(context, "count", job->source == FROM_PRODUCTS ? 0.7 : 0.4);
+    if (job->source == FROM_TREE) {
+        shoal_walk(context, kernels->count_in_tree, &job->state.search);
+    } else {
+        kernels->begin_count(context, &job->state, job->count);
+        visit_pairs(context, job, kernels->count_pair, kernels->count_stored_row);
+    }
+    kernels->is_core(context, &job->state, job->count, job->state.core);
+}
+
+static void link_in_tree(shoal_context *context, cluster_job *job) {
+    const cluster_kernels *kernels = job->kernels;
+    cluster_state *state = &job->state;
+    const int levels = state->search.tree.levels;
+    kernels->is_busy_core(context, state, job->count, state->busy_core);
+    kernels->link_list(context, state, job->count);
+    kernels->unsettle_node(context, state, node_count(&state->search.tree));
+    for (state->level = 0; state->level <= levels; state->level++) {
+        shoal_call_part(context, state->level / (levels + 1.0),
+                        (state->level + 1) / (levels + 1.0));
+        sum_up(context, *state, kernels->sum_up_sets, SHOAL_MAX(state->level, 1));
+        shoal_walk(context, kernels->link_in_tree, &state->search);
+    }
+}
+
+static void number_clusters(shoal_context *context, cluster_job *job) {
+    const cluster_kernels *kernels = job->kernels;
+    const cluster_state *state = &job->state;
+    shoal_call_phase(context, "number", 0.02);
+    context->backend->fill(context, state->lowest, 0xff,
+                           sizeof *state->lowest * (size_t)job->count);
+    context->backend->fill(context, state->first_cores, 0,
+                           sizeof *state->first_cores * (size_t)bitmap_words(job->count));
+    kernels->lower_root(context, state, job->count);
+    kernels->mark_first_core(context, state, job->count);
+    shoal_rank_bitmap(context, state->first_cores, job->count, job->total, job->rank_workspace);
+    kernels->label_core(context, state, job->count);
+}
+
+void shoal_attach_in_tree(shoal_context *context, cluster_state *state) {
+    const cluster_kernels *kernels = KERNELS(context, cluster_kernels);
+    sum_up(context, *state, kernels->sum_up_labels, state->search.tree.levels);
+    shoal_walk(context, kernels->attach_in_tree, &state->search);
+}
+
+static void attach_borders(shoal_context *context, cluster_job *job, bool has_seam) {
+    cluster_state *state = &job->state;
+    shoal_call_phase(context, "border", 0.03);
+    if (job->source != FROM_TREE) {
+        if (state->min_samples > 1 || state->sums)
+            visit_pairs(context, job, job->kernels->attach_pair, job->kernels->attach_stored_row);
+        return;
+    }
+    job->kernels->attach_by_list(context, state, job->count);
+    if (state->min_samples - 2 > state->list_room || state->sums ||
+        has_seam) /* or busy points are core */
+        shoal_attach_in_tree(context, state);
+}
+
+static int32_t cluster(shoal_context *context, const dbscan_problem *problem, cluster_job *job) {
+    cluster_state *state = &job->state;
+    const cluster_kernels *kernels = job->kernels = KERNELS(context, cluster_kernels);
+    job->count = problem->input.count;
+    state->min_samples = problem->min_samples;
+    state->list_room = SHOAL_MIN(SHOAL_MAX(problem->min_samples, LEAST_LIST_ROOM - SPARE_ENTRIES),
+                                 MOST_LIST_ROOM - SPARE_ENTRIES) +
+                       SPARE_ENTRIES;
+    state->weighing = problem->weighing;
+    state->output = problem->coded_labels;
+    if (!shoal_reserve_planned(context, plan_clusters, job))
+        return 0;
+
+    find_core_points(context, job);
+    shoal_settle_cores(context, problem, state->core, state->search.tree.points.rows);
+    shoal_call_phase(context, "link", job->source == FROM_PRODUCTS ? 0.05 : 0.35);
+    if (job->source == FROM_TREE)
+        link_in_tree(context, job);
+    else
+        visit_pairs(context, job, kernels->link_pair, kernels->link_stored_row);
+    number_clusters(context, job);
+    if (problem->seam) {
+        kernels->write_coded_label(context, state, job->count);
+        shoal_settle_labels(context, problem, job->total, (int32_t *)state->labels, job->count);
+    }
+    attach_borders(context, job, problem->seam != NULL);
+    kernels->write_coded_label(context, state, job->count);
+    int32_t clusters = 0;
+    context->backend->fetch(context, &clusters, job->total, sizeof clusters);
+    return clusters;
+}
+
+int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *problem) {
+    cluster_job job = {
+        .state.search.tree = {.points.input = problem->input, .rule = problem->space->rule}};
+    search_state *search = &job.state.search;
+    if (!shoal_build_tree(context, &search->tree) || !shoal_aim_search(context, search, NULL))
+        return 0;
+    shoal_search_within(search, problem->bound);
+    job.source = shoal_open_pairs(context, &job.pairs, search) ? FROM_PRODUCTS : FROM_TREE;
+    return cluster(context, problem, &job);
+}
+
+int32_t shoal_dbscan_rows(shoal_context *context, const dbscan_problem *problem) {
+    cluster_job job = {
+        .state = {.search.tree.points.input = problem->input, .graph = *problem->graph},
+        .source = FROM_GRAPH};
+    return cluster(context, problem, &job);
+}

@@ -1,0 +1,138 @@
+/* The nearest neighbours in a heap of exact measures: from the tree, or from the products. */
+#pragma once
+
+#include "neighbors/nearest/output.h"
+#include "neighbors/products/candidates.h"
+#include "neighbors/walk/walk.h"
+#include "primitives/csr/sort_row.h"
+
+/* The entry takes the place of the first, which is the furthest. */
+SHOAL_FN void replace_furthest(heap_entry *heap, int32_t size, heap_entry entry) {
+    int64_t hole = 0;
+    for (int64_t child = 1; child < size; hole = child, child = 2 * child + 1) {
+        child += child + 1 < size && comes_first(heap[child], heap[child + 1]);
+        if (!comes_first(entry, heap[child]))
+            break;
+        heap[hole] = heap[child];
+    }
+    heap[hole] = entry;
+}
+
+SHOAL_FN void empty_heap(const nearest_state *nearest, int32_t number) {
+    const heap_entry none = {nearest->search.bound, NO_ROW};
+    for (int32_t at = own_lane(); at < nearest->k; at += LANES)
+        nearest->heaps[(int64_t)number * nearest->k + at] = none;
+}
+
+/* A node that can only tie with the furthest entry matters if it has a lower row. */
+SHOAL_FN bool may_improve(const tree_walk *walk, heap_entry furthest) {
+    const search_state *search = walk->search;
+    const tree_query *query = &walk->query;
+    return search->tree.least_rows[node_index(&search->tree, walk->level, walk->node)] <
+               furthest.row ||
+           exact_gap(search, query, query->place,
+                     family_block(search, query, walk->level, walk->family),
+                     walk->node % FAN) < furthest.measure;
+}
+
+SHOAL_FN void heap_nearest(const nearest_state *nearest, int32_t team) {
+    const search_state *search = &nearest->search;
+    walk_path path;
+    tree_walk walk = begin_walk(search, team, TEST_EXACTLY, NEAREST_THEN_LOWEST, &path);
+    tree_query *query = &walk.query;
+    heap_entry *heap = nearest->heaps + (int64_t)walk.number * nearest->k,
+               furthest = {search->bound, NO_ROW};
+    int32_t steps = 0;
+    while ((!search->steps || steps < search->most_steps) && item_goes_on(nearest->k) &&
+           next_node(&walk)) {
+        steps += walk.level > 0 ? 2 : 1;
+        walk.is_wanted = walk.is_wanted && may_improve(&walk, furthest);
+        if (!is_at_wanted_leaf(&walk))
+            continue;
+        for (uint32_t near = neighbors_in_leaf(&walk); near; near &= near - 1) {
+            const int32_t place = walk.node * FAN + lowest_bit(near);
+            const heap_entry found = {exact_measure(search, query, query->place, place),
+                                      search->tree.points.rows[place]};
+            if (comes_first(found, furthest)) {
+                replace_furthest(heap, nearest->k, found);
+                furthest = heap[0];
+            }
+        }
+        query->bound = furthest.measure;
+    }
+    if (search->steps && own_lane() == 0)
+        atomic_add64(search->steps, (uint64_t)steps);
+}
+
+/* Takes the heap apart from its furthest entry down. */
+SHOAL_FN void write_heap(const nearest_state *nearest, int32_t number) {
+    const int32_t place = chosen_place(&nearest->search, number);
+    const int64_t start = start_of_row(nearest, place);
+    heap_entry *heap = nearest->heaps + (int64_t)number * nearest->k;
+    const heap_entry itself = {0, 0};
+    if (nearest->out.stride) {
+        write_neighbor(nearest, start, nearest->k > 0 ? heap[0] : itself);
+        return;
+    }
+    write_itself(nearest, place, start);
+    for (int32_t at = nearest->k - 1; at >= 0 && item_goes_on(nearest->k); at--) {
+        write_neighbor(nearest, start + at, heap[0]);
+        replace_furthest(heap, at, heap[at]);
+    }
+}
+
+/* ---- From the products ---- */
+
+/* As multiplying gives it, for a query whose candidates did not fit their row. */
+SHOAL_FN int64_t entry_by_quanta(const product_state *products, int32_t query, int32_t point) {
+    int32_t product = 0;
+    for (int32_t axis = 0; axis < products->axes; axis++)
+        product += *quantum_at(&products->queries, products->axes, query, axis) *
+                   *quantum_at(&products->points, products->axes, point, axis);
+    return row_entry(
+        products->queries.half_norms[query] + products->points.half_norms[point] - product, point);
+}
+
+/* The likeliest candidates go first, so that the bound soon rules out the others. */
+SHOAL_FN void merge_candidates(const merge_state *merge, int32_t query) {
+    const product_state *products = &merge->products;
+    const search_state *search = &products->search;
+    heap_entry *heap = merge->heaps + (int64_t)query * merge->k;
+    int64_t *row = products->rows + query * products->room;
+    const int32_t found = products->row_lengths[query];
+    const bool has_row = found <= products->room;
+    const int32_t count = has_row ? found : products->slab.end - products->slab.begin;
+    if (has_row && count > LANES)
+        sort_by_network(row, true, count);
+    int32_t half_bound = half_bound_for(products, heap[0].measure);
+    for (int32_t first = 0; first < count; first += LANES) {
+        const int32_t at = SHOAL_MIN(first + own_lane(), count - 1);
+        const int64_t entry =
+            has_row ? row[at] : entry_by_quanta(products, query, products->slab.begin + at);
+        const bool passes = first + own_lane() < count && entry >> 32 <= half_bound &&
+                            (has_row || may_pair(products, query, (int32_t)entry));
+        if (has_row && !lanes_where(passes))
+            break;
+        heap_entry own = {INFINITY, NO_ROW};
+        if (passes) {
+            const place_pair pair = {products->queries.places[query],
+                                     products->points.places[(int32_t)entry]};
+            own.measure = measure_of_pair(search, pair);
+            own.row = search->tree.points.rows[pair.point];
+        }
+        uint32_t lanes = lanes_where(comes_first(own, heap[0]));
+        if (!lanes)
+            continue;
+        for (; lanes; lanes &= lanes - 1) {
+            if (own_lane() == lowest_bit(lanes) && comes_first(own, heap[0]))
+                replace_furthest(heap, merge->k, own);
+            gather_lanes();
+        }
+        half_bound = half_bound_for(products, heap[0].measure);
+    }
+    gather_lanes();
+    if (own_lane() == 0) {
+        products->thresholds[query] = products->queries.half_norms[query] - half_bound;
+        products->row_lengths[query] = 0;
+    }
+}

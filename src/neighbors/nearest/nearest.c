@@ -1,0 +1,153 @@
+#include "neighbors/nearest/nearest.h"
+
+#include "core/call.h"
+#include "neighbors/products/products.h"
+#include "neighbors/walk/aim.h"
+#include "neighbors/walk/state.h"
+
+enum {
+    /* Of one batch of queries, for each of the back end's lanes. */
+    HEAP_ENTRIES = 1 << 19,
+    ROW_ENTRIES = 1 << 20,
+    /* A slab has up to this many times the points before it, and so about as many times k that are
+     * nearer than the k-th so far. The error band lets a few times as many pass. */
+    SLAB_GROWTH = 3,
+    ROOM_PER_NEIGHBOR = 24,
+};
+
+typedef struct heap_job {
+    nearest_state nearest; /* of the running batch */
+    search_state whole;
+    int32_t batch;
+    merge_state merge; /* whose rows are NULL if the tree is walked */
+} heap_job;
+
+static void plan_heaps(scratch_plan *plan, void *opaque) {
+    heap_job *job = opaque;
+    product_state *products = &job->merge.products;
+    job->nearest.heaps = job->merge.heaps =
+        PLAN_ARRAY(plan, heap_entry, (int64_t)job->batch * job->nearest.k);
+    job->nearest.places = PLAN_ARRAY(plan, int32_t, job->batch);
+    if (products->room > 0) {
+        products->rows = PLAN_ARRAY(plan, int64_t, job->batch * products->room);
+        products->row_lengths = PLAN_ARRAY(plan, int32_t, job->batch);
+    }
+}
+
+static void multiply_slabs(shoal_context *context, heap_job *job, range numbers) {
+    product_state *products = &job->merge.products;
+    const int32_t count = products->points.count, queries = numbers.end - numbers.begin;
+    const int64_t longest = shoal_slab_points(products);
+    shoal_quantise_queries(context, products, numbers);
+    context->backend->fill(context, products->row_lengths, 0, sizeof(int32_t) * (size_t)queries);
+    products->batch = (range){0, queries};
+    shoal_call_at_worst(context, (double)queries * (double)longest * products->axes);
+    for (int64_t begin = 0, length = whole_product_blocks(job->merge.k + 1);
+         begin < count && !failed(context);) {
+        const int64_t end = SHOAL_MIN(begin + length, count);
+        shoal_call_part(context,
+                        (numbers.begin + queries * ((double)begin / count)) / job->whole.count,
+                        (numbers.begin + queries * ((double)end / count)) / job->whole.count);
+        /* A long slab is multiplied in pieces that fit a cache. */
+        for (int64_t piece = begin; piece < end; piece += longest) {
+            products->slab = (range){(int32_t)piece, (int32_t)SHOAL_MIN(piece + longest, end)};
+            KERNELS(context, product_kernels)->multiply(context, products, queries);
+        }
+        products->slab = (range){(int32_t)begin, (int32_t)end};
+        KERNELS(context, nearest_kernels)->merge_candidates(context, &job->merge, queries);
+        begin = end;
+        length = SLAB_GROWTH * end;
+    }
+}
+
+static void search_with_heaps(shoal_context *context, const nearest_state *given,
+                              bool by_products) {
+    const nearest_kernels *kernels = KERNELS(context, nearest_kernels);
+    const int64_t lanes = context->backend->lanes, k = given->k;
+    heap_job job = {*given, given->search,
+                    .merge = {shoal_begin_products(context, &given->search), .k = given->k}};
+    nearest_state *nearest = &job.nearest;
+    product_state *products = &job.merge.products;
+    products->room = by_products ? SHOAL_MIN(ROOM_PER_NEIGHBOR * k + PRODUCT_BLOCK,
+                                             given->search.tree.points.input.count)
+                                 : 0;
+    const int64_t batch = by_products
+                              ? whole_product_blocks(divide_up(ROW_ENTRIES * lanes, products->room))
+                              : divide_up(HEAP_ENTRIES * lanes, k + 1);
+    job.batch = (int32_t)SHOAL_MIN(batch, job.whole.count);
+    shoal_reserve_planned(context, plan_heaps, &job);
+    if (by_products) {
+        const point_sample sample = shoal_take_sample(context, products);
+        products->scale = shoal_scale_to_fit(&sample);
+        products->most_copies = given->k + 1;
+        shoal_quantise_points(context, products, job.batch);
+    }
+    for (int64_t begin = 0; begin < job.whole.count && shoal_call_poll(context, 0);
+         begin += job.batch) {
+        const range numbers = {(int32_t)begin,
+                               (int32_t)SHOAL_MIN(begin + job.batch, job.whole.count)};
+        const int32_t count = numbers.end - numbers.begin;
+        shoal_call_part(context, (double)begin / job.whole.count,
+                        (double)numbers.end / job.whole.count);
+        nearest->first_place = numbers.begin;
+        if (!job.whole.chosen)
+            kernels->number_query(context, nearest, count);
+        nearest->search.chosen = job.whole.chosen ? job.whole.chosen + begin : nearest->places;
+        nearest->search.count = count;
+        kernels->empty_heap(context, nearest, count);
+        if (by_products)
+            multiply_slabs(context, &job, numbers);
+        else if (k > 0)
+            shoal_walk(context, kernels->heap_nearest, &nearest->search);
+        kernels->write_heap(context, nearest, count);
+        context->backend->wait(context);
+    }
+}
+
+static bool products_are_faster(shoal_context *context, nearest_state trial) {
+    const double cost = shoal_cost_of_products(context, &trial.search, 1);
+    if (trial.k == 0 || !uses_squares(trial.search.tree.rule.metric) || isinf(cost))
+        return false;
+    if (cost == 0)
+        return true;
+    const scratch_mark mark = shoal_mark_scratch(context);
+    const size_t entries = (size_t)TRIAL_QUERIES * (size_t)trial.k;
+    trial.heaps = shoal_reserve(context, context->computes_on, sizeof(heap_entry) * entries);
+    const nearest_kernels *kernels = KERNELS(context, nearest_kernels);
+    kernels->empty_heap(context, &trial, TRIAL_QUERIES);
+    const bool costs_more =
+        shoal_walk_costs_more(context, kernels->heap_nearest, &trial.search, cost);
+    shoal_rewind_scratch(context, mark);
+    return costs_more;
+}
+
+static void plan_doubtful(scratch_plan *plan, void *opaque) {
+    nearest_state *nearest = opaque;
+    nearest->doubtful_count = PLAN_ARRAY(plan, int32_t, 1);
+    nearest->doubtful = PLAN_ARRAY(plan, int32_t, nearest->search.count);
+}
+
+/* Leaves the queries that are in doubt as the chosen ones. */
+static void search_with_lists(shoal_context *context, nearest_state *nearest) {
+    const int size = nearest->k <= MOST_LISTED / 4 ? 0 : nearest->k <= MOST_LISTED / 2 ? 1 : 2;
+    int32_t doubtful = 0;
+    shoal_reserve_planned(context, plan_doubtful, nearest);
+    context->backend->fill(context, nearest->doubtful_count, 0, sizeof doubtful);
+    shoal_walk(context, KERNELS(context, nearest_kernels)->list_nearest[size], &nearest->search);
+    context->backend->fetch(context, &doubtful, nearest->doubtful_count, sizeof doubtful);
+    shoal_choose_queries(context, &nearest->search, nearest->doubtful, doubtful);
+}
+
+void shoal_find_nearest(shoal_context *context, nearest_state nearest, double bound) {
+    shoal_search_nearest(&nearest.search, bound);
+    const bool by_products = products_are_faster(context, nearest);
+    if (!by_products && nearest.k > 0 && nearest.k <= MOST_LISTED) {
+        shoal_call_phase(context, "nearest", 0.75);
+        search_with_lists(context, &nearest);
+        shoal_call_phase(context, "ties", 0.05);
+    } else {
+        shoal_call_phase(context, by_products ? "products" : "nearest", 0.8);
+    }
+    if (nearest.search.count > 0)
+        search_with_heaps(context, &nearest, by_products);
+}

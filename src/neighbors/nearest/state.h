@@ -1,0 +1,49 @@
+/* The nearest neighbours: what the drivers and the kernels share.
+ *
+ * Up to MOST_LISTED of them are found in a short list that is ordered by rough, float32 measures.
+ * That is right unless the next candidate lies within the error band of the last. Such queries, and
+ * any that want more, are searched with a heap of exact measures. */
+#pragma once
+
+#include "neighbors/products/state.h"
+
+enum { MOST_LISTED = 64 };
+
+/* Where the results go, by the caller's rows. */
+typedef struct nearest_output {
+    int32_t *indices;
+    double *distances;      /* may be NULL */
+    int64_t width;          /* of a row, */
+    const int64_t *offsets; /* unless these say where each begins */
+    bool leads_itself;
+    /* If not 0, only the last distance is wanted, at least MIN_EPS, at the input's row / stride. */
+    int32_t stride;
+} nearest_output;
+
+typedef struct heap_entry {
+    double measure;
+    int32_t row;
+} heap_entry;
+
+typedef struct nearest_state {
+    search_state search;
+    int32_t k; /* beside the query itself */
+    nearest_output out;
+    int32_t *doubtful, *doubtful_count; /* the places of the queries that the lists left */
+    heap_entry *heaps;                  /* k for each chosen query, the furthest first */
+    int32_t *places, first_place;       /* for the kernels that choose queries */
+} nearest_state;
+
+typedef struct merge_state {
+    product_state products;
+    heap_entry *heaps;
+    int32_t k;
+} merge_state;
+
+typedef struct nearest_kernels {
+    shoal_kernel *list_nearest[3]; /* of up to 16, 32 and 64 */
+    shoal_kernel *empty_heap, *heap_nearest, *write_heap, *number_query, *clear_row, *pick_sample;
+    shoal_kernel *merge_candidates; /* of a merge_state */
+} nearest_kernels;
+
+DECLARE_KERNELS(nearest_kernels)

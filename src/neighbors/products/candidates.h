@@ -1,0 +1,85 @@
+/* Where quanta lie, and what becomes of the pairs that pass the filter. */
+#pragma once
+
+#include "neighbors/products/state.h"
+#include "primitives/launch.h"
+
+#ifdef __CUDACC__
+
+typedef int8_t quantum;
+
+/* Eight points are stored together. Four lanes hold one, with 16 of 64 axes each. */
+enum { AXIS_STEP = 64, OCTET = 8 };
+
+SHOAL_FN quantum *quantum_at(const quantised_set *set, int64_t axes, int64_t item, int64_t axis) {
+    return (quantum *)set->values + item / OCTET * OCTET * axes +
+           (axis / AXIS_STEP * OCTET + item % OCTET) * AXIS_STEP + axis % AXIS_STEP;
+}
+
+#else
+
+#include "cpu/vector.h"
+
+typedef int16_t quantum;
+
+/* A panel of points is stored together, by pairs of axes. */
+enum { AXIS_STEP = 2, PANEL_VECTORS = 2, PANEL_POINTS = PANEL_VECTORS * LANES_32 };
+
+SHOAL_FN quantum *quantum_at(const quantised_set *set, int64_t axes, int64_t item, int64_t axis) {
+    return (quantum *)set->values + item / PANEL_POINTS * PANEL_POINTS * axes +
+           (axis / 2 * PANEL_POINTS + item % PANEL_POINTS) * 2 + axis % 2;
+}
+
+#endif
+
+/* What the two half norms less the product are at most, for a pair whose measure is within `bound`.
+ */
+SHOAL_FN int32_t half_bound_for(const product_state *products, double bound) {
+    const double error =
+        2 * sqrt((double)~products->counters->inverted_error / (double)ERROR_UNITS);
+    return squared_bound(euclidean_radius(&products->search.tree, bound), products->scale, error,
+                         products->axes) /
+           2;
+}
+
+SHOAL_FN bool may_pair(const product_state *products, int32_t query, int32_t point) {
+    return !(products->search.same_points &&
+             products->queries.places[query] == products->points.places[point]) &&
+           !(products->points.groups &&
+             products->queries.groups[query] != products->points.groups[point]);
+}
+
+SHOAL_FN int64_t row_entry(int32_t half_measure, int32_t point) {
+    return half_measure * ((int64_t)1 << 32) + point;
+}
+
+/* `excess` is the product less the point's half norm. */
+SHOAL_FN void add_candidate(const product_state *products, int32_t query, int32_t point,
+                            int32_t excess) {
+    if ((products->each_pair_once && point >= query) || !may_pair(products, query, point))
+        return;
+    if (products->row_lengths) {
+        const int32_t at = atomic_add(&products->row_lengths[query], 1);
+        if (at < products->room)
+            products->rows[query * products->room + at] =
+                row_entry(products->queries.half_norms[query] - excess, point);
+        return;
+    }
+    const uint64_t at = atomic_add64(&products->counters->candidates, 1);
+    const place_pair pair = {products->queries.places[query], products->points.places[point]};
+    if (at < (uint64_t)products->room)
+        products->pairs[at] = pair;
+}
+
+/* From the rows of the input, in which a point's axes are together. */
+SHOAL_FN double measure_of_pair(const search_state *search, place_pair pair) {
+    return measure_between(&search->tree.rule, &search->queries.input,
+                           row_at(&search->queries, pair.query), &search->tree.points.input,
+                           row_at(&search->tree.points, pair.point));
+}
+
+/* A job asks this last, so that in a crowd most pairs need no test. */
+SHOAL_FN bool is_pair_of_neighbors(const search_state *search, const pair_batch *batch,
+                                   place_pair pair) {
+    return batch->are_neighbors || measure_of_pair(search, pair) <= search->bound;
+}

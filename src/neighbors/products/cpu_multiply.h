@@ -1,0 +1,75 @@
+/* The products' filter in 16-bit vectors, whose multiply-add takes two axes a lane. */
+#pragma once
+
+#include "cpu/launch.h"
+#include "cpu/vector.h"
+#include "neighbors/products/candidates.h"
+
+enum {
+    PANEL_QUERIES = 4, /* whose sums with a panel fill the registers */
+    TASK_QUERIES = 64, /* that meet a panel while it is in the first cache */
+};
+
+#define PRODUCT_COST 0.25
+#define EXACT_COST 16.0
+
+SHOAL_FN vector_i32 products_of_pairs(vector_i32 a, vector_i32 b) {
+#ifdef __AVX2__
+    return (vector_i32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#elif defined(__x86_64__)
+    return (vector_i32)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#else
+    return (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+#endif
+}
+
+SHOAL_RARE_FN void add_candidates(const product_state *products, int64_t query, int64_t first,
+                                  uint64_t passed, const int32_t *excesses) {
+    for (; passed; passed &= passed - 1) {
+        const int k = __builtin_ctzll(passed);
+        add_candidate(products, (int32_t)query + k / PANEL_POINTS,
+                      (int32_t)first + k % PANEL_POINTS, excesses[k]);
+    }
+}
+
+SHOAL_FN void multiply_panel(const product_state *products, int64_t query, int64_t first) {
+    typedef int32_t __attribute__((may_alias)) axis_pair;
+    const int64_t axes = products->axes;
+    const axis_pair *own = (axis_pair *)quantum_at(&products->queries, axes, query, 0);
+    const vector_i32 *others = (vector_i32 *)quantum_at(&products->points, axes, first, 0);
+    vector_i32 sums[PANEL_QUERIES * PANEL_VECTORS] = {{0}}, excesses[PANEL_QUERIES * PANEL_VECTORS];
+    for (int64_t axis = 0; axis < axes; axis += 2, own += PANEL_POINTS, others += PANEL_VECTORS) {
+        SHOAL_UNROLL
+        for (int k = 0; k < PANEL_QUERIES * PANEL_VECTORS; k++)
+            sums[k] += products_of_pairs((vector_i32){0} + own[k / PANEL_VECTORS],
+                                         others[k % PANEL_VECTORS]);
+    }
+    const vector_i32 *norms = (vector_i32 *)(products->points.half_norms + first);
+    uint64_t passed = 0;
+    SHOAL_UNROLL
+    for (int k = 0; k < PANEL_QUERIES * PANEL_VECTORS; k++) {
+        excesses[k] = sums[k] - norms[k % PANEL_VECTORS];
+        passed |=
+            (uint64_t)signs_32(excesses[k] > products->thresholds[query + k / PANEL_VECTORS] - 1)
+            << k * LANES_32;
+    }
+    if (passed)
+        add_candidates(products, query, first, passed, (const int32_t *)excesses);
+}
+
+static void multiply_tasks(const void *job, int64_t begin, int64_t end) {
+    const product_state *products = job;
+    const range slab = products->slab;
+    for (int64_t task = begin; task < end; task++) {
+        const int64_t queries = products->batch.begin + task * TASK_QUERIES;
+        const int64_t last =
+            products->each_pair_once ? SHOAL_MIN(slab.end, queries + TASK_QUERIES) : slab.end;
+        for (int64_t first = slab.begin; first < last; first += PANEL_POINTS)
+            for (int64_t query = queries; query < queries + TASK_QUERIES; query += PANEL_QUERIES)
+                multiply_panel(products, query, first);
+    }
+}
+
+static void launch_multiply(shoal_context *context, const void *state, int64_t queries) {
+    shoal_parallel_for(context, divide_up(queries, TASK_QUERIES), 1, multiply_tasks, state);
+}

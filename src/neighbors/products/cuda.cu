@@ -1,0 +1,6 @@
+/* The products' kernels, for CUDA. */
+#include "neighbors/products/cuda_multiply.cuh"
+#include "neighbors/products/kernels.h"
+
+DEFINE_KERNELS(product_kernels) = {PRODUCT_KERNEL_LIST(SHOAL_TYPED_ENTRY) launch_multiply,
+                                   AXIS_STEP, sizeof(quantum), PRODUCT_COST, EXACT_COST};

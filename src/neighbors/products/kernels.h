@@ -1,0 +1,96 @@
+/* The kernels of state.h, but for the products themselves. */
+#pragma once
+
+#include "neighbors/products/candidates.h"
+
+/* Axis by axis. */
+SHOAL_FN void take_sample(const product_state *products, int32_t axis) {
+    const input_points *input = &products->search.tree.points.input;
+    const int parts = SHOAL_MIN(input->count, SAMPLE_POINTS);
+    for (int part = 0; part < parts; part++)
+        products->sample[(int64_t)axis * parts + part] =
+            input_value(input, sample_place(input->count, part, parts), axis);
+}
+
+/* For whole blocks. Padding, whose place is -1, has a norm that no product makes up for. */
+SHOAL_FN void quantise(const product_state *products, const point_set *from,
+                       const quantised_set *to, int32_t item, int32_t place) {
+    const int32_t row = place < 0 ? 0 : row_at(from, place);
+    int32_t norm = 0, error = 0;
+    for (int32_t axis = own_lane(); axis < products->axes; axis += LANES) {
+        const double value = place >= 0 && axis < from->input.dimensions
+                                 ? clamped_value(input_value(&from->input, row, axis),
+                                                 products->centre[axis], products->scale)
+                                 : 0;
+        const int32_t rounded = nearest_quantum(value);
+        *quantum_at(to, products->axes, item, axis) = (quantum)rounded;
+        norm += rounded * rounded;
+        error += (int32_t)((value - rounded) * (value - rounded) * (double)ERROR_UNITS) + 1;
+    }
+    norm = sum_of_lanes(norm);
+    const uint32_t inverted_error = ~(uint32_t)sum_of_lanes(error);
+    if (own_lane() != 0)
+        return;
+    to->half_norms[item] = place < 0 ? INT32_MAX / 2 : norm / 2;
+    to->places[item] = place;
+    if (to->groups)
+        to->groups[item] = from->input.groups[row];
+    if (inverted_error < racy_load(&products->counters->inverted_error))
+        atomic_min(&products->counters->inverted_error, inverted_error);
+}
+
+/* Copies keep the order of their rows, so those in the leaves before this one are all lower. */
+SHOAL_FN bool is_surplus_copy(const product_state *products, int32_t place) {
+    const point_tree *tree = &products->search.tree;
+    const block_layout layout = layout_of_tree(tree);
+    const bool is_wide = tree->points.input.is_float64;
+    const int32_t own = place >> FAN_BITS,
+                  first = own - (int32_t)divide_up(products->most_copies, FAN);
+    const int32_t *groups = tree->points.input.groups, *rows = tree->points.rows;
+    if (first == own || first < 0 ||
+        (groups && groups[rows[(int64_t)first * FAN]] != groups[rows[place]]))
+        return false;
+    for (int32_t leaf = first; leaf < own; leaf++)
+        for (int32_t axis = 0; axis < tree->axes; axis++) {
+            const int64_t along = axis_offset(layout, axis),
+                          low = corner_offset(layout, leaf) + along;
+            const double value =
+                stored_value(tree->points.leaves, is_wide, point_offset(layout, place) + along);
+            if (stored_value(tree->boxes, is_wide, low) != value ||
+                stored_value(tree->boxes, is_wide, low + block_length(layout)) != value)
+                return false;
+        }
+    return true;
+}
+
+SHOAL_FN void quantise_point(const product_state *products, int32_t item) {
+    const int32_t count = products->points.count,
+                  place = (int32_t)((int64_t)item * products->stride % count);
+    quantise(products, &products->search.tree.points, &products->points, item,
+             item < count && !is_surplus_copy(products, place) ? place : -1);
+}
+
+SHOAL_FN void quantise_query(const product_state *products, int32_t item) {
+    const int32_t *chosen = products->search.chosen;
+    const int64_t number = (int64_t)products->first_query + item;
+    quantise(products, &products->search.queries, &products->queries, item,
+             item >= products->queries.count ? -1
+             : chosen                        ? chosen[number]
+                                             : (int32_t)number);
+}
+
+/* For whole blocks. */
+SHOAL_FN void set_threshold(const product_state *products, int32_t query) {
+    products->thresholds[query] =
+        query < products->queries.count
+            ? products->queries.half_norms[query] - half_bound_for(products, products->search.bound)
+            : INT32_MAX;
+}
+
+SHOAL_FN void keep_if_neighbors(const product_state *products, int32_t item) {
+    const place_pair pair = products->pairs[item];
+    if (measure_of_pair(&products->search, pair) <= products->search.bound)
+        products->kept[atomic_add64(&products->counters->kept, 1)] = pair;
+}
+
+PRODUCT_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)

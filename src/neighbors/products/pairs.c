@@ -1,0 +1,128 @@
+#include "neighbors/products/pairs.h"
+
+#include "core/call.h"
+#include "neighbors/products/products.h"
+#include "neighbors/walk/aim.h"
+#include "neighbors/walk/state.h"
+
+enum {
+    KEPT_PER_QUERY = 32, /* to spare later passes the products */
+    CANDIDATES_PER_QUERY = 8,
+    LEAST_CANDIDATES = 4 * PRODUCT_BLOCK * PRODUCT_BLOCK,
+};
+
+/* A call walks the tree about one and a half times. The products are needed once. */
+#define TREE_WALKS 1.5
+
+static bool tree_costs_more(shoal_context *context, const search_state *search, double cost) {
+    search_state trial = *search;
+    return shoal_walk_costs_more(context, KERNELS(context, walk_kernels)->try_radius, &trial,
+                                 cost / TREE_WALKS);
+}
+
+static void plan_pairs(scratch_plan *plan, void *opaque) {
+    pair_source *source = opaque;
+    source->products.pairs = PLAN_ARRAY(plan, place_pair, source->products.room);
+    source->products.kept = PLAN_ARRAY(plan, place_pair, source->kept_room);
+}
+
+bool shoal_open_pairs(shoal_context *context, pair_source *source, const search_state *search) {
+    const input_points *points = &search->tree.points.input;
+    const double share = search->same_points ? 0.5 : 1,
+                 filtering = shoal_cost_of_products(context, search, share);
+    if (isinf(filtering) || search->bound == DBL_MAX ||
+        (filtering > 0 && !tree_costs_more(context, search, filtering)))
+        return false;
+    *source = (pair_source){shoal_begin_products(context, search), .kept = -1};
+    product_state *products = &source->products;
+    const point_sample sample = shoal_take_sample(context, products);
+    const double passing = shoal_scale_for_bound(context, &sample, products);
+    const double testing = passing * share * points->count * points->dimensions *
+                           KERNELS(context, product_kernels)->exact_cost;
+    if (failed(context) ||
+        (filtering > 0 && passing > 0 && !tree_costs_more(context, search, filtering + testing)))
+        return false;
+
+    const int32_t own_queries = search->same_points ? 0 : search->count;
+    products->each_pair_once = search->same_points;
+    shoal_quantise_points(context, products, own_queries);
+    shoal_quantise_queries(context, products, (range){0, own_queries});
+    products->room = SHOAL_MIN(
+        SHOAL_MAX((int64_t)CANDIDATES_PER_QUERY * search->count, LEAST_CANDIDATES), INT32_MAX);
+    source->kept_room = SHOAL_MIN((int64_t)KEPT_PER_QUERY * search->count, INT32_MAX);
+    return shoal_reserve_planned(context, plan_pairs, source);
+}
+
+typedef struct pair_pass {
+    pair_source *source;
+    shoal_kernel *kernel;
+    const void *state;
+    pair_batch *batch;
+    int64_t kept;
+} pair_pass;
+
+static void hand_over(shoal_context *context, const pair_pass *pass, pair_batch batch,
+                      int64_t count) {
+    *pass->batch = batch;
+    pass->kernel(context, pass->state, count);
+}
+
+static void take_candidates(shoal_context *context, pair_pass *pass, int64_t count) {
+    pair_source *source = pass->source;
+    const product_state *products = &source->products;
+    source->has_overflowed |= pass->kept + count > source->kept_room;
+    if (source->has_overflowed) {
+        hand_over(context, pass, (pair_batch){products->pairs, false}, count);
+        return;
+    }
+    KERNELS(context, product_kernels)->keep_if_neighbors(context, products, count);
+    context->backend->fetch(context, &pass->kept, &products->counters->kept, sizeof pass->kept);
+}
+
+/* If the candidates do not fit, it cuts the longer side into parts whose candidates should. */
+static void multiply_part(shoal_context *context, pair_pass *pass, range batch, range slab) {
+    product_state *products = &pass->source->products;
+    products->batch = batch;
+    products->slab = slab;
+    int64_t count = 0;
+    context->backend->fill(context, &products->counters->candidates, 0, sizeof count);
+    KERNELS(context, product_kernels)->multiply(context, products, batch.end - batch.begin);
+    context->backend->fetch(context, &count, &products->counters->candidates, sizeof count);
+    if (count <= products->room) {
+        take_candidates(context, pass, count);
+        return;
+    }
+    const bool cuts_batch = batch.end - batch.begin > slab.end - slab.begin;
+    const range whole = cuts_batch ? batch : slab;
+    const int64_t step =
+        whole_product_blocks(divide_up(whole.end - whole.begin, 2 * count / products->room));
+    for (int64_t begin = whole.begin; begin < whole.end && shoal_call_poll(context, 0);
+         begin += step) {
+        const range part = {(int32_t)begin, (int32_t)SHOAL_MIN(begin + step, whole.end)};
+        multiply_part(context, pass, cuts_batch ? part : batch, cuts_batch ? slab : part);
+    }
+}
+
+void shoal_visit_pairs(shoal_context *context, pair_source *source, shoal_kernel *kernel,
+                       const void *state, pair_batch *batch) {
+    product_state *products = &source->products;
+    pair_pass pass = {source, kernel, state, batch, SHOAL_MAX(source->kept, 0)};
+    const int32_t count = products->points.count, slab = shoal_slab_points(products);
+    shoal_call_at_worst(context, (double)products->queries.count * count * products->axes);
+    context->backend->fill(context, &products->counters->kept, 0, sizeof pass.kept);
+    for (int64_t begin = 0; source->kept < 0 && begin < count && !failed(context); begin += slab) {
+        const double before = (double)begin / count,
+                     after = fmin((double)(begin + slab) / count, 1);
+        if (products->each_pair_once)
+            shoal_call_part(context, before * (2 - before), after * (2 - after));
+        else
+            shoal_call_part(context, before, after);
+        multiply_part(
+            context, &pass,
+            (range){products->each_pair_once ? (int32_t)begin : 0, products->queries.count},
+            (range){(int32_t)begin, (int32_t)SHOAL_MIN(begin + slab, count)});
+        shoal_call_poll(context, 1);
+    }
+    hand_over(context, &pass, (pair_batch){products->kept, true}, pass.kept);
+    source->kept = source->has_overflowed ? -1 : pass.kept;
+}

@@ -1,0 +1,6 @@
+/* The kernels that build the tree, for CUDA. */
+#include "neighbors/tree/boxes.h"
+
+BUILD_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
+
+DEFINE_KERNELS(build_kernels) = {BUILD_KERNEL_LIST(SHOAL_TYPED_ENTRY) CURVE_BATCH};
