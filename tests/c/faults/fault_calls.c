@@ -15,9 +15,9 @@
 
 /* The variants of the calls on points, and of those on cells. */
 enum { BOX = 1, WEIGHTS = 2, GROUPS = 4, HOLES = 8, COSINE = 16, TREE = 32, PRODUCTS = 64 };
-enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024 };
+enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024, INDEXED = 2048 };
 enum { SORTED, ONE_MODULE, UNSORTED, TIMED, IN_EVENT_LOOP };
-enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3 };
+enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, INDEXES = 8 };
 
 static int64_t n;
 static double side;
@@ -26,6 +26,10 @@ static struct {
     shoal_array offsets, neighbors, edges, chain, scores, order, keys, values;
     shoal_array module, channel0, channel1, scattered, activation, time, modules, shift;
 } the;
+static struct {
+    int variant;
+    shoal_index *index;
+} indexes[INDEXES]; /* of those samples, each built when it is first needed */
 
 static shoal_array new_array(shoal_dtype dtype, int64_t rows, int64_t columns) {
     void *data = temporary((size_t)(rows * columns), sizeof(double));
@@ -42,6 +46,10 @@ static shoal_array new_array(shoal_dtype dtype, int64_t rows, int64_t columns) {
 void prepare_samples(int64_t count) {
     n = count;
     side = sqrt((double)n);
+    for (int k = 0; k < INDEXES; k++) {
+        shoal_index_destroy(indexes[k].index);
+        indexes[k].index = NULL;
+    }
     reserve_argument_memory((size_t)n * 256 + (1 << 20));
     FILL(plane, float, SHOAL_FLOAT32, n, 2, random_uniform(0, side));
     FILL(holed, double, SHOAL_FLOAT64, n, 3,
@@ -77,29 +85,67 @@ static const shoal_array *vector_out(shoal_dtype dtype, int64_t length, presence
 
 /* ---- Points ---- */
 
-static const shoal_array *points_for(int variant, presence need) {
-    context->hooks.forced_method = variant & PRODUCTS ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
-    return input(variant & (TREE | PRODUCTS) ? the.wide
-                 : variant & HOLES           ? the.holed
-                 : variant & CROWDS          ? the.crowds
-                                             : the.plane,
-                 need);
+static search_method method_for(int variant) {
+    return variant & PRODUCTS ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
 }
 
-static const shoal_space *space_for(int variant) {
+static shoal_array sample_for(int variant) {
+    return variant & (TREE | PRODUCTS) ? the.wide
+           : variant & HOLES           ? the.holed
+           : variant & CROWDS          ? the.crowds
+                                       : the.plane;
+}
+
+static const shoal_array *points_for(int variant, presence need) {
+    context->hooks.forced_method = method_for(variant);
+    return input(sample_for(variant), need);
+}
+
+static shoal_space space_without_groups(int variant) {
     static double box[2];
     box[0] = box[1] = side - 1;
-    shoal_space space = {.size = sizeof space,
+    return (shoal_space){.size = sizeof(shoal_space),
                          .metric = variant & COSINE ? SHOAL_METRIC_COSINE : SHOAL_METRIC_EUCLIDEAN,
                          .on_nan = variant & HOLES ? SHOAL_NAN_IS_NOISE : SHOAL_NAN_IS_ERROR,
                          .box = variant & BOX ? box : NULL,
                          .box_axes = variant & BOX ? 2 : 0};
-    if (variant & GROUPS)
+}
+
+static const shoal_space *space_for(int variant) {
+    shoal_space space = space_without_groups(variant);
+    if (variant & GROUPS && !(variant & INDEXED))
         space.groups = input(the.groups, variant & QUERIES ? REQUIRED : OPTIONAL);
     if (variant & GROUPS && variant & QUERIES)
         space.query_groups = input(the.groups, REQUIRED);
+    if (variant & INDEXED) /* an index keeps its groups, so its queries cannot do without theirs */
+        return space.query_groups ? GIVEN(space, REQUIRED) : NULL;
     return variant & (BOX | GROUPS | HOLES | COSINE) ? GIVEN(space, OPTIONAL) : NULL;
 }
+
+/* Another context builds it, so that the faults fall on the search alone. */
+static const shoal_index *index_for(int variant) {
+    int slot = 0;
+    while (indexes[slot].index && indexes[slot].variant != variant)
+        CHECK(++slot < INDEXES);
+    if (!indexes[slot].index) {
+        const shoal_array points = sample_for(variant);
+        shoal_space space = space_without_groups(variant);
+        space.groups = variant & GROUPS ? &the.groups : NULL;
+        shoal_context *maker = shoal_context_create();
+        maker->hooks.forced_method = method_for(variant);
+        CHECK(shoal_context_set_device(maker, device) == SHOAL_OK &&
+              shoal_index_create(maker, &points, &space, &indexes[slot].index) == SHOAL_OK);
+        shoal_context_destroy(maker);
+        indexes[slot].variant = variant;
+    }
+    context->hooks.forced_method = method_for(variant);
+    return pointer(indexes[slot].index, REQUIRED);
+}
+
+/* The call on the variant's points, or on their index. */
+#define SEARCH(on_points, on_index, variant, ...)                                                  \
+    ((variant) & INDEXED ? on_index(CONTEXT, index_for(variant), __VA_ARGS__)                      \
+                         : on_points(CONTEXT, points_for(variant, REQUIRED), __VA_ARGS__))
 
 static const shoal_dbscan_options *dbscan_options(int variant) {
     OPTIONS(dbscan, options);
@@ -132,9 +178,9 @@ static shoal_status predict(int variant) {
     OPTIONS(predict, options);
     options.eps = 1;
     options.space = space_for(variant | QUERIES);
-    return shoal_predict(CONTEXT, points_for(variant, REQUIRED), input(the.labels, REQUIRED),
-                         input(the.core, REQUIRED), points_for(variant, REQUIRED),
-                         GIVEN(options, REQUIRED), vector_out(SHOAL_INT32, n, REQUIRED));
+    return SEARCH(shoal_predict, shoal_index_predict, variant, input(the.labels, REQUIRED),
+                  input(the.core, REQUIRED), points_for(variant, REQUIRED),
+                  GIVEN(options, REQUIRED), vector_out(SHOAL_INT32, n, REQUIRED));
 }
 
 static const shoal_k_options *k_options(int variant) {
@@ -181,18 +227,48 @@ static shoal_status radius_graph(int variant) {
     options.space = space_for(variant);
     const shoal_radius_options *given =
         struct_input(&options, sizeof options, offsetof(shoal_radius_options, space), REQUIRED);
-    const shoal_array *points = points_for(variant, REQUIRED);
     shoal_radius_info *info = INFO(shoal_radius_info, OPTIONAL);
     if (variant & DEGREES)
-        return shoal_radius_degrees(CONTEXT, points, given, vector_out(SHOAL_INT32, n, REQUIRED),
-                                    info);
+        return SEARCH(shoal_radius_degrees, shoal_index_radius_degrees, variant, given,
+                      vector_out(SHOAL_INT32, n, REQUIRED), info);
     shoal_buffer *neighbors = NULL, *distances = NULL, **wanted = pointer(&distances, OPTIONAL);
-    const shoal_status status =
-        shoal_radius_graph(CONTEXT, points, given, vector_out(SHOAL_INT64, n + 1, REQUIRED),
-                           pointer(&neighbors, REQUIRED), wanted, info);
+    const shoal_status status = SEARCH(shoal_radius_graph, shoal_index_radius_graph, variant, given,
+                                       vector_out(SHOAL_INT64, n + 1, REQUIRED),
+                                       pointer(&neighbors, REQUIRED), wanted, info);
     take_buffer(neighbors, status);
     if (wanted)
         take_buffer(distances, status);
+    return status;
+}
+
+static shoal_status knn(int variant) {
+    OPTIONS(knn, options);
+    options.k = K;
+    options.queries = variant & QUERIES ? points_for(variant, OPTIONAL) : NULL;
+    options.space = space_for(variant);
+    return SEARCH(shoal_knn, shoal_index_knn, variant, GIVEN(options, REQUIRED),
+                  output(shoal_matrix(NULL, SHOAL_INT32, n, K), REQUIRED),
+                  output(shoal_matrix(NULL, SHOAL_FLOAT64, n, K), OPTIONAL),
+                  INFO(shoal_knn_info, OPTIONAL));
+}
+
+/* The digest takes each point's nearest, which another context finds. */
+static shoal_status create_index(int variant) {
+    shoal_index *index = NULL;
+    const shoal_status status = shoal_index_create(CONTEXT, points_for(variant, REQUIRED),
+                                                   space_for(variant), pointer(&index, REQUIRED));
+    CHECK((index != NULL) == (status == SHOAL_OK));
+    if (!index)
+        return status;
+    OPTIONS(knn, options);
+    options.k = 1;
+    int32_t *nearest = malloc(sizeof *nearest * (size_t)n);
+    const shoal_array indices = shoal_matrix(nearest, SHOAL_INT32, n, 1);
+    CHECK(nearest && shoal_index_knn(helper, index, &options, &indices, NULL, NULL) == SHOAL_OK);
+    for (int64_t i = 0; i < n; i++)
+        take_number(nearest[i]);
+    free(nearest);
+    shoal_index_destroy(index);
     return status;
 }
 
@@ -369,6 +445,17 @@ const sample_call sample_calls[] = {
     CALL(radius_graph, QUERIES | NEAREST | BOX | GROUPS, PLAIN_CALL),
     CALL(radius_graph, PRODUCTS | NEAREST, PLAIN_CALL),
     CALL(radius_graph, DEGREES, MAY_PICK_GPU),
+    CALL(knn, 0, MAY_PICK_GPU),
+    CALL(knn, QUERIES | BOX | GROUPS, PLAIN_CALL),
+    CALL(knn, QUERIES | HOLES, PLAIN_CALL),
+    CALL(knn, PRODUCTS | COSINE, PLAIN_CALL),
+    CALL(create_index, 0, PLAIN_CALL),
+    CALL(create_index, HOLES | GROUPS, PLAIN_CALL),
+    CALL(knn, INDEXED | QUERIES | BOX | GROUPS, PLAIN_CALL),
+    CALL(knn, INDEXED | PRODUCTS, PLAIN_CALL),
+    CALL(radius_graph, INDEXED | QUERIES | NEAREST, PLAIN_CALL),
+    CALL(radius_graph, INDEXED | DEGREES, PLAIN_CALL),
+    CALL(predict, INDEXED | HOLES | GROUPS, PLAIN_CALL),
     CALL(graph_edges, false, PLAIN_CALL),
     CALL(graph_edges, true, PLAIN_CALL),
     CALL(count, false, PLAIN_CALL),

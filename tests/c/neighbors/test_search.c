@@ -4,6 +4,7 @@
 #include "core/context.h"
 #include "dbscan/dbscan_support.h"
 #include "neighbors/methods.h"
+#include "neighbors/nearest_twin.h"
 
 typedef enum cloud_kind {
     BLOBS,
@@ -153,7 +154,8 @@ static void check_graph(const problem *points, const problem *queries, int64_t c
         CHECK(starts[i + 1] - starts[i] == degree && degrees[i] == degree);
         for (int64_t k = 0; k < degree; k++)
             CHECK(found[starts[i] + k] == row[k].point &&
-                  lengths[starts[i] + k] == sqrt(fmax(row[k].squared, 0)));
+                  is_least_eps(SHOAL_METRIC_EUCLIDEAN, fmax(row[k].squared, 0),
+                               lengths[starts[i] + k]));
     }
     check_edge_lists(offsets, shoal_buffer_array(neighbors), !queries);
     if (!queries && cap == INT64_MAX) {
