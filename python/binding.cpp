@@ -3,16 +3,14 @@
 
 namespace {
 
-void configure(Context &self, const std::string &device, int threads, uintptr_t stream) {
+void configure(Context &self, const std::string &device, int threads, uintptr_t stream,
+               size_t host_limit, size_t gpu_limit) {
     self.check(shoal_context_set_device(self.get(), parse_device(device)));
     self.check(shoal_context_set_threads(self.get(), threads));
     // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds streams as integers
     self.check(shoal_context_set_stream(self.get(), reinterpret_cast<void *>(stream)));
-}
-
-void set_memory_limits(Context &self, size_t host, size_t gpu) {
-    self.check(shoal_context_set_memory_limit(self.get(), SHOAL_DEVICE_CPU, host));
-    self.check(shoal_context_set_memory_limit(self.get(), SHOAL_DEVICE_CUDA, gpu));
+    self.check(shoal_context_set_memory_limit(self.get(), SHOAL_DEVICE_CPU, host_limit));
+    self.check(shoal_context_set_memory_limit(self.get(), SHOAL_DEVICE_CUDA, gpu_limit));
 }
 
 Buffer allocate(Context &self, const std::vector<int64_t> &shape, const std::string &dtype,
@@ -60,10 +58,8 @@ NB_MODULE(_native, module) {
         .def("capsule", &Buffer::view<>, nb::rv_policy::reference)
         .def("numpy", &Buffer::view<nb::numpy>, nb::rv_policy::reference);
     nb::class_<Context> context(module, "Context");
-    context.def(nb::init<>())
-        .def("configure", configure)
-        .def("set_memory_limits", set_memory_limits)
-        .def("allocate", allocate);
+    context.def(nb::init<>()).def("configure", configure).def("allocate", allocate);
+    bind_neighbors(module, context);
     bind_points(context);
     bind_cells(module, context);
     bind_graphs(context);

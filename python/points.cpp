@@ -1,37 +1,9 @@
-// shoal._native: the calls on points, and on graphs in compressed rows.
-#include <nanobind/stl/tuple.h>
+// shoal._native: clustering points, choosing eps and describing clusters.
+#include "points.h"
 
-#include "binding.h"
 #include "ranks/link.h"
 
 namespace {
-
-// Metric, on_nan, box, groups and the queries' groups.
-using space_fields =
-    std::tuple<int, int, std::optional<std::vector<double>>, optional_array, optional_array>;
-
-class Space {
-  public:
-    explicit Space(const space_fields &fields)
-        : groups_(std::get<3>(fields)), query_groups_(std::get<4>(fields)) {
-        space_.metric = static_cast<shoal_metric>(std::get<0>(fields));
-        space_.on_nan = static_cast<shoal_nan_rule>(std::get<1>(fields));
-        if (const auto &box = std::get<2>(fields)) {
-            space_.box = box->data();
-            space_.box_axes = static_cast<int64_t>(box->size());
-        }
-        space_.groups = groups_;
-        space_.query_groups = query_groups_;
-    }
-
-    operator const shoal_space *() const {
-        return &space_;
-    }
-
-  private:
-    View groups_, query_groups_;
-    shoal_space space_ = sized<shoal_space>();
-};
 
 // With `neighbors`, `input` is a graph's offsets. With `link`, it is this rank's share.
 nb::tuple dbscan(Context &self, const any_array &input, const optional_array &neighbors,
@@ -62,10 +34,11 @@ nb::tuple dbscan(Context &self, const any_array &input, const optional_array &ne
     return nb::make_tuple(info.n_clusters, name_of(info.device));
 }
 
-void predict(Context &self, const any_array &points, const any_array &labels, const any_array &core,
-             const any_array &queries, const any_array &predicted, const space_fields &fields,
-             double eps, const callback &progress) {
-    const View points_view(points), labels_view(labels), core_view(core), queries_view(queries),
+void predict(Context &self, const points_or_index &searched, const any_array &labels,
+             const any_array &core, const any_array &queries, const any_array &predicted,
+             const space_fields &fields, double eps, const callback &progress) {
+    const Source source(searched);
+    const View labels_view(labels), core_view(core), queries_view(queries),
         predicted_view(predicted);
     const Space space(fields);
     shoal_predict_options options;
@@ -73,8 +46,8 @@ void predict(Context &self, const any_array &points, const any_array &labels, co
     options.eps = eps;
     options.space = space;
     self.run(progress, [&] {
-        return shoal_predict(self.get(), points_view, labels_view, core_view, queries_view,
-                             &options, predicted_view);
+        return source.call(shoal_predict, shoal_index_predict, self, labels_view, core_view,
+                           queries_view, &options, predicted_view);
     });
 }
 
@@ -133,45 +106,6 @@ nb::list summarize(Context &self, const any_array &points, const any_array &labe
     return columns;
 }
 
-nb::tuple radius_graph(Context &self, const any_array &points, const optional_array &queries,
-                       const any_array &offsets, const space_fields &fields, double radius,
-                       int64_t max_neighbors, bool include_self, bool with_distances,
-                       const callback &progress) {
-    const View points_view(points), queries_view(queries), offsets_view(offsets);
-    const Space space(fields);
-    shoal_radius_options options;
-    shoal_radius_options_init(&options, sizeof options);
-    options.radius = radius;
-    options.space = space;
-    options.queries = queries_view;
-    options.max_neighbors = max_neighbors;
-    options.include_self = include_self;
-    auto info = sized<shoal_radius_info>();
-    Buffer neighbors(nullptr), distances(nullptr); // own the results even if the callback raises
-    self.run(progress, [&] {
-        shoal_buffer *made[2] = {};
-        const shoal_status status =
-            shoal_radius_graph(self.get(), points_view, &options, offsets_view, &made[0],
-                               with_distances ? &made[1] : nullptr, &info);
-        neighbors = Buffer(made[0]);
-        distances = Buffer(made[1]);
-        return status;
-    });
-    return nb::make_tuple(std::move(neighbors),
-                          with_distances ? nb::cast(std::move(distances)) : nb::none(),
-                          name_of(info.device));
-}
-
-Buffer graph_edges(Context &self, const any_array &offsets, const any_array &neighbors,
-                   bool each_pair_once) {
-    const View offsets_view(offsets), neighbors_view(neighbors);
-    shoal_buffer *edges = nullptr;
-    self.run({}, [&] {
-        return shoal_graph_edges(self.get(), offsets_view, neighbors_view, each_pair_once, &edges);
-    });
-    return Buffer(edges);
-}
-
 } // namespace
 
 void bind_points(nb::class_<Context> &context) {
@@ -179,7 +113,5 @@ void bind_points(nb::class_<Context> &context) {
         .def("predict", predict)
         .def("k_distances", k_distances)
         .def("suggest_eps", suggest_eps)
-        .def("summarize", summarize)
-        .def("radius_graph", radius_graph)
-        .def("graph_edges", graph_edges);
+        .def("summarize", summarize);
 }

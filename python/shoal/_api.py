@@ -7,6 +7,8 @@ from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof, predict
 from shoal._detector import Detector
 from shoal._eps import k_distances, suggest_eps
 from shoal._graphs import Components, connected_components
+from shoal._index import Index
+from shoal._nearest import Neighbors, knn
 from shoal._radius_graph import RadiusGraph, radius_graph
 from shoal._scan import Reduction, reduce_by_key, scan
 from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
@@ -19,6 +21,8 @@ __all__ = [
     "Components",
     "CutEdges",
     "Detector",
+    "Index",
+    "Neighbors",
     "RadiusGraph",
     "Reduction",
     "Tracks",
@@ -32,6 +36,7 @@ __all__ = [
     "dbscan_graph",
     "fof",
     "k_distances",
+    "knn",
     "predict",
     "radius_graph",
     "reduce_by_key",

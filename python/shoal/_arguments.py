@@ -1,4 +1,4 @@
-"""Python's numbers as C's. The library checks their values."""
+"""Python's numbers as C's. The library checks the values of those that it takes."""
 
 import math
 import operator
@@ -35,3 +35,12 @@ def length(name: str, value: Any) -> float:
     if not 0 < number < math.inf:
         raise ValueError(f"{name} is {number:g}; it must be finite and above 0")
     return number
+
+
+def check_format(name: str, stored: int, known: int) -> None:
+    """For the version number of a pickle."""
+    if stored > known:
+        raise ValueError(
+            f"this {name} was pickled in format {stored}, by a later release of shoal; "
+            f"this one reads up to format {known}, so upgrade it"
+        )

@@ -7,6 +7,8 @@ is complete when it returns, so its results are safe on any stream.
 from __future__ import annotations
 
 import sys
+from functools import lru_cache
+from math import gcd
 from typing import Any
 
 from shoal import _native
@@ -14,18 +16,25 @@ from shoal import _native
 Array = Any  # of any of the libraries, none of which is imported unless it is in use
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
-_DLPACK_DEFAULT_STREAM = 1
+_DLPACK_NO_ORDERING = -1
 
 
 def _can_lend(array: Array) -> bool:
     """DLPack has no byte order, and counts strides in elements."""
-    return bool(array.dtype.isnative) and not any(step % array.itemsize for step in array.strides)
+    return bool(array.dtype.isnative) and gcd(*array.strides) % array.itemsize == 0
+
+
+@lru_cache(maxsize=64)
+def _name_of(dtype: Any) -> str:
+    """NumPy takes microseconds to spell it."""
+    return str(dtype.name)
 
 
 class Library:
     """NumPy, for whatever no other library claims. Subclasses override what differs."""
 
     stream = 0
+    device_type = "cpu"
 
     def adopt(self, name: str, values: Any) -> Array:
         """`values` as an array that can be lent."""
@@ -60,7 +69,7 @@ class Library:
         """Until the work on this library's stream is done."""
 
     def dtype_of(self, array: Array) -> str:
-        return str(array.dtype.name)
+        return _name_of(array.dtype)
 
     def convert(self, array: Array, dtype: str) -> Array:
         return array.astype(dtype)
@@ -101,6 +110,7 @@ class _Torch(Library):
     def __init__(self, tensor: Array) -> None:
         self._torch, self._device = sys.modules["torch"], tensor.device
         if tensor.is_cuda:
+            self.device_type = "cuda"
             self.stream = self._torch.cuda.current_stream(tensor.device).cuda_stream
 
     def adopt(self, name: str, values: Any) -> Array:
@@ -136,13 +146,18 @@ class _Torch(Library):
         return self._torch.utils.dlpack.to_dlpack(array)  # the call runs on the tensor's stream
 
     def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
-        return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+        try:
+            return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
+        except self._torch.cuda.OutOfMemoryError as error:  # which is no MemoryError
+            raise MemoryError(str(error)) from None
 
 
 class _CuPy(Library):
+    device_type = "cuda"
+
     def __init__(self, array: Array) -> None:
         self._cupy, self._device = sys.modules["cupy"], array.device
-        self.stream = self._cupy.cuda.get_current_stream(array.device.id).ptr
+        self.stream = self._cupy.cuda.get_current_stream(self._device.id).ptr
 
     def adopt(self, name: str, values: Any) -> Array:
         return values
@@ -158,10 +173,11 @@ class _CuPy(Library):
             return array.astype(dtype)
 
     def lend(self, array: Array) -> object:
-        with self._device:
-            return array.__dlpack__(stream=self.stream or _DLPACK_DEFAULT_STREAM)
+        return array.__dlpack__(stream=_DLPACK_NO_ORDERING)  # the call runs on the array's stream
 
     def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+        if self._cupy.cuda.runtime.getDevice() == self._device.id:  # spares a switch, and one back
+            return self._cupy.empty(shape, dtype)
         with self._device:
             return self._cupy.empty(shape, dtype)
 
@@ -201,6 +217,7 @@ class _Jax(Library):
         self._enable_x64 = home.enable_x64
         kind, index = array.__dlpack_device__()
         self._device = (_DLPACK_CUDA, index) if kind == _DLPACK_CUDA else (_DLPACK_CPU, 0)
+        self.device_type = "cuda" if kind == _DLPACK_CUDA else "cpu"
 
     def adopt(self, name: str, values: Any) -> Array:
         return values
@@ -243,7 +260,9 @@ _LIBRARIES = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("jax", "
 
 def library_of(values: Any) -> Library:
     for module, array_type, library in _LIBRARIES:
-        if isinstance(values, getattr(sys.modules.get(module), array_type, ())):
+        if module in sys.modules and isinstance(
+            values, getattr(sys.modules[module], array_type, ())
+        ):
             return library(values)
     return Library()
 
@@ -261,12 +280,12 @@ class Operand:
     ) -> None:
         self.name, self.library = name, library_of(values)
         self.array = self.library.adopt(name, values)
-        if isinstance(values, list | tuple) and self.array.size == 0:  # it has no dtype of its own
+        if isinstance(values, (list, tuple)) and self.array.size == 0:  # it has no dtype of its own
             self.array = self.array.astype(if_empty)
-        if self.library.dtype_of(self.array).endswith("float16") and widen_half:
+        if widen_half and self.library.dtype_of(self.array).endswith("float16"):
             self.array = self.library.convert(self.array, "float32")
         self.dtype = self.library.dtype_of(self.array)
-        self.shape = tuple(self.array.shape)
+        self.shape: tuple[int, ...] = tuple(self.array.shape)
         if main and main.library.stream != self.library.stream:
             self.library.wait()
 
@@ -283,13 +302,13 @@ def lend_column(name: str, values: Any, main: Operand) -> object | None:
 
 def as_points(name: str, values: Any, main: Operand | None = None) -> Operand:
     """A float32 or float64 array with a row for each point, converted only if it is neither."""
-    library = library_of(values)
-    array = library.adopt(name, values)
-    dtype = library.dtype_of(array)
+    given = Operand(name, values, main)
+    dtype = given.dtype
     if dtype.startswith("complex"):
         raise TypeError(f"{name} has dtype {dtype}; give the real and imaginary parts as columns")
-    if array.ndim not in (1, 2):
-        raise ValueError(f"{name} has shape {tuple(array.shape)}; it must have shape (n, d)")
-    if dtype not in ("float32", "float64"):
-        array = library.convert(array, "float32" if dtype.endswith("float16") else "float64")
-    return Operand(name, array, main)
+    if len(given.shape) not in (1, 2):
+        raise ValueError(f"{name} has shape {given.shape}; it must have shape (n, d)")
+    if dtype in ("float32", "float64"):
+        return given
+    wanted = "float32" if dtype.endswith("float16") else "float64"
+    return Operand(name, given.library.convert(given.array, wanted), main)

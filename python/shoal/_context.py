@@ -1,34 +1,51 @@
 """The library's contexts. Each running call has its own, and idle ones keep their scratch."""
 
+import os
 import sys
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 from shoal import _native
 from shoal._arguments import integer
 
 _MAX_THREADS = 1024
 _NO_LIMIT = 2 * sys.maxsize + 1
+# A host would grant more than it has, and end the process when that is used. A GPU refuses.
+_MEMORY = {"cpu": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), "cuda": sys.maxsize}
 
 _idle: deque[_native.Context] = deque()  # pop and append are atomic, and there is no lock to fork
 _limits = {"cpu": _NO_LIMIT, "cuda": _NO_LIMIT}
 
 
-@contextmanager
-def borrowed(device: str, threads: int | None, stream: int) -> Iterator[_native.Context]:
-    if threads is not None and not 1 <= integer("threads", threads) <= _MAX_THREADS:
-        raise ValueError(f"threads is {threads}; it must be from 1 to {_MAX_THREADS}, or None")
-    try:
-        context = _idle.pop()
-    except IndexError:
-        context = _native.Context()
-    try:
-        context.configure(str(device), threads or 0, stream)
-        context.set_memory_limits(_limits["cpu"], _limits["cuda"])
-        yield context
-    finally:
-        _idle.append(context)
+class borrowed:
+    """A context for one `with` block. As a generator, this would cost as much as a small call."""
+
+    __slots__ = ("_context",)
+
+    def __init__(self, device: str, threads: int | None, stream: int) -> None:
+        if threads is not None and not 1 <= integer("threads", threads) <= _MAX_THREADS:
+            raise ValueError(f"threads is {threads}; it must be from 1 to {_MAX_THREADS}, or None")
+        try:
+            context = _idle.pop()
+        except IndexError:
+            context = _native.Context()
+        self._context = context
+        try:
+            context.configure(str(device), threads or 0, stream, _limits["cpu"], _limits["cuda"])
+        except BaseException:
+            _idle.append(context)
+            raise
+
+    def __enter__(self) -> _native.Context:
+        return self._context
+
+    def __exit__(self, *_: object) -> None:
+        _idle.append(self._context)
+
+
+def could_hold(device_type: str, size: int) -> bool:
+    """Whether a result of so many bytes is within the memory of "cpu" or "cuda", and its limit."""
+    return size <= _limits[device_type] and size <= _MEMORY[device_type]
 
 
 def release_memory() -> None:

@@ -7,6 +7,7 @@ from math import isnan, nan
 from shoal._arguments import integer, length, real
 from shoal._arrays import Array, Operand, as_points, lend_column
 from shoal._context import borrowed
+from shoal._index import Index
 from shoal._space import Box, box_lengths, lend_space
 
 
@@ -176,8 +177,27 @@ def fof(
     )
 
 
+def _check_index(index: Index, clustering: Clustering, device: str) -> None:
+    def periods(box: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        return box if box and any(box) else None
+
+    for name, own, wanted in [
+        ("number of points", len(index), len(clustering.labels)),
+        ("metric", index.metric, clustering.metric),
+        ("box", periods(index.box), periods(clustering.box)),
+        ("use of groups", index.has_groups, clustering.groups is not None),
+    ]:
+        if own != wanted:
+            raise ValueError(
+                f"the index and the clustering differ in their {name}, {own!r} and {wanted!r}; "
+                "build the index from the points and settings that were clustered"
+            )
+    if str(device) not in ("auto", index.device, index.device.partition(":")[0]):
+        raise ValueError(f"device is {device!r}, but the index is on {index.device}; leave it out")
+
+
 def predict(
-    points: Array,
+    points: Array | Index,
     clustering: Clustering,
     queries: Array,
     *,
@@ -192,7 +212,8 @@ def predict(
     result is int32, of the queries' kind and on their device.
 
     Args:
-        points: those that were clustered.
+        points: those that were clustered, or an `Index` of them with the same metric, box and
+            groups. Nothing is then built, and the work is done on the index's device.
         clustering: their result, which has the metric and the other settings.
         groups: the queries' groups, if the points had groups.
         device, threads, progress: as for `dbscan`.
@@ -202,12 +223,17 @@ def predict(
     if isnan(clustering.eps):
         raise ValueError("the clustering is of a graph, so it has no eps to predict with")
     asking = as_points("queries", queries)
-    given, library = as_points("points", points, asking), asking.library
-    space = lend_space(
-        asking, clustering.metric, clustering.box, clustering.groups, groups, clustering.on_nan
-    )
+    library = asking.library
+    if isinstance(points, Index):
+        _check_index(points, clustering, device)
+        searched, space = points._lend(asking, groups)
+    else:
+        searched = as_points("points", points, asking).lend()
+        space = lend_space(
+            asking, clustering.metric, clustering.box, clustering.groups, groups, clustering.on_nan
+        )
     known = (
-        given.lend(),
+        searched,
         Operand("labels", clustering.labels, asking).lend(),
         Operand("core", clustering.core, asking).lend(),
     )

@@ -14,10 +14,12 @@ class Buffer:
     def numpy(self) -> object: ...
 
 class Detector: ...
+class Index: ...
 
 class Context:
-    def configure(self, device: str, threads: int, stream: int, /) -> None: ...
-    def set_memory_limits(self, host: int, gpu: int, /) -> None: ...
+    def configure(
+        self, device: str, threads: int, stream: int, host_limit: int, gpu_limit: int, /
+    ) -> None: ...
     def allocate(self, shape: Sequence[int], dtype: str, device: str, /) -> Buffer: ...
     def dbscan(
         self,
@@ -36,7 +38,7 @@ class Context:
     ) -> tuple[int, str]: ...
     def predict(
         self,
-        points: object,
+        points_or_index: object,
         labels: object,
         core: object,
         queries: object,
@@ -67,12 +69,39 @@ class Context:
         progress: Callable[[float], object] | None,
         /,
     ) -> list[Buffer]: ...
+    def create_index(
+        self, points: object, space: Space, progress: Callable[[float], object] | None, /
+    ) -> tuple[Index, str, int]: ...
+    def index_contents(self, index: Index, /) -> tuple[Buffer, Buffer | None]: ...
+    def knn(
+        self,
+        points_or_index: object,
+        queries: object | None,
+        space: Space,
+        indices: object,
+        distances: object,
+        k: int,
+        include_self: bool,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> str: ...
+    def radius_degrees(
+        self,
+        points_or_index: object,
+        queries: object | None,
+        space: Space,
+        degrees: object,
+        radius: float,
+        include_self: bool,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> None: ...
     def radius_graph(
         self,
-        points: object,
+        points_or_index: object,
         queries: object | None,
-        offsets: object,
         space: Space,
+        offsets: object,
         radius: float,
         max_neighbors: int,
         include_self: bool,

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shoal._arguments import integer, real
-from shoal._arrays import Array, Operand, as_points, library_of
+from shoal._arrays import Array, Operand, library_of
 from shoal._context import borrowed
-from shoal._space import Box, lend_space
+from shoal._search import Search, search_of
+from shoal._space import Box
 
 _NO_CAP = 2**63 - 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RadiusGraph:
-    """A graph in compressed rows. The arrays are of the points' kind, on their device."""
+    """A graph in compressed rows. The arrays are of the input's kind, on its device."""
 
     offsets: Array
     """int64: row i is neighbors[offsets[i] : offsets[i + 1]]."""
@@ -53,6 +54,34 @@ class RadiusGraph:
         return csr_array((values, neighbors, on_host(self.offsets)), self.shape, copy=True)
 
 
+def find_graph(
+    search: Search,
+    radius: float,
+    max_neighbors: int | None,
+    include_self: bool,
+    distances: bool,
+    device: str,
+    threads: int | None,
+    progress: Callable[[float], object] | None,
+) -> RadiusGraph:
+    (searched, queries, space), library, shape = search
+    cap = _NO_CAP if max_neighbors is None else integer("max_neighbors", max_neighbors)
+    settings = real("radius", radius), cap, bool(include_self), bool(distances)
+    with borrowed(device, threads, library.stream) as context:
+        offsets = library.empty(context, (shape[0] + 1,), "int64")
+        neighbors, lengths, used = context.radius_graph(
+            searched, queries, space, library.lend(offsets), *settings, progress
+        )
+    return RadiusGraph(
+        offsets=library.uncut("offsets", library.deliver(offsets)),
+        neighbors=library.take_over(neighbors),
+        distances=lengths and library.take_over(lengths),
+        shape=shape,
+        device=used,
+        _has_queries=queries is not None,
+    )
+
+
 def radius_graph(
     points: Array,
     radius: float,
@@ -75,33 +104,17 @@ def radius_graph(
 
     Args:
         points: as for `dbscan`.
+        radius: as eps is for `dbscan`, or with `max_neighbors` also infinite.
         queries: the rows are for these points instead, and list the `points` near each.
         max_neighbors: a longer row keeps its nearest, and of equally near ones the lowest.
         include_self: a point is in its own row, as the first of its `max_neighbors`. Not used
             with `queries`.
-        distances: also give each neighbour's distance, in the units of `radius`.
+        distances: also give each neighbour's distance, which is the least radius that reaches it,
+            or 0 for a copy.
         query_groups: needed if there are both `queries` and `groups`.
         metric, box, groups, device, threads, progress: as for `dbscan`.
     """
-    given = as_points("points", points)
-    asking = given if queries is None else as_points("queries", queries, given)
-    cap = _NO_CAP if max_neighbors is None else integer("max_neighbors", max_neighbors)
-    if queries is None and query_groups is not None:
-        raise ValueError("query_groups is given without queries")
-    space = lend_space(given, metric, box, groups, query_groups)
-    settings = space, real("radius", radius), cap, bool(include_self), bool(distances)
-    library = given.library
-    with borrowed(device, threads, library.stream) as context:
-        offsets = library.empty(context, (asking.shape[0] + 1,), "int64")
-        lent_queries = None if queries is None else asking.lend()
-        neighbors, lengths, used = context.radius_graph(
-            given.lend(), lent_queries, library.lend(offsets), *settings, progress
-        )
-    return RadiusGraph(
-        offsets=library.uncut("offsets", library.deliver(offsets)),
-        neighbors=library.take_over(neighbors),
-        distances=lengths and library.take_over(lengths),
-        shape=(asking.shape[0], given.shape[0]),
-        device=used,
-        _has_queries=queries is not None,
+    search = search_of(points, queries, metric, box, groups, query_groups)
+    return find_graph(
+        search, radius, max_neighbors, include_self, distances, device, threads, progress
     )

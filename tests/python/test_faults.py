@@ -16,6 +16,20 @@ import pytest
 import shoal
 
 
+def building_an_index(points, **settings):
+    return shoal.Index(points, **settings).knn(points[:9], 2)
+
+
+def searching_an_index(points, clustering, device="auto", **settings):
+    index, queries = shoal.Index(points, device=device), points[::-1]
+    return (
+        index.knn(queries, 4, **settings),
+        index.radius(queries, 1, **settings),
+        index.count(queries, 1, **settings),
+        shoal.predict(index, clustering, queries, **settings),
+    )
+
+
 @cache
 def calls_on(n):
     rng = np.random.default_rng(0)
@@ -31,6 +45,9 @@ def calls_on(n):
         shoal.k_distances: (points, 4),
         shoal.suggest_eps: (points,),
         shoal.radius_graph: (points, 1),
+        shoal.knn: (points, 4),
+        building_an_index: (points,),
+        searching_an_index: (points, clustering),
         shoal.dbscan_graph: (graph.offsets, graph.neighbors),
         shoal.summarize: (points, clustering.labels),
         shoal.cluster_cells: cells,
@@ -160,9 +177,11 @@ def slow_search(call, *arguments, shape=(600_000, 64), **settings):
         partial(slow_search, shoal.dbscan, 0.4, 10**6, shape=(2_000_000, 3)),
         partial(slow_search, shoal.k_distances, 100_000, shape=(200_000, 3)),
         partial(slow_search, shoal.radius_graph, 0.9, shape=(2_000_000, 8)),
+        partial(slow_search, shoal.knn, 4, shape=(600_000, 24), metric="manhattan"),
+        partial(slow_search, shoal.knn, 4, shape=(600_000, 128)),
         walk_of_a_deep_graph,
     ],
-    ids=["products", "tree", "grid", "k_distances", "radius_graph", "walk"],
+    ids=["products", "tree", "grid", "k_distances", "radius_graph", "knn", "wide knn", "walk"],
 )
 def test_another_thread_can_interrupt_a_long_call(device, prepare):
     """Without a callback. Each would take from seconds to hours."""
@@ -200,7 +219,7 @@ def _full_gpu(gpu):
 
 
 @pytest.mark.usefixtures("_full_gpu")
-@pytest.mark.parametrize("name", NAMES[:6])
+@pytest.mark.parametrize("name", NAMES[:7])
 def test_auto_leaves_a_full_gpu_with_a_warning(name):
     call = partial(calls_on(30_000)[name], threads=1)
     with pytest.warns(RuntimeWarning, match="the GPU is short of memory"):

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.spatial import cKDTree
 
 import shoal
 from oracle import assert_matches, expected_dbscan
@@ -35,6 +36,36 @@ def test_room_scan(real_data, device):
     cloud = pytest.importorskip("pypcd4").PointCloud.from_path(real_data / "room_scan1.pcd")
     found = shoal.dbscan(cloud.numpy(("x", "y", "z")), 0.1, 10, device=device)
     assert clusters_and_noise(found.labels) == (125, 11_600)
+
+
+def cloud_in(path):
+    if path.suffix == ".las":
+        return pytest.importorskip("laspy").read(path).xyz
+    if path.suffix == ".pcd":
+        return pytest.importorskip("pypcd4").PointCloud.from_path(path).numpy(("x", "y", "z"))
+    return np.loadtxt(path, delimiter=",", skiprows=1, usecols=(1, 2))
+
+
+@pytest.mark.parametrize(
+    "name", ["autzen_trim.las", "room_scan1.pcd", "earthquakes-23k.csv", "zipcodes.csv"]
+)
+def test_nearest_neighbors(real_data, device, name):
+    """These have copies and ties, which SciPy orders in its own way."""
+    points = cloud_in(real_data / name)
+    indices, distances = shoal.knn(points, 16, include_self=True, device=device)
+    expected, their_indices = cKDTree(points).query(points, 17)
+    np.testing.assert_allclose(distances, expected[:, :16], rtol=1e-14)
+    wide = points.astype(np.float64)
+    np.testing.assert_allclose(
+        np.linalg.norm(wide[indices] - wide[:, None], axis=2), distances, rtol=1e-14
+    )
+    is_tied = np.diff(expected, prepend=-1) <= 1e-14 * expected
+    is_alone = ~is_tied[:, :-1] & ~is_tied[:, 1:]
+    np.testing.assert_array_equal(indices[is_alone], their_indices[:, :16][is_alone])
+    assert (np.diff(np.sort(indices)) > 0).all()
+    assert (np.diff(indices[:, 1:])[distances[:, 2:] == 0] > 0).all()
+    by_index = shoal.Index(points, device=device).knn(points[::50], 16)
+    np.testing.assert_array_equal(by_index.distances, distances[::50])
 
 
 @pytest.mark.parametrize(
