@@ -105,6 +105,41 @@ def test_neighbors(run, tmp_path, device):
     assert done.stdout == "source,target,distance\nq,02,5.0\n"
 
 
+def test_nearest_neighbors(run, tmp_path, device):
+    points = blobs(400, 2, dtype=np.float64)
+    done = run("neighbors", as_csv("x,y", points), "--k", 3, "--device", device)
+    distances, indices = cKDTree(points).query(points, [2, 3, 4])
+    assert column(done, "source") == np.arange(400).repeat(3).tolist()
+    assert column(done, "target") == indices.ravel().tolist()
+    np.testing.assert_allclose(column(done, "distance", float), distances.ravel(), rtol=1e-14)
+    assert "400 points: 1,200 pairs" in done.stderr
+
+    (tmp_path / "q.csv").write_text("name,x,y,frame\nq,0,0,b\n")
+    rows = "name,x,y,frame\n01,0,1,a\n02,0,6,b\n03,3,4,b\n"
+    options = ["--queries", "q.csv", "--ids", "name", "--groups", "frame", "--device", device]
+    done = run("neighbors", rows, "--k", 10**12, *options)
+    assert done.stdout == "source,target,distance\nq,03,5.0\nq,02,6.0\n"
+    done = run("neighbors", rows, "--k", 2, "--radius", 5.5, *options)
+    assert done.stdout == "source,target,distance\nq,03,5.0\n"
+    done = run("neighbors", "x,y\n0,0\n1,\n0,2\n", "--k", 2, "--include-self", "--on-nan", "noise")
+    assert done.stdout == "source,target,distance\n0,0,0.0\n0,2,2.0\n2,2,0.0\n2,0,2.0\n"
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ("", "give --k"),
+        ("--max-neighbors 2", "give --k"),
+        ("--k 0", "--k is 0"),
+        ("--k 2 --radius 1 --max-neighbors 2", "give one"),
+        ("--k 2 --each-pair-once", "for mutual pairs"),
+        ("--radius 1 --on-nan noise", "for --k without --radius"),
+    ],
+)
+def test_neighbors_refuses_flags_that_do_not_fit(run, options, words):
+    assert words in run("neighbors", "x,y\n0,0\n", *options.split(), status=1).stderr
+
+
 def test_cells_in_any_order(run, tmp_path, device):
     module = 2**60 + 1
     cells = [(module, 5, 5, 1), (module - 1, 5, 6, 1), (module, 6, 6, 3), (module, 9, 9, 0.1)]

@@ -62,13 +62,15 @@ def _add_eps(add: _Add) -> None:
 
 
 def _add_neighbors(add: _Add) -> None:
-    add("--radius", "--eps", type=float, required=True, metavar="R", help="the greatest distance")
+    add("--k", type=int, metavar="K", help="list the nearest so many of each point")
+    add("--radius", "--eps", type=float, metavar="R", help="list those within this distance")
     _add_space(add)
     add("--queries", type=Path, metavar="FILE", help="the sources are the rows of this file")
-    add("--max-neighbors", type=int, metavar="K", help="keep the nearest so many (all)")
+    add("--max-neighbors", type=int, metavar="K", help="keep the nearest within R (all)")
     add("--include-self", action="store_true", help="a point is its own neighbour")
     add("--each-pair-once", action="store_true", help="list a pair only from its lower row")
     add("--ids", metavar="COLUMN", help="name the points by it (their rows, from 0)")
+    add("--on-nan", choices=NAN_RULES, help="with --k alone, noise skips such rows (error)")
 
 
 def _add_cells(add: _Add) -> None:
@@ -142,8 +144,8 @@ _COMMANDS = {
     ),
     "neighbors": (
         _add_neighbors,
-        "list the pairs of points within a radius: source, target and distance",
-        "wells.csv --radius 500 --ids name -o pairs.csv",
+        "list the nearest neighbours, or all within a radius: source, target and distance",
+        "wells.csv --k 5 --ids name -o pairs.csv",
     ),
     "cells": (
         _add_cells,
