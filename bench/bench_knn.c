@@ -37,7 +37,7 @@ int main(int argc, char **argv) {
     knn_job job = {
         .points = bench_load(&run, argv[POINTS], shoal_matrix(NULL, SHOAL_FLOAT32, rows, columns)),
         .k = strtoll(argv[K], NULL, 10),
-        .space = {sizeof job.space, (shoal_metric)strtol(argv[METRIC], NULL, 10)},
+        .space = {.size = sizeof job.space, .metric = (shoal_metric)strtol(argv[METRIC], NULL, 10)},
     };
     if (strcmp(argv[JOB], "kth") == 0) {
         job.distances = bench_array(&run, shoal_vector(NULL, SHOAL_FLOAT64, rows));

@@ -12,6 +12,7 @@ import numpy as np
 import workloads
 
 LARGE = 1_000_000  # smaller workloads are never scaled
+METRICS = ["euclidean", "manhattan", "chebyshev", "cosine", "geo"]  # as the library numbers them
 
 
 @dataclass
@@ -25,6 +26,11 @@ class Bench:
 
     def workload(self, name):
         scale = self.scale if workloads.WORKLOADS[name][1] >= LARGE else 1
+        return workloads.make(name, scale, self.seed)
+
+    def embeddings(self, name):
+        """These take quadratic time, so a CPU gets half as many."""
+        scale = self.scale / 2 if self.device == "cpu" else self.scale
         return workloads.make(name, scale, self.seed)
 
     def native(self, program, items, *arguments, result=np.int32, threads=None, repeats=None):

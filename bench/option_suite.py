@@ -4,9 +4,8 @@ import numpy as np
 
 import shoal
 from dbscan_suite import NAMES, time_dbscan
-from harness import ms, print_header, print_row, require_equal
+from harness import METRICS, ms, print_header, print_row, require_equal
 
-METRICS = ["euclidean", "manhattan", "chebyshev", "cosine", "geo"]
 FRAMES = 10_000
 CPU_ROUNDS = 5
 EARTH_RADIUS = 6_371_008.8

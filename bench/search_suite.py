@@ -7,7 +7,6 @@ from scipy.spatial import cKDTree
 from sklearn.cluster import DBSCAN
 
 import shoal
-import workloads
 from harness import LARGE, beside, ms, print_header, print_row, require_equal, timed
 
 SWEEP = [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 768]
@@ -65,9 +64,9 @@ def _graph_row(bench, name, points, radius):
 
 def run(bench):
     print_header("Job", "Workload", "Points", "shoal, ms", "scikit-learn or SciPy")
-    _dbscan_row(bench, "walks7d", *bench.workload("walks7d"))
-    scale = bench.scale / 2 if bench.device == "cpu" else bench.scale
-    _dbscan_row(bench, "embed128d", *workloads.make("embed128d", scale, bench.seed))
+    for name in ("uniform4d", "topics5d", "walks7d"):
+        _dbscan_row(bench, name, *bench.workload(name))
+    _dbscan_row(bench, "embed128d", *bench.embeddings("embed128d"))
     for name in ("uniform3d", "hits12d"):
         points, settings = bench.workload(name)
         _graph_row(bench, name, points, settings["eps"])
