@@ -13,7 +13,7 @@ LAYERS = [
     *("scan", "graph", "tracks", "cells", "neighbors", "dbscan", "hdbscan", "summary"),
     *("ranks", "mpi"),
 ]
-OPERATIONS = "dbscan|cell|track|graph_|neighbor|search|summar"
+OPERATIONS = "dbscan|(?<!can)cell|track|graph_|neighbor|search|summar"
 
 
 def sources_in(folder):

@@ -126,9 +126,8 @@ static void describe_search(const problem *points, const problem *queries, int64
                   kind, number, (int)points->count, (int)points->dimensions,
                   points->dtype == SHOAL_FLOAT32 ? 32 : 64, queries ? (int)queries->count : -1,
                   (queries ? queries : points)->dtype == SHOAL_FLOAT32 ? 32 : 64, (int)k,
-                  (int)points->metric, (int)context->hooks.forced_method,
-                  points->box ? ", box" : "", points->groups ? ", groups" : "",
-                  points->on_nan ? ", holes" : "");
+                  (int)points->metric, context->hooks.forced_method, points->box ? ", box" : "",
+                  points->groups ? ", groups" : "", points->on_nan ? ", holes" : "");
 }
 
 /* `queries` may be NULL. `kind` and `number` name the case. */
