@@ -32,6 +32,14 @@ shoal_sources(dbscan/grid grid.c layout.c)
 shoal_folder(summary summary.c)
 shoal_sources(ranks dbscan.c merge.c regions.c share.c tables.c team.c)
 
+# Hopper's own matrix instructions need machine code for exactly that GPU.
+if(SHOAL_HAS_CUDA)
+  string(REPLACE native "${CMAKE_CUDA_ARCHITECTURES_NATIVE}" exact "${CMAKE_CUDA_ARCHITECTURES}")
+  list(TRANSFORM exact REPLACE "^90-real$" "90a-real")
+  list(TRANSFORM exact REPLACE "^90$" "90a-real;90-virtual")
+  set_target_properties(shoal_cuda_neighbors_products PROPERTIES CUDA_ARCHITECTURES "${exact}")
+endif()
+
 # The variants of dbscan/grid/point.h.
 foreach(kind 32 64 sliced)
   string(REPLACE sliced 64 bits ${kind})

@@ -32,8 +32,9 @@ template <int CAPACITY> SHOAL_FN int32_t *places_of_warp() {
 SHOAL_FN void open_list(near_list *list, int capacity, int k) {
     list->runner_up = bits_of_float(GREATEST_FILTERED) & -capacity;
     SHOAL_UNROLL
-    for (int at = 0; at < capacity; at++)
-        list->keys[at] = at < capacity - k ? 0 : list->runner_up | at;
+    for (int at = 0; at < MOST_LISTED; at++)
+        if (at < capacity)
+            list->keys[at] = at < capacity - k ? 0 : list->runner_up | at;
     list->places = own_lane() + (capacity == 16   ? places_of_warp<16>()
                                  : capacity == 32 ? places_of_warp<32>()
                                                   : places_of_warp<MOST_LISTED>());
@@ -46,8 +47,9 @@ SHOAL_FN void offer_to_list(near_list *list, int capacity, float measure, int32_
     if (key < last)
         list->places[slot * PLACE_STRIDE] = place;
     SHOAL_UNROLL
-    for (int at = capacity - 1; at > 0; at--)
-        list->keys[at] = min(list->keys[at], max(list->keys[at - 1], key));
+    for (int at = MOST_LISTED - 1; at > 0; at--)
+        if (at < capacity)
+            list->keys[at] = min(list->keys[at], max(list->keys[at - 1], key));
     list->keys[0] = min(list->keys[0], key);
 }
 
@@ -67,9 +69,9 @@ SHOAL_FN void lower_runner_up(near_list *list, float measure) {
 SHOAL_FN uint64_t close_entries(const near_list *list, int capacity, float margin) {
     uint64_t close = 0;
     SHOAL_UNROLL
-    for (int at = 1; at < capacity; at++)
-        if (__uint_as_float(list->keys[at]) <=
-            fmaf(__uint_as_float(list->keys[at - 1]), margin, LEAST_FILTERED))
+    for (int at = 1; at < MOST_LISTED; at++)
+        if (at < capacity && __uint_as_float(list->keys[at]) <=
+                                 fmaf(__uint_as_float(list->keys[at - 1]), margin, LEAST_FILTERED))
             close |= (uint64_t)1 << at;
     return close;
 }
@@ -78,10 +80,12 @@ SHOAL_FN uint64_t close_entries(const near_list *list, int capacity, float margi
  * list. */
 SHOAL_FN int32_t *places_in_order(near_list *list, int capacity, place_room *) {
     SHOAL_UNROLL
-    for (int at = 0; at < capacity; at++)
-        list->keys[at] = list->places[list->keys[at] % capacity * PLACE_STRIDE];
+    for (int at = 0; at < MOST_LISTED; at++)
+        if (at < capacity)
+            list->keys[at] = list->places[list->keys[at] % capacity * PLACE_STRIDE];
     SHOAL_UNROLL
-    for (int at = 0; at < capacity; at++)
-        list->places[at * PLACE_STRIDE] = (int32_t)list->keys[at];
+    for (int at = 0; at < MOST_LISTED; at++)
+        if (at < capacity)
+            list->places[at * PLACE_STRIDE] = (int32_t)list->keys[at];
     return list->places;
 }

@@ -8,12 +8,20 @@
 
 typedef int8_t quantum;
 
-/* Eight points are stored together. Four lanes hold one, with 16 of 64 axes each. */
-enum { AXIS_STEP = 64, OCTET = 8 };
+/* As the tensor cores want them: a tile is 128 points by 64 axes, and consists of bricks of 8
+ * points by 16 axes, those of the same points together. */
+enum { AXIS_STEP = 64, TILE_POINTS = 128, OCTET = 8, BRICK_AXES = 16 };
+enum {
+    BRICK_BYTES = OCTET * BRICK_AXES,
+    OCTET_BYTES = OCTET * AXIS_STEP,
+    TILE_BYTES = TILE_POINTS * AXIS_STEP
+};
 
 SHOAL_FN quantum *quantum_at(const quantised_set *set, int64_t axes, int64_t item, int64_t axis) {
-    return (quantum *)set->values + item / OCTET * OCTET * axes +
-           (axis / AXIS_STEP * OCTET + item % OCTET) * AXIS_STEP + axis % AXIS_STEP;
+    const uint32_t point = (uint32_t)item % TILE_POINTS, along = (uint32_t)axis % AXIS_STEP;
+    return (quantum *)set->values + (item - point) * axes + (axis - along) * TILE_POINTS +
+           point / OCTET * OCTET_BYTES + along / BRICK_AXES * BRICK_BYTES +
+           point % OCTET * BRICK_AXES + along % BRICK_AXES;
 }
 
 #else

@@ -13,13 +13,16 @@ enum {
 #define PRODUCT_COST 0.25
 #define EXACT_COST 16.0
 
-SHOAL_FN vector_i32 products_of_pairs(vector_i32 a, vector_i32 b) {
+/* Each lane has two axes. */
+SHOAL_FN vector_i32 add_products(vector_i32 sums, vector_i32 a, vector_i32 b) {
 #ifdef __AVX2__
-    return (vector_i32)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+    /* Written out, since gcc would copy each sum to another register and back. */
+    __asm__("vpaddd %1, %0, %0" : "+x"(sums) : "x"(_mm256_madd_epi16((__m256i)a, (__m256i)b)));
+    return sums;
 #elif defined(__x86_64__)
-    return (vector_i32)_mm_madd_epi16((__m128i)a, (__m128i)b);
+    return sums + (vector_i32)_mm_madd_epi16((__m128i)a, (__m128i)b);
 #else
-    return (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+    return sums + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
 #endif
 }
 
@@ -37,24 +40,31 @@ SHOAL_FN void multiply_panel(const product_state *products, int64_t query, int64
     const int64_t axes = products->axes;
     const axis_pair *own = (axis_pair *)quantum_at(&products->queries, axes, query, 0);
     const vector_i32 *others = (vector_i32 *)quantum_at(&products->points, axes, first, 0);
-    vector_i32 sums[PANEL_QUERIES * PANEL_VECTORS] = {{0}}, excesses[PANEL_QUERIES * PANEL_VECTORS];
+    vector_i32 sums[PANEL_QUERIES * PANEL_VECTORS] = {{0}};
     for (int64_t axis = 0; axis < axes; axis += 2, own += PANEL_POINTS, others += PANEL_VECTORS) {
         SHOAL_UNROLL
         for (int k = 0; k < PANEL_QUERIES * PANEL_VECTORS; k++)
-            sums[k] += products_of_pairs((vector_i32){0} + own[k / PANEL_VECTORS],
-                                         others[k % PANEL_VECTORS]);
+            sums[k] = add_products(sums[k], (vector_i32){0} + own[k / PANEL_VECTORS],
+                                   others[k % PANEL_VECTORS]);
     }
     const vector_i32 *norms = (vector_i32 *)(products->points.half_norms + first);
+    vector_i32 all_fail = (vector_i32){0} - 1;
+    SHOAL_UNROLL
+    for (int k = 0; k < PANEL_QUERIES * PANEL_VECTORS; k++) {
+        sums[k] -= norms[k % PANEL_VECTORS];
+        all_fail &= sums[k] < products->thresholds[query + k / PANEL_VECTORS];
+    }
+    if (signs_32(all_fail) == low_bits(LANES_32))
+        return;
+    vector_i32 excesses[PANEL_QUERIES * PANEL_VECTORS];
     uint64_t passed = 0;
     SHOAL_UNROLL
     for (int k = 0; k < PANEL_QUERIES * PANEL_VECTORS; k++) {
-        excesses[k] = sums[k] - norms[k % PANEL_VECTORS];
-        passed |=
-            (uint64_t)signs_32(excesses[k] > products->thresholds[query + k / PANEL_VECTORS] - 1)
-            << k * LANES_32;
+        excesses[k] = sums[k];
+        passed |= (uint64_t)signs_32(sums[k] >= products->thresholds[query + k / PANEL_VECTORS])
+                  << k * LANES_32;
     }
-    if (passed)
-        add_candidates(products, query, first, passed, (const int32_t *)excesses);
+    add_candidates(products, query, first, passed, (const int32_t *)excesses);
 }
 
 static void multiply_tasks(const void *job, int64_t begin, int64_t end) {

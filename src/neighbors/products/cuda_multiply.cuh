@@ -1,10 +1,10 @@
-/* The products' filter on the tensor cores, in 8-bit integers.
+/* The products' filter on the tensor cores, in 8-bit integers, for GPUs other than Hopper.
  *
  * Points are stored as the instructions want them, so a warp loads its operands straight into
  * registers, and the warps of a block share them through the L1 cache. */
 #pragma once
 
-#include "neighbors/products/candidates.h"
+#include "neighbors/products/cuda_hopper.cuh"
 
 enum {
     WARP_QUERY_OCTETS = 8,
@@ -43,11 +43,10 @@ typedef int2 warp_sums[WARP_QUERY_OCTETS][WARP_POINT_OCTETS];
 /* Each product, less its point's half norm. */
 SHOAL_FN void multiply_tile(const product_state *products, uint32_t query, uint32_t first,
                             warp_sums sums) {
-    const int32_t axes = products->axes, octet_loads = axes * OCTET / (int)sizeof(uint4);
-    const uint4 *own =
-        (uint4 *)((quantum *)products->queries.values + (int64_t)query * axes) + own_lane();
-    const uint4 *others =
-        (uint4 *)((quantum *)products->points.values + (int64_t)first * axes) + own_lane();
+    enum { OCTET_LOADS = OCTET_BYTES / sizeof(uint4), TILE_LOADS = TILE_BYTES / sizeof(uint4) };
+    const int32_t axes = products->axes, point = own_lane() / 4, axis = own_lane() % 4 * BRICK_AXES;
+    const uint4 *own = (uint4 *)quantum_at(&products->queries, axes, query + point, axis);
+    const uint4 *others = (uint4 *)quantum_at(&products->points, axes, first + point, axis);
     SHOAL_UNROLL
     for (int across = 0; across < WARP_POINT_OCTETS; across++) {
         const int2 norms = __ldg(
@@ -57,15 +56,16 @@ SHOAL_FN void multiply_tile(const product_state *products, uint32_t query, uint3
             sums[down][across] = make_int2(-norms.x, -norms.y);
     }
 #pragma unroll 1
-    for (int32_t left = axes; left > 0; left -= AXIS_STEP, own += WARP_SIZE, others += WARP_SIZE) {
+    for (int32_t left = axes; left > 0;
+         left -= AXIS_STEP, own += TILE_LOADS, others += TILE_LOADS) {
         uint4 points[WARP_POINT_OCTETS];
         SHOAL_UNROLL
         for (int across = 0; across < WARP_POINT_OCTETS; across++)
-            points[across] = __ldg(others + across * octet_loads);
+            points[across] = __ldg(others + across * OCTET_LOADS);
         SHOAL_UNROLL
         for (int down = 0; down < WARP_QUERY_OCTETS; down += 2) {
-            const uint4 a = __ldg(own + down * octet_loads),
-                        b = __ldg(own + (down + 1) * octet_loads);
+            const uint4 a = __ldg(own + down * OCTET_LOADS),
+                        b = __ldg(own + (down + 1) * OCTET_LOADS);
             SHOAL_UNROLL
             for (int k = 0; k < 2 * WARP_POINT_OCTETS; k++) {
                 const int across = k % WARP_POINT_OCTETS;
@@ -139,8 +139,9 @@ static __global__ void __launch_bounds__(PRODUCT_THREADS, 2)
 
 static void launch_multiply(shoal_context *context, const void *state, int64_t queries) {
     const product_state *products = (const product_state *)state;
-    launch_stoppable(context, products_kernel,
-                     dim3(divide_up(queries, PRODUCT_BLOCK),
-                          divide_up(products->slab.end - products->slab.begin, BLOCK_POINTS)),
-                     PRODUCT_THREADS, *products);
+    if (!multiply_on_hopper(context, products, queries))
+        launch_stoppable(context, products_kernel,
+                         dim3(divide_up(queries, PRODUCT_BLOCK),
+                              divide_up(products->slab.end - products->slab.begin, BLOCK_POINTS)),
+                         PRODUCT_THREADS, *products);
 }

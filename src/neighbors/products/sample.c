@@ -66,8 +66,7 @@ static int32_t count_passing(const point_sample *sample, int32_t axes, double ep
         for (int64_t k = 0; k < sample->count; k++)
             quanta[k * axes + axis] = (int16_t)nearest_quantum(clamped_value(
                 sample->values[axis * sample->count + k], sample->centre[axis], scale));
-    const int32_t bound =
-        squared_bound(eps, scale, sqrt(axes / 3.0), axes); /* at the usual error */
+    const int32_t bound = squared_bound(eps, scale, sqrt(axes), axes); /* at the worst error */
     int32_t passing = 0;
     for (int64_t a = 1; a < sample->count; a++)
         for (int64_t b = 0; b < a; b++) {

@@ -91,13 +91,13 @@ SHOAL_HOST_FN double clamped_value(double value, double centre, double scale) {
 }
 
 SHOAL_HOST_FN int32_t nearest_quantum(double clamped) {
-    return (int32_t)(clamped + (MAX_QUANTUM + 1.5)) - (MAX_QUANTUM + 1);
+    return (int32_t)(clamped + ((double)MAX_QUANTUM + 1.5)) - (MAX_QUANTUM + 1);
 }
 
 /* Of two points that are within a radius, and whose quanta together lie `error` from them. */
 SHOAL_HOST_FN int32_t squared_bound(double radius, double scale, double error, int32_t axes) {
     const double bound = (radius * scale + error) * (1 + 0x1p-20);
-    return (int32_t)fmin(bound * bound, 4.0 * MAX_QUANTUM * MAX_QUANTUM * axes);
+    return (int32_t)fmin(bound * bound, (double)(4 * MAX_QUANTUM * MAX_QUANTUM) * axes);
 }
 
 /* The filter is Euclidean, so it takes the ball around the metric's own. */

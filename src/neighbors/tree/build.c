@@ -45,9 +45,10 @@ static void plan_tree(scratch_plan *plan, void *opaque) {
 
 static void shape_tree(const shoal_context *context, point_tree *tree) {
     const input_points *input = &tree->points.input;
-    tree->chunk_bits = context->backend->lanes == 1                  ? 0
-                       : input->dimensions <= 2 || input->is_float64 ? 1
-                                                                     : WIDE_CHUNK_BITS;
+    tree->chunk_bits = context->backend->lanes == 1 ? 0
+                       : (input->dimensions <= 2 && is_plain(tree->rule)) || input->is_float64
+                           ? 1
+                           : WIDE_CHUNK_BITS;
     tree->axes = (int32_t)(divide_up(input->dimensions, 1 << tree->chunk_bits) << tree->chunk_bits);
     tree->levels = tree->first_family[0] = 0;
     do

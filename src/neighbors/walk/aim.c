@@ -10,6 +10,7 @@ enum {
     ENOUGH_TEAMS = 1 << 13,
     /* Fewer queries of their own gain nothing by being sorted. */
     MIN_SORTED_QUERIES = 1 << 14,
+    EXACT_TEST_COST = 3,         /* where the filter takes 1 */
     MAX_FILTERED_AXES = 1 << 16, /* beyond, the error band is too wide to be of use */
 };
 
@@ -29,10 +30,11 @@ void shoal_choose_queries(const shoal_context *context, search_state *search, co
 
 static int32_t filter_for(const search_state *search) {
     const input_points *points = &search->tree.points.input;
-    if (points->is_float64 || search->queries.input.is_float64 || !is_plain(search->tree.rule) ||
+    if (points->is_float64 || search->queries.input.is_float64 || search->tree.rule.periods ||
         points->dimensions > MAX_FILTERED_AXES)
         return TEST_EXACTLY;
-    return points->dimensions <= MOST_HELD_AXES ? points->dimensions : FILTER_ANY_AXES;
+    return points->dimensions <= MOST_HELD_AXES && is_plain(search->tree.rule) ? points->dimensions
+                                                                               : FILTER_ANY_AXES;
 }
 
 void shoal_search_nearest(search_state *search, double bound) {
@@ -101,7 +103,8 @@ static void plan_trial(scratch_plan *plan, void *opaque) {
 
 bool shoal_walk_costs_more(shoal_context *context, shoal_kernel *kernel, search_state *search,
                            double cost) {
-    const double steps = cost / ((double)FAN * search->tree.axes);
+    const double steps = cost / ((double)FAN * search->tree.axes *
+                                 (search->test == TEST_EXACTLY ? EXACT_TEST_COST : 1));
     if (steps > 2.0 * nodes_at(search->tree.points.input.count, 0))
         return false;
     const search_state before = *search;
@@ -111,7 +114,7 @@ bool shoal_walk_costs_more(shoal_context *context, shoal_kernel *kernel, search_
     uint64_t taken = 0;
     context->backend->fill(context, aim.search.steps, 0, sizeof taken);
     search->steps = aim.search.steps;
-    search->most_steps = (int32_t)(3 * steps) + 1;
+    search->most_steps = (int32_t)(2 * steps) + 1;
     shoal_choose_queries(context, search, aim.places, TRIAL_QUERIES);
     shoal_walk(context, kernel, search);
     context->backend->fetch(context, &taken, search->steps, sizeof taken);

@@ -39,8 +39,8 @@ SHOAL_FN vector_f32 greater_of(vector_f32 a, vector_f32 b) {
 #endif
 }
 
-SHOAL_FN void filter_block(const tree_query *query, held_query held, tree_block block,
-                           vector_f32 sums[BLOCK_VECTORS]) {
+SHOAL_FN void filter_by(shoal_metric metric, const tree_query *query, held_query held,
+                        tree_block block, vector_f32 sums[BLOCK_VECTORS]) {
     const float *lows = (const float *)block.values + block.first;
     const int64_t length = block_length(query->layout);
     SHOAL_UNROLL
@@ -53,9 +53,26 @@ SHOAL_FN void filter_block(const tree_query *query, held_query held, tree_block 
             if (block.has_boxes)
                 gap = greater_of(greater_of(gap, (vector_f32){0}),
                                  held.at[at] - ((const vector_f32 *)(lows + length + at))[k]);
-            sums[k] = add_squares(sums[k], gap);
+            const vector_f32 size =
+                block.has_boxes ? gap : (vector_f32)((vector_i32)gap & INT32_MAX);
+            if (uses_squares(metric))
+                sums[k] = add_squares(sums[k], gap);
+            else if (metric == SHOAL_METRIC_MANHATTAN)
+                sums[k] += size;
+            else
+                sums[k] = greater_of(sums[k], size);
         }
     }
+}
+
+SHOAL_FN void filter_block(const tree_query *query, held_query held, tree_block block,
+                           vector_f32 sums[BLOCK_VECTORS]) {
+    if (uses_squares(query->metric))
+        filter_by(SHOAL_METRIC_EUCLIDEAN, query, held, block, sums);
+    else if (query->metric == SHOAL_METRIC_MANHATTAN)
+        filter_by(SHOAL_METRIC_MANHATTAN, query, held, block, sums);
+    else
+        filter_by(SHOAL_METRIC_CHEBYSHEV, query, held, block, sums);
 }
 
 SHOAL_FN uint32_t at_most(const vector_f32 sums[BLOCK_VECTORS], float bound) {
@@ -66,30 +83,53 @@ SHOAL_FN uint32_t at_most(const vector_f32 sums[BLOCK_VECTORS], float bound) {
     return mask;
 }
 
-/* exact_gap for all members. With the rule and the type as constants, its inner loop is vectorised.
- */
+SHOAL_FN vector_f64 greater_64(vector_f64 a, vector_f64 b) {
+#ifdef __AVX2__
+    return _mm256_max_pd(a, b);
+#else
+    return (vector_f64)either((vector_i32)(a > b), (vector_i32)a, (vector_i32)b);
+#endif
+}
+
+SHOAL_FN vector_f64 stored_vector(const void *values, bool is_wide, int64_t offset) {
+    if (is_wide)
+        return *(const vector_f64 *)((const double *)values + offset);
+    const float *narrow = (const float *)values + offset;
+#ifdef __AVX2__
+    return _mm256_cvtps_pd(_mm_loadu_ps(narrow));
+#else
+    return (vector_f64){narrow[0], narrow[1]};
+#endif
+}
+
+/* exact_gap for all members: gap_along and add_difference, lane by lane. */
 SHOAL_FN void measure_block(const search_state *search, int32_t place, tree_block block,
-                            shoal_metric metric, bool has_periods, bool is_wide,
-                            double gaps[restrict FAN]) {
+                            shoal_metric metric, bool has_periods, bool is_wide, double gaps[FAN]) {
     const block_layout layout = layout_of_tree(&search->tree);
     const int64_t own = point_offset(layout, place), length = block_length(layout);
-    for (int k = 0; k < FAN; k++)
-        gaps[k] = 0;
+    vector_f64 sums[FAN / LANES_64] = {{0}};
     for (int64_t at = 0; at < length; at += FAN) {
         const double value =
             stored_value(search->queries.leaves, search->queries.input.is_float64, own + at);
         const double period = has_periods ? search->tree.rule.periods[at / FAN] : INFINITY;
         const int64_t lows = block.first + at, highs = lows + (block.has_boxes ? length : 0);
-#pragma GCC unroll 1
-        for (int64_t k = 0; k < FAN; k++) {
-            const double low = stored_value(block.values, is_wide, lows + k),
-                         high = stored_value(block.values, is_wide, highs + k);
-            const double above_low = SHOAL_MAX(value, low);
-            gaps[k] = add_difference(metric, gaps[k],
-                                     has_periods ? gap_along(period, value, low, high)
-                                                 : value - SHOAL_MIN(above_low, high));
+        SHOAL_UNROLL
+        for (int k = 0; k < FAN / LANES_64; k++) {
+            const vector_f64 low = stored_vector(block.values, is_wide, lows + k * LANES_64),
+                             high = stored_vector(block.values, is_wide, highs + k * LANES_64);
+            vector_f64 gap = greater_64(greater_64(low - value, value - high), (vector_f64){0});
+            if (has_periods)
+                gap =
+                    -greater_64(-gap, greater_64((high - period) - value, (value - period) - low));
+            if (metric == SHOAL_METRIC_CHEBYSHEV)
+                sums[k] = greater_64(sums[k], gap);
+            else if (metric == SHOAL_METRIC_MANHATTAN)
+                sums[k] += gap;
+            else
+                sums[k] += gap * gap;
         }
     }
+    memcpy(gaps, sums, sizeof sums);
 }
 
 SHOAL_FN void measure_by_metric(const search_state *search, int32_t place, tree_block block,

@@ -17,7 +17,8 @@ typedef struct child_ranks {
 typedef struct leaf_measures {
 } leaf_measures; /* they are cheaper to compute again */
 
-/* A point or a corner: in registers if its axes are known, and otherwise where it is stored. */
+/* A point or a corner: in registers if its axes are known, and otherwise where it is stored. Loops
+ * over them have a fixed length, since nvcc unrolls before it knows a caller's constants. */
 typedef struct site {
     float at[MOST_HELD_AXES];
     const float *slot;
@@ -42,15 +43,14 @@ SHOAL_FN site read_site(const float *slot, int test, int stride) {
         found.at[0] = both.x, found.at[1] = both.y;
     }
     SHOAL_UNROLL
-    for (int axis = 0; test > 2 && axis < test; axis += 4) {
-        if (test - axis == 1) {
+    for (int axis = 0; axis < MOST_HELD_AXES; axis += 4)
+        if (test > 2 && test == axis + 1) {
             found.at[axis] = slot[axis * stride];
-            continue;
+        } else if (test > 2 && test > axis) {
+            const float4 chunk = ((const float4 *)slot)[axis / 4 * stride];
+            found.at[axis] = chunk.x, found.at[axis + 1] = chunk.y;
+            found.at[axis + 2] = chunk.z, found.at[axis + 3] = chunk.w;
         }
-        const float4 chunk = ((const float4 *)slot)[axis / 4 * stride];
-        found.at[axis] = chunk.x, found.at[axis + 1] = chunk.y, found.at[axis + 2] = chunk.z,
-        found.at[axis + 3] = chunk.w;
-    }
     return found;
 }
 
@@ -87,36 +87,53 @@ SHOAL_FN held_query hold_query(const search_state *search, const tree_query *que
     const site held =
         load_site(search->queries.leaves, point_offset(query->layout, query->place), query->test);
     SHOAL_UNROLL
-    for (int axis = 0; axis < query->test; axis++)
-        shown_query(query->test, own_lane())[axis] = held.at[axis];
+    for (int axis = 0; axis < MOST_HELD_AXES; axis++)
+        if (axis < query->test)
+            shown_query(query->test, own_lane())[axis] = held.at[axis];
     return held;
 }
 
-SHOAL_FN float add_gap(float sum, bool has_boxes, float low, float high, float from, float to) {
+SHOAL_FN float add_gap(shoal_metric metric, float sum, bool has_boxes, float low, float high,
+                       float from, float to) {
     const float gap = has_boxes ? fmaxf(fmaxf(low - to, from - high), 0) : low - from;
-    return fmaf(gap, gap, sum);
+    return uses_squares(metric)               ? fmaf(gap, gap, sum)
+           : metric == SHOAL_METRIC_MANHATTAN ? sum + fabsf(gap)
+                                              : fmaxf(sum, fabsf(gap));
 }
 
-/* Adds the squared gaps between a member and a span of queries. */
-SHOAL_FN float add_gaps(const tree_query *query, float sum, bool has_boxes, const site_span &member,
-                        const site &from, const site &to) {
-    SHOAL_UNROLL
-    for (int axis = 0; axis < query->test; axis++)
-        sum = add_gap(sum, has_boxes, member.low.at[axis], member.high.at[axis], from.at[axis],
-                      to.at[axis]);
-    if (query->test != FILTER_ANY_AXES)
-        return sum;
+SHOAL_FN float add_stored_gaps(shoal_metric metric, int32_t axes, bool has_boxes,
+                               const site_span &member, const site &from, const site &to) {
+    float sum = 0;
 #pragma unroll 1
-    for (int32_t at = 0; at < query->layout.axes * (FAN / 4); at += FAN) {
+    for (int32_t at = 0; at < axes * (FAN / 4); at += FAN) {
         const float4 a = __ldg((const float4 *)member.low.slot + at),
                      b = __ldg((const float4 *)member.high.slot + at),
                      c = __ldg((const float4 *)from.slot + at),
                      d = __ldg((const float4 *)to.slot + at);
-        sum = add_gap(sum, has_boxes, a.x, b.x, c.x, d.x);
-        sum = add_gap(sum, has_boxes, a.y, b.y, c.y, d.y);
-        sum = add_gap(sum, has_boxes, a.z, b.z, c.z, d.z);
-        sum = add_gap(sum, has_boxes, a.w, b.w, c.w, d.w);
+        sum = add_gap(metric, sum, has_boxes, a.x, b.x, c.x, d.x);
+        sum = add_gap(metric, sum, has_boxes, a.y, b.y, c.y, d.y);
+        sum = add_gap(metric, sum, has_boxes, a.z, b.z, c.z, d.z);
+        sum = add_gap(metric, sum, has_boxes, a.w, b.w, c.w, d.w);
     }
+    return sum;
+}
+
+/* Adds the filter's measure between a member and a span of queries. */
+SHOAL_FN float add_gaps(const tree_query *query, float sum, bool has_boxes, const site_span &member,
+                        const site &from, const site &to) {
+    const int32_t axes = query->layout.axes;
+    if (query->test == FILTER_ANY_AXES)
+        return sum +
+               (uses_squares(query->metric)
+                    ? add_stored_gaps(SHOAL_METRIC_EUCLIDEAN, axes, has_boxes, member, from, to)
+                : query->metric == SHOAL_METRIC_MANHATTAN
+                    ? add_stored_gaps(SHOAL_METRIC_MANHATTAN, axes, has_boxes, member, from, to)
+                    : add_stored_gaps(SHOAL_METRIC_CHEBYSHEV, axes, has_boxes, member, from, to));
+    SHOAL_UNROLL
+    for (int axis = 0; axis < MOST_HELD_AXES; axis++)
+        if (axis < query->test)
+            sum = add_gap(SHOAL_METRIC_EUCLIDEAN, sum, has_boxes, member.low.at[axis],
+                          member.high.at[axis], from.at[axis], to.at[axis]);
     return sum;
 }
 
@@ -148,8 +165,11 @@ SHOAL_FN block_test test_turned(const search_state *search, const tree_query *qu
             start = -value_of_lane(query->reach, lane);
         } else {
             asking = read_site(shown_query(test, lane), min(test + 1, MOST_HELD_AXES), 1);
-            start = test < MOST_HELD_AXES ? asking.at[test % MOST_HELD_AXES]
-                                          : shown_query(test, lane)[test];
+            start = test == 2   ? asking.at[2]
+                    : test == 3 ? asking.at[3]
+                    : test == 4 ? asking.at[4]
+                    : test == 5 ? asking.at[5]
+                                : shown_query(test, lane)[test];
         }
         const float sum =
             add_gaps(query, block.has_boxes ? 0 : start, block.has_boxes, member, asking, asking);
@@ -285,7 +305,7 @@ SHOAL_FN uint32_t open_family(const search_state *search, const tree_query *quer
 /* Of some children, the one to take next. Each is tested again as it is taken. */
 SHOAL_FN int nearest_child(const tree_query *, const child_ranks *ranks, const int32_t *least_rows,
                            uint32_t children, child_order order) {
-    const uint32_t rank = children >> own_lane() & 1 ? ranks->own & -FAN : UINT32_MAX;
+    const uint32_t rank = children >> own_lane() & 1 ? ranks->own / FAN * FAN : UINT32_MAX;
     if (order == NEAREST_FIRST)
         return (int)(least_of_lanes(rank | own_lane()) % FAN);
     const uint32_t row = rank == least_of_lanes(rank) ? least_rows[own_lane()] : UINT32_MAX;

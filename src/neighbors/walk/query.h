@@ -7,6 +7,7 @@
 typedef struct tree_query {
     int test;
     block_layout layout;
+    shoal_metric metric;
     int32_t place;
     bool is_live;  /* false in a spare lane, and once the search has all that it wants */
     range allowed; /* the places that it may find */
@@ -50,10 +51,10 @@ SHOAL_FN double exact_gap(const search_state *search, const tree_query *query, i
                           tree_block block, int k) {
     const point_tree *tree = &search->tree;
     const block_layout layout = query->layout;
-    const bool is_filtered = query->test != TEST_EXACTLY; /* and so plain, and in float32 */
+    const bool is_filtered = query->test != TEST_EXACTLY; /* and so in float32 */
     const bool is_wide = !is_filtered && tree->points.input.is_float64;
     const bool asks_wide = !is_filtered && search->queries.input.is_float64;
-    const bool plain = is_filtered || is_plain(tree->rule);
+    const bool plain = query->test > 0 || is_plain(tree->rule);
     const int32_t dimensions = query->test > 0 ? query->test : tree->points.input.dimensions;
     const int64_t own = point_offset(layout, place), lows = block.first + (k << layout.chunk_bits);
     double sum = 0;

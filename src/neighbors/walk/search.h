@@ -4,7 +4,7 @@
 #include "neighbors/tree/tree.h"
 
 /* How a kernel tests. It is compiled for each, with this as a constant. A positive one is the
- * float32 filter for so many axes, which a GPU then keeps in registers. */
+ * float32 filter for a Euclidean distance on so many axes, which a GPU then keeps in registers. */
 enum { TEST_EXACTLY = -1, FILTER_ANY_AXES = 0, MOST_HELD_AXES = 8 };
 
 /* The squares for which the filter's error band holds. */

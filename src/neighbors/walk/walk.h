@@ -66,6 +66,7 @@ SHOAL_FN tree_walk begin_walk(const search_state *search, int32_t team, int test
     tree_query *query = &walk.query;
     query->test = test;
     query->layout = layout_for_test(tree, test);
+    query->metric = test > 0 ? SHOAL_METRIC_EUCLIDEAN : tree->rule.metric;
     query->place = chosen_place(search, walk.number);
     query->allowed.end = tree->points.input.count;
     if (tree->group_starts) {
