@@ -2,7 +2,7 @@
 #pragma once
 
 #include "neighbors/nearest/output.h"
-#include "neighbors/products/candidates.h"
+#include "neighbors/products/measure.h"
 #include "neighbors/walk/walk.h"
 #include "primitives/csr/sort_row.h"
 
@@ -28,11 +28,11 @@ SHOAL_FN void empty_heap(const nearest_state *nearest, int32_t number) {
 SHOAL_FN bool may_improve(const tree_walk *walk, heap_entry furthest) {
     const search_state *search = walk->search;
     const tree_query *query = &walk->query;
-    return search->tree.least_rows[node_index(&search->tree, walk->level, walk->node)] <
-               furthest.row ||
-           exact_gap(search, query, query->place,
-                     family_block(search, query, walk->level, walk->family),
-                     walk->node % FAN) < furthest.measure;
+    const heap_entry best = {
+        exact_gap(search, query, query->place,
+                  family_block(search, query, walk->level, walk->family), walk->node % FAN),
+        search->tree.least_rows[node_index(&search->tree, walk->level, walk->node)]};
+    return comes_first(best, furthest);
 }
 
 SHOAL_FN void heap_nearest(const nearest_state *nearest, int32_t team) {
@@ -83,14 +83,11 @@ SHOAL_FN void write_heap(const nearest_state *nearest, int32_t number) {
 
 /* ---- From the products ---- */
 
-/* As multiplying gives it, for a query whose candidates did not fit their row. */
-SHOAL_FN int64_t entry_by_quanta(const product_state *products, int32_t query, int32_t point) {
-    int32_t product = 0;
-    for (int32_t axis = 0; axis < products->axes; axis++)
-        product += *quantum_at(&products->queries, products->axes, query, axis) *
-                   *quantum_at(&products->points, products->axes, point, axis);
-    return row_entry(
-        products->queries.half_norms[query] + products->points.half_norms[point] - product, point);
+/* The filter cannot tell this query's candidates apart, so the tree must find them. */
+SHOAL_FN void leave_to_tree(const merge_state *merge, int32_t query) {
+    const product_state *products = &merge->products;
+    merge->doubtful[atomic_add(merge->doubtful_count, 1)] = products->queries.places[query];
+    products->thresholds[query] = INT32_MAX;
 }
 
 /* The likeliest candidates go first, so that the bound soon rules out the others. */
@@ -99,28 +96,28 @@ SHOAL_FN void merge_candidates(const merge_state *merge, int32_t query) {
     const search_state *search = &products->search;
     heap_entry *heap = merge->heaps + (int64_t)query * merge->k;
     int64_t *row = products->rows + query * products->room;
-    const int32_t found = products->row_lengths[query];
-    const bool has_row = found <= products->room;
-    const int32_t count = has_row ? found : products->slab.end - products->slab.begin;
-    if (has_row && count > LANES)
+    const int32_t query_row = row_at(&search->queries, products->queries.places[query]);
+    const int32_t count = products->row_lengths[query];
+    gather_lanes();
+    if (own_lane() == 0) {
+        products->row_lengths[query] = 0;
+        if (count > products->room)
+            leave_to_tree(merge, query);
+    }
+    if (count == 0 || count > products->room)
+        return;
+    if (count > LANES)
         sort_by_network(row, true, count);
     int32_t half_bound = half_bound_for(products, heap[0].measure);
     for (int32_t first = 0; first < count; first += LANES) {
-        const int32_t at = SHOAL_MIN(first + own_lane(), count - 1);
-        const int64_t entry =
-            has_row ? row[at] : entry_by_quanta(products, query, products->slab.begin + at);
-        const bool passes = first + own_lane() < count && entry >> 32 <= half_bound &&
-                            (has_row || may_pair(products, query, (int32_t)entry));
-        if (has_row && !lanes_where(passes))
+        const int64_t entry = row[SHOAL_MIN(first + own_lane(), count - 1)];
+        const bool passes = first + own_lane() < count && entry >> 32 <= half_bound;
+        if (!lanes_where(passes))
             break;
-        heap_entry own = {INFINITY, NO_ROW};
-        if (passes) {
-            const place_pair pair = {products->queries.places[query],
-                                     products->points.places[(int32_t)entry]};
-            own.measure = measure_of_pair(search, pair);
-            own.row = search->tree.points.rows[pair.point];
-        }
-        uint32_t lanes = lanes_where(comes_first(own, heap[0]));
+        heap_entry own = {
+            0, passes ? search->tree.points.rows[products->points.places[(int32_t)entry]] : -1};
+        own.measure = measure_in_lane(search, query_row, own.row);
+        uint32_t lanes = lanes_where(passes && comes_first(own, heap[0]));
         if (!lanes)
             continue;
         for (; lanes; lanes &= lanes - 1) {
@@ -130,9 +127,6 @@ SHOAL_FN void merge_candidates(const merge_state *merge, int32_t query) {
         }
         half_bound = half_bound_for(products, heap[0].measure);
     }
-    gather_lanes();
-    if (own_lane() == 0) {
+    if (own_lane() == 0)
         products->thresholds[query] = products->queries.half_norms[query] - half_bound;
-        products->row_lengths[query] = 0;
-    }
 }

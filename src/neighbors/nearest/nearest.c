@@ -53,7 +53,6 @@ static void multiply_slabs(shoal_context *context, heap_job *job, range numbers)
             products->slab = (range){(int32_t)piece, (int32_t)SHOAL_MIN(piece + longest, end)};
             KERNELS(context, product_kernels)->multiply(context, products, queries);
         }
-        products->slab = (range){(int32_t)begin, (int32_t)end};
         KERNELS(context, nearest_kernels)->merge_candidates(context, &job->merge, queries);
         begin = end;
         length = SLAB_GROWTH * end;
@@ -65,7 +64,9 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
     const nearest_kernels *kernels = KERNELS(context, nearest_kernels);
     const int64_t lanes = context->backend->lanes, k = given->k;
     heap_job job = {*given, given->search,
-                    .merge = {shoal_begin_products(context, &given->search), .k = given->k}};
+                    .merge = {shoal_begin_products(context, &given->search), .k = given->k,
+                              .doubtful = given->doubtful,
+                              .doubtful_count = given->doubtful_count}};
     nearest_state *nearest = &job.nearest;
     product_state *products = &job.merge.products;
     products->room = by_products ? SHOAL_MIN(ROOM_PER_NEIGHBOR * k + PRODUCT_BLOCK,
@@ -127,27 +128,35 @@ static void plan_doubtful(scratch_plan *plan, void *opaque) {
     nearest->doubtful = PLAN_ARRAY(plan, int32_t, nearest->search.count);
 }
 
-/* Leaves the queries that are in doubt as the chosen ones. */
-static void search_with_lists(shoal_context *context, nearest_state *nearest) {
+/* A method writes the rows that it is sure of, and leaves the other queries as the chosen ones. */
+static void search_or_leave(shoal_context *context, nearest_state *nearest, bool by_products) {
     const int size = nearest->k <= MOST_LISTED / 4 ? 0 : nearest->k <= MOST_LISTED / 2 ? 1 : 2;
     int32_t doubtful = 0;
     shoal_reserve_planned(context, plan_doubtful, nearest);
     context->backend->fill(context, nearest->doubtful_count, 0, sizeof doubtful);
-    shoal_walk(context, KERNELS(context, nearest_kernels)->list_nearest[size], &nearest->search);
+    if (by_products)
+        search_with_heaps(context, nearest, true);
+    else
+        shoal_walk(context, KERNELS(context, nearest_kernels)->list_nearest[size],
+                   &nearest->search);
     context->backend->fetch(context, &doubtful, nearest->doubtful_count, sizeof doubtful);
     shoal_choose_queries(context, &nearest->search, nearest->doubtful, doubtful);
 }
 
 void shoal_find_nearest(shoal_context *context, nearest_state nearest, double bound) {
     shoal_search_nearest(&nearest.search, bound);
-    const bool by_products = products_are_faster(context, nearest);
-    if (!by_products && nearest.k > 0 && nearest.k <= MOST_LISTED) {
-        shoal_call_phase(context, "nearest", 0.75);
-        search_with_lists(context, &nearest);
-        shoal_call_phase(context, "ties", 0.05);
-    } else {
-        shoal_call_phase(context, by_products ? "products" : "nearest", 0.8);
+    double share = 0.8;
+    if (products_are_faster(context, nearest)) {
+        shoal_call_phase(context, "products", 0.75);
+        search_or_leave(context, &nearest, true);
+        share = 0.05;
     }
+    if (nearest.search.count > 0 && nearest.k > 0 && nearest.k <= MOST_LISTED) {
+        shoal_call_phase(context, "nearest", share * 0.9);
+        search_or_leave(context, &nearest, false);
+        share *= 0.1;
+    }
+    shoal_call_phase(context, "heaps", share);
     if (nearest.search.count > 0)
-        search_with_heaps(context, &nearest, by_products);
+        search_with_heaps(context, &nearest, false);
 }

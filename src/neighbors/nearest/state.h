@@ -29,7 +29,7 @@ typedef struct nearest_state {
     search_state search;
     int32_t k; /* beside the query itself */
     nearest_output out;
-    int32_t *doubtful, *doubtful_count; /* the places of the queries that the lists left */
+    int32_t *doubtful, *doubtful_count; /* the places of the queries that are left */
     heap_entry *heaps;                  /* k for each chosen query, the furthest first */
     int32_t *places, first_place;       /* for the kernels that choose queries */
 } nearest_state;
@@ -38,6 +38,7 @@ typedef struct merge_state {
     product_state products;
     heap_entry *heaps;
     int32_t k;
+    int32_t *doubtful, *doubtful_count;
 } merge_state;
 
 typedef struct nearest_kernels {

@@ -2,7 +2,8 @@
  *
  * A block has 256 queries, 64 to each group, and one more warp that only fetches tiles into a ring.
  * The queries' tiles stay if they all fit. Barriers in shared memory say when a slot of the ring is
- * full, and when all have read it. */
+ * full, and when all have read it. Candidates wait there too, since a group that went to global
+ * memory for one would leave the tensor cores idle. */
 #pragma once
 
 #include "neighbors/products/candidates.h"
@@ -12,12 +13,23 @@ enum {
     GROUP_QUERIES = 64,
     MULTIPLYING_THREADS = PRODUCT_BLOCK / GROUP_QUERIES * GROUP_THREADS,
     HOPPER_THREADS = MULTIPLYING_THREADS + WARP_SIZE,
-    RING_SLOTS = 8,
-    QUERY_SLOTS = 10,
-    QUERY_TILES = PRODUCT_BLOCK / TILE_POINTS, /* in one of those */
-    HOPPER_SHARED_BYTES = (RING_SLOTS + QUERY_SLOTS * QUERY_TILES) * TILE_BYTES,
     HOPPER_BLOCK_POINTS = 8192,
+    RING_SLOTS = 6,
+    QUERY_SLOTS = 8,
+    QUERY_TILES = PRODUCT_BLOCK / TILE_POINTS, /* in one of those */
+    WAITING_ROOM = 2048,
 };
+
+typedef struct waiting_candidate {
+    uint16_t query, point; /* within the block */
+    int32_t excess;
+} waiting_candidate;
+
+typedef struct hopper_memory {
+    quantum points[RING_SLOTS][TILE_BYTES], queries[QUERY_SLOTS][QUERY_TILES * TILE_BYTES];
+    int32_t half_norms[HOPPER_BLOCK_POINTS];
+    waiting_candidate waiting[WAITING_ROOM];
+} hopper_memory;
 
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
 
@@ -25,6 +37,7 @@ enum { SUMS = TILE_POINTS / 2 }; /* of one thread: for each octet, two points wi
 
 typedef struct tile_ring {
     uint64_t full[RING_SLOTS], read[RING_SLOTS];
+    uint32_t candidates; /* counted beyond the waiting room */
 } tile_ring;
 
 SHOAL_FN uint32_t shared_address(const void *memory) {
@@ -51,18 +64,18 @@ SHOAL_FN void arrive_at(uint64_t *barrier) {
                  : "memory");
 }
 
-SHOAL_FN void expect_tiles(uint64_t *barrier, uint32_t tiles) {
+SHOAL_FN void expect_bytes(uint64_t *barrier, uint32_t bytes) {
     asm volatile(
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(shared_address(barrier)),
-        "r"(tiles * TILE_BYTES)
+        "r"(bytes)
         : "memory");
 }
 
-SHOAL_FN void fetch_tile(quantum *to, const quantum *from, uint64_t *barrier) {
+SHOAL_FN void fetch_bytes(void *to, const void *from, uint32_t bytes, uint64_t *barrier) {
     asm volatile(
         "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
             "r"(shared_address(to)),
-        "l"(from), "n"((int)TILE_BYTES), "r"(shared_address(barrier))
+        "l"(from), "r"(bytes), "r"(shared_address(barrier))
         : "memory");
 }
 
@@ -98,15 +111,16 @@ SHOAL_FN void start_products(int32_t (&sums)[SUMS], const quantum *queries, cons
 /* What a block works on. A turn is one tile of its points. */
 typedef struct hopper_block {
     tile_ring *ring;
-    quantum *points, *queries; /* in shared memory */
+    hopper_memory *memory;
     uint32_t first_query, begin, end, chunks;
 
     __device__ quantum *queries_of(uint32_t chunk, uint32_t slot) const {
-        return queries + (chunks <= QUERY_SLOTS ? chunk : slot) * (QUERY_TILES * TILE_BYTES);
+        return memory->queries[chunks <= QUERY_SLOTS ? chunk : slot];
     }
 } hopper_block;
 
 SHOAL_FN void fetch_tiles(const product_state *products, const hopper_block &block) {
+    enum { NORM_BYTES = TILE_POINTS * sizeof(int32_t) };
     for (uint32_t first = block.begin, turn = 0; first < block.end; first += TILE_POINTS)
         for (uint32_t chunk = 0; chunk < block.chunks; chunk++, turn++) {
             const uint32_t slot = turn % RING_SLOTS;
@@ -115,15 +129,18 @@ SHOAL_FN void fetch_tiles(const product_state *products, const hopper_block &blo
             uint64_t *full = &block.ring->full[slot];
             if (turn >= RING_SLOTS)
                 await_barrier(&block.ring->read[slot], turn / RING_SLOTS - 1);
-            expect_tiles(full, 1 + query_tiles);
-            fetch_tile(block.points + slot * TILE_BYTES,
-                       quantum_at(&products->points, products->axes, first, chunk * AXIS_STEP),
-                       full);
+            expect_bytes(full, (1 + query_tiles) * TILE_BYTES + (chunk == 0 ? NORM_BYTES : 0));
+            fetch_bytes(block.memory->points[slot],
+                        quantum_at(&products->points, products->axes, first, chunk * AXIS_STEP),
+                        TILE_BYTES, full);
+            if (chunk == 0)
+                fetch_bytes(block.memory->half_norms + (first - block.begin),
+                            products->points.half_norms + first, NORM_BYTES, full);
             for (int k = 0; k < query_tiles; k++)
-                fetch_tile(block.queries_of(chunk, slot) + k * TILE_BYTES,
-                           quantum_at(&products->queries, products->axes,
-                                      block.first_query + k * TILE_POINTS, chunk * AXIS_STEP),
-                           full);
+                fetch_bytes(block.queries_of(chunk, slot) + k * TILE_BYTES,
+                            quantum_at(&products->queries, products->axes,
+                                       block.first_query + k * TILE_POINTS, chunk * AXIS_STEP),
+                            TILE_BYTES, full);
         }
 }
 
@@ -134,7 +151,7 @@ SHOAL_FN void multiply_chunks(const hopper_block &block, uint32_t *turn, int32_t
     for (uint32_t chunk = 0; chunk < block.chunks; chunk++, ++*turn) {
         const uint32_t slot = *turn % RING_SLOTS;
         const quantum *queries = block.queries_of(chunk, slot) + own,
-                      *points = block.points + slot * TILE_BYTES;
+                      *points = block.memory->points[slot];
         await_barrier(&block.ring->full[slot], *turn / RING_SLOTS);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
         start_products(sums, queries, points, chunk > 0);
@@ -149,45 +166,59 @@ SHOAL_FN void multiply_chunks(const hopper_block &block, uint32_t *turn, int32_t
         arrive_at(&block.ring->read[(*turn - 1) % RING_SLOTS]);
 }
 
-SHOAL_FN void filter_tiles(const product_state *products, const hopper_block &block) {
-    const uint32_t query = block.first_query + threadIdx.x / WARP_SIZE * 2 * OCTET + own_lane() / 4;
-    const int32_t thresholds[2] = {products->thresholds[query],
-                                   products->thresholds[query + OCTET]};
-    int32_t sums[SUMS] = {};
-    for (uint32_t first = block.begin, turn = 0; first < block.end; first += TILE_POINTS) {
-        const uint32_t point = first + own_lane() % 4 * 2;
-        int2 norms[SUMS / 4];
-        SHOAL_UNROLL
-        for (int octet = 0; octet < SUMS / 4; octet++)
-            norms[octet] =
-                __ldg((const int2 *)(products->points.half_norms + point + octet * OCTET));
-        multiply_chunks(block, &turn, sums);
+SHOAL_FN void pass_on(const product_state *products, const hopper_block &block,
+                      waiting_candidate candidate) {
+    add_candidate(products, block.first_query + candidate.query, block.begin + candidate.point,
+                  candidate.excess);
+}
 
-        /* Nearly always none passes. The rare others go through local memory, so that one copy of
-         * add_candidate serves them all. */
-        enum { PART = 16 };
-        int32_t excesses[SUMS];
-        uint64_t passed = 0;
+/* Nearly always none passes. The rare others go through local memory, so that one copy of the code
+ * after it serves them all. */
+SHOAL_FN uint64_t passing_sums(const int32_t (&sums)[SUMS], const int32_t *half_norms,
+                               const int32_t (&thresholds)[2], int32_t *excesses) {
+    enum { PART = 16 };
+    uint64_t passed = 0;
+    SHOAL_UNROLL
+    for (int part = 0; part < SUMS; part += PART) {
+        int32_t greatest[2] = {INT32_MIN, INT32_MIN}, norms[PART / 2];
         SHOAL_UNROLL
-        for (int part = 0; part < SUMS; part += PART) {
-            int32_t greatest[2] = {INT32_MIN, INT32_MIN};
-            SHOAL_UNROLL
-            for (int k = part; k < part + PART; k++)
-                greatest[k / 2 % 2] =
-                    max(greatest[k / 2 % 2], sums[k] - (k % 2 ? norms[k / 4].y : norms[k / 4].x));
-            if (greatest[0] < thresholds[0] && greatest[1] < thresholds[1])
-                continue;
-            SHOAL_UNROLL
-            for (int k = part; k < part + PART; k++) {
-                const int32_t excess = excesses[k] =
-                    sums[k] - (k % 2 ? norms[k / 4].y : norms[k / 4].x);
-                passed |= (uint64_t)(excess >= thresholds[k / 2 % 2]) << k;
-            }
+        for (int k = 0; k < PART; k += 4)
+            *(int2 *)(norms + k / 2) = *(const int2 *)(half_norms + (part + k) / 4 * OCTET);
+        SHOAL_UNROLL
+        for (int k = 0; k < PART; k++)
+            greatest[k / 2 % 2] =
+                __viaddmax_s32(sums[part + k], -norms[k / 4 * 2 + k % 2], greatest[k / 2 % 2]);
+        if (greatest[0] < thresholds[0] && greatest[1] < thresholds[1])
+            continue;
+        SHOAL_UNROLL
+        for (int k = 0; k < PART; k++) {
+            const int32_t excess = excesses[part + k] = sums[part + k] - norms[k / 4 * 2 + k % 2];
+            passed |= (uint64_t)(excess >= thresholds[k / 2 % 2]) << (part + k);
         }
-        for (; passed; passed &= passed - 1) {
+    }
+    return passed;
+}
+
+SHOAL_FN void filter_tiles(const product_state *products, const hopper_block &block) {
+    const uint32_t query = threadIdx.x / WARP_SIZE * 2 * OCTET + own_lane() / 4;
+    const int32_t thresholds[2] = {products->thresholds[block.first_query + query],
+                                   products->thresholds[block.first_query + query + OCTET]};
+    int32_t sums[SUMS] = {}, excesses[SUMS];
+    for (uint32_t first = 0, turn = 0; first < block.end - block.begin; first += TILE_POINTS) {
+        const uint32_t point = first + own_lane() % 4 * 2;
+        multiply_chunks(block, &turn, sums);
+        for (uint64_t passed =
+                 passing_sums(sums, block.memory->half_norms + point, thresholds, excesses);
+             passed; passed &= passed - 1) {
             const int k = lowest_bit64(passed);
-            add_candidate(products, query + k / 2 % 2 * OCTET, point + k / 4 * OCTET + k % 2,
-                          excesses[k]);
+            const waiting_candidate candidate = {(uint16_t)(query + k / 2 % 2 * OCTET),
+                                                 (uint16_t)(point + k / 4 * OCTET + k % 2),
+                                                 excesses[k]};
+            const uint32_t at = atomicAdd(&block.ring->candidates, 1);
+            if (at < WAITING_ROOM)
+                block.memory->waiting[at] = candidate;
+            else
+                pass_on(products, block, candidate);
         }
         __syncwarp();
     }
@@ -198,15 +229,17 @@ SHOAL_FN void filter_tiles(const product_state *products, const hopper_block &bl
 static __global__ void __launch_bounds__(HOPPER_THREADS, 1)
     hopper_products_kernel(const __grid_constant__ product_state products, stop_signal stop) {
 #ifdef __CUDA_ARCH_FEAT_SM90_ALL
-    extern __shared__ __align__(BRICK_BYTES) quantum tiles[];
+    extern __shared__ __align__(BRICK_BYTES) hopper_memory memory[];
     __shared__ tile_ring ring;
-    hopper_block block = {&ring, tiles, tiles + RING_SLOTS * TILE_BYTES};
+    hopper_block block = {&ring, memory};
     block.first_query = products.batch.begin + blockIdx.x * PRODUCT_BLOCK;
     block.begin = products.slab.begin + blockIdx.y * HOPPER_BLOCK_POINTS;
     block.end = min(block.begin + HOPPER_BLOCK_POINTS, (uint32_t)products.slab.end);
     if (products.each_pair_once)
         block.end = min(block.end, block.first_query + PRODUCT_BLOCK);
     block.chunks = products.axes / AXIS_STEP;
+    if (threadIdx.x == 0)
+        ring.candidates = 0;
     if (threadIdx.x < RING_SLOTS) {
         open_barrier(&ring.full[threadIdx.x], 1);
         open_barrier(&ring.read[threadIdx.x], MULTIPLYING_THREADS / WARP_SIZE);
@@ -218,6 +251,10 @@ static __global__ void __launch_bounds__(HOPPER_THREADS, 1)
         filter_tiles(&products, block);
     else if (own_lane() == 0)
         fetch_tiles(&products, block);
+    __syncwarp();
+    __syncthreads();
+    for (uint32_t at = threadIdx.x; at < min(ring.candidates, WAITING_ROOM); at += HOPPER_THREADS)
+        pass_on(&products, block, memory->waiting[at]);
 #endif
 }
 
@@ -232,12 +269,12 @@ static bool multiply_on_hopper(shoal_context *context, const product_state *prod
         attributes.sharedSizeBytes < 2 * RING_SLOTS * sizeof(uint64_t))
         return false;
     cudaFuncSetAttribute(hopper_products_kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                         HOPPER_SHARED_BYTES);
+                         sizeof(hopper_memory));
     const dim3 blocks(divide_up(queries, PRODUCT_BLOCK),
                       divide_up(products->slab.end - products->slab.begin, HOPPER_BLOCK_POINTS));
     const stop_signal stop =
         context->phase.is_watched ? shoal_cuda_stop_signal(context) : stop_signal{};
-    hopper_products_kernel<<<blocks, HOPPER_THREADS, HOPPER_SHARED_BYTES, queue_on(context)>>>(
+    hopper_products_kernel<<<blocks, HOPPER_THREADS, sizeof(hopper_memory), queue_on(context)>>>(
         *products, stop);
     if (shoal_cuda_check(context, cudaGetLastError(), "starting a kernel") && stop.word)
         shoal_cuda_watch(context, stop);
