@@ -90,6 +90,16 @@ SHOAL_FN void leave_to_tree(const merge_state *merge, int32_t query) {
     products->thresholds[query] = INT32_MAX;
 }
 
+/* The lanes take turns. An entry whose row is -1 is none. */
+SHOAL_FN void offer_to_heap(heap_entry *heap, int32_t size, heap_entry own) {
+    for (uint32_t lanes = lanes_where(own.row >= 0 && comes_first(own, heap[0])); lanes;
+         lanes &= lanes - 1) {
+        if (own_lane() == lowest_bit(lanes) && comes_first(own, heap[0]))
+            replace_furthest(heap, size, own);
+        gather_lanes();
+    }
+}
+
 /* The likeliest candidates go first, so that the bound soon rules out the others. */
 SHOAL_FN void merge_candidates(const merge_state *merge, int32_t query) {
     const product_state *products = &merge->products;
@@ -109,21 +119,20 @@ SHOAL_FN void merge_candidates(const merge_state *merge, int32_t query) {
     if (count > LANES)
         sort_by_network(row, true, count);
     int32_t half_bound = half_bound_for(products, heap[0].measure);
-    for (int32_t first = 0; first < count; first += LANES) {
-        const int64_t entry = row[SHOAL_MIN(first + own_lane(), count - 1)];
-        const bool passes = first + own_lane() < count && entry >> 32 <= half_bound;
-        if (!lanes_where(passes))
-            break;
-        heap_entry own = {
-            0, passes ? search->tree.points.rows[products->points.places[(int32_t)entry]] : -1};
-        own.measure = measure_in_lane(search, query_row, own.row);
-        uint32_t lanes = lanes_where(passes && comes_first(own, heap[0]));
-        if (!lanes)
-            continue;
-        for (; lanes; lanes &= lanes - 1) {
-            if (own_lane() == lowest_bit(lanes) && comes_first(own, heap[0]))
-                replace_furthest(heap, merge->k, own);
-            gather_lanes();
+    for (int32_t first = 0; first < count && row[first] >> 32 <= half_bound;
+         first += LANES * ROWS_IN_LANE) {
+        int32_t rows[ROWS_IN_LANE];
+        double measures[ROWS_IN_LANE];
+        for (int k = 0; k < ROWS_IN_LANE; k++) {
+            const int32_t at = first + k * LANES + own_lane();
+            rows[k] = at < count && row[at] >> 32 <= half_bound
+                          ? search->tree.points.rows[products->points.places[(int32_t)row[at]]]
+                          : -1;
+        }
+        measure_rows(search, query_row, rows, measures);
+        for (int k = 0; k < ROWS_IN_LANE; k++) {
+            const heap_entry found = {measures[k], rows[k]};
+            offer_to_heap(heap, merge->k, found);
         }
         half_bound = half_bound_for(products, heap[0].measure);
     }

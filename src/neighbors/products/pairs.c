@@ -8,6 +8,7 @@
 enum {
     KEPT_PER_QUERY = 32, /* to spare later passes the products */
     CANDIDATES_PER_QUERY = 8,
+    FIRST_SLAB_PARTS = 64,
     LEAST_CANDIDATES = 4 * PRODUCT_BLOCK * PRODUCT_BLOCK,
 };
 
@@ -79,8 +80,9 @@ static void take_candidates(shoal_context *context, pair_pass *pass, int64_t cou
     context->backend->fetch(context, &pass->kept, &products->counters->kept, sizeof pass->kept);
 }
 
-/* If the candidates do not fit, it cuts the longer side into parts whose candidates should. */
-static void multiply_part(shoal_context *context, pair_pass *pass, range batch, range slab) {
+/* If the candidates do not fit, it cuts the longer side into parts whose candidates should.
+ * Returns how many there were. */
+static int64_t multiply_part(shoal_context *context, pair_pass *pass, range batch, range slab) {
     product_state *products = &pass->source->products;
     products->batch = batch;
     products->slab = slab;
@@ -90,7 +92,7 @@ static void multiply_part(shoal_context *context, pair_pass *pass, range batch, 
     context->backend->fetch(context, &count, &products->counters->candidates, sizeof count);
     if (count <= products->room) {
         take_candidates(context, pass, count);
-        return;
+        return count;
     }
     const bool cuts_batch = batch.end - batch.begin > slab.end - slab.begin;
     const range whole = cuts_batch ? batch : slab;
@@ -101,26 +103,33 @@ static void multiply_part(shoal_context *context, pair_pass *pass, range batch, 
         const range part = {(int32_t)begin, (int32_t)SHOAL_MIN(begin + step, whole.end)};
         multiply_part(context, pass, cuts_batch ? part : batch, cuts_batch ? slab : part);
     }
+    return count;
 }
 
 void shoal_visit_pairs(shoal_context *context, pair_source *source, shoal_kernel *kernel,
                        const void *state, pair_batch *batch) {
     product_state *products = &source->products;
     pair_pass pass = {source, kernel, state, batch, SHOAL_MAX(source->kept, 0)};
-    const int32_t count = products->points.count, slab = shoal_slab_points(products);
+    const int32_t count = products->points.count, longest = shoal_slab_points(products);
     shoal_call_at_worst(context, (double)products->queries.count * count * products->axes);
     context->backend->fill(context, &products->counters->kept, 0, sizeof pass.kept);
-    for (int64_t begin = 0; source->kept < 0 && begin < count && !failed(context); begin += slab) {
-        const double before = (double)begin / count,
-                     after = fmin((double)(begin + slab) / count, 1);
+    /* Any slab is a fair sample, so each says how long the next may be for its candidates to fit.
+     */
+    int64_t slab = SHOAL_MIN(whole_product_blocks(count / FIRST_SLAB_PARTS + 1), longest);
+    for (int64_t begin = 0; source->kept < 0 && begin < count && !failed(context);) {
+        const int64_t end = SHOAL_MIN(begin + slab, count);
+        const double before = (double)begin / count, after = (double)end / count;
         if (products->each_pair_once)
             shoal_call_part(context, before * (2 - before), after * (2 - after));
         else
             shoal_call_part(context, before, after);
-        multiply_part(
-            context, &pass,
-            (range){products->each_pair_once ? (int32_t)begin : 0, products->queries.count},
-            (range){(int32_t)begin, (int32_t)SHOAL_MIN(begin + slab, count)});
+        const range queries = {products->each_pair_once ? (int32_t)begin : 0,
+                               products->queries.count};
+        const int64_t found =
+            multiply_part(context, &pass, queries, (range){(int32_t)begin, (int32_t)end});
+        slab =
+            SHOAL_MIN(whole_product_blocks(slab * products->room / (2 * found + 1) + 1), longest);
+        begin = end;
         shoal_call_poll(context, 1);
     }
     hand_over(context, &pass, (pair_batch){products->kept, true}, pass.kept);

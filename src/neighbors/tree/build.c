@@ -121,7 +121,7 @@ static void order_by_splits(shoal_context *context, tree_job *job) {
     const input_points *input = &state->tree.points.input;
     const int64_t groups = input->groups ? input->group_count : 0;
     /* With few axes, each comes up often enough for a sort to make several splits along it. */
-    const int splits_at_once = input->dimensions <= 3 ? 2 : 1;
+    const int splits_at_once = input->dimensions <= MAX_CURVE_AXES ? 2 : 1;
     sort_rows(context, job, kernels->key_by_group, input->count, group_bits(input));
     for (state->span_bits = bit_width((uint64_t)input->count - 1); state->span_bits > FAN_BITS;
          state->span_bits -= splits_at_once) {
@@ -150,7 +150,7 @@ bool shoal_build_tree(shoal_context *context, point_tree *tree) {
     if (!shoal_reserve_planned(context, plan_tree, &job) ||
         !survey(context, "points", state, &extent))
         return false;
-    if (input->dimensions > MAX_CURVE_AXES ||
+    if (input->dimensions > kernels->most_curve_axes ||
         !(order_by_curve(context, &job, &extent, NARROW_KEY_BITS, MOST_IN_NARROW_CELLS) ||
           order_by_curve(context, &job, &extent, WIDE_KEY_BITS, MOST_IN_WIDE_CELLS)))
         order_by_splits(context, &job);

@@ -57,6 +57,9 @@ SHOAL_FN void survey_points(const build_state *build, int32_t batch, int lane) {
 
 enum { CURVE_BATCH = LANES > 1 ? 1 : 16 }; /* a CPU's vectors take several points at once */
 
+/* Splits give tighter leaves, and their sorts cost a CPU less beside its search. */
+enum { MOST_CURVE_AXES_HERE = LANES > 1 ? MAX_CURVE_AXES : 4 };
+
 /* Skilling's transform ("Programming the Hilbert curve", 2004). Each bit, from the highest,
  * reflects or exchanges the lower ones; the bits in that order are the Gray code of the position.
  */
@@ -108,7 +111,7 @@ SHOAL_FN void key_batch(const build_state *build, int32_t first, int axes) {
 
 SHOAL_FN void key_by_curve(const build_state *build, int32_t batch) {
     SHOAL_UNROLL
-    for (int axes = 1; axes <= MAX_CURVE_AXES; axes++)
+    for (int axes = 1; axes <= MOST_CURVE_AXES_HERE; axes++)
         if (axes == build->tree.points.input.dimensions)
             key_batch(build, batch * CURVE_BATCH, axes);
 }

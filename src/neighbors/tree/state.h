@@ -53,6 +53,7 @@ typedef struct build_state {
 typedef struct build_kernels {
     BUILD_KERNEL_LIST(SHOAL_TYPED_FIELD)
     int32_t curve_batch; /* the points of one item of key_by_curve */
+    int32_t most_curve_axes;
 } build_kernels;
 
 DECLARE_KERNELS(build_kernels)
