@@ -9,7 +9,7 @@
 
 enum { PLACE_STRIDE = 1, LIST_VECTORS = MOST_LISTED / LANES_32 };
 
-#define LIST_ROUNDING 0.0F
+#define ROUNDING_PER_ENTRY 0.0F /* of a key */
 
 typedef struct near_list {
     vector_i32 keys[LIST_VECTORS], places[LIST_VECTORS]; /* a key is a measure's bits */

@@ -14,7 +14,7 @@ enum {
     PLACE_STRIDE = WARP_SIZE + 1
 }; /* so that neither a lane's slots nor a slot's lanes share a bank */
 
-#define LIST_ROUNDING (MOST_LISTED * 0x1p-23F)
+#define ROUNDING_PER_ENTRY 0x1p-23F /* of a key */
 
 typedef struct near_list {
     uint32_t keys[MOST_LISTED], runner_up;

@@ -19,7 +19,8 @@ SHOAL_FN void replace_furthest(heap_entry *heap, int32_t size, heap_entry entry)
 }
 
 SHOAL_FN void empty_heap(const nearest_state *nearest, int32_t number) {
-    const heap_entry none = {nearest->search.bound, NO_ROW};
+    const double ceiling = nearest->ceilings ? nearest->ceilings[number] : INFINITY;
+    const heap_entry none = {SHOAL_MIN(nearest->search.bound, ceiling), NO_ROW};
     for (int32_t at = own_lane(); at < nearest->k; at += LANES)
         nearest->heaps[(int64_t)number * nearest->k + at] = none;
 }
@@ -40,8 +41,8 @@ SHOAL_FN void heap_nearest(const nearest_state *nearest, int32_t team) {
     walk_path path;
     tree_walk walk = begin_walk(search, team, TEST_EXACTLY, NEAREST_THEN_LOWEST, &path);
     tree_query *query = &walk.query;
-    heap_entry *heap = nearest->heaps + (int64_t)walk.number * nearest->k,
-               furthest = {search->bound, NO_ROW};
+    heap_entry *heap = nearest->heaps + (int64_t)walk.number * nearest->k, furthest = heap[0];
+    query->bound = furthest.measure;
     int32_t steps = 0;
     while ((!search->steps || steps < search->most_steps) && item_goes_on(nearest->k) &&
            next_node(&walk)) {
@@ -86,7 +87,7 @@ SHOAL_FN void write_heap(const nearest_state *nearest, int32_t number) {
 /* The filter cannot tell this query's candidates apart, so the tree must find them. */
 SHOAL_FN void leave_to_tree(const merge_state *merge, int32_t query) {
     const product_state *products = &merge->products;
-    merge->doubtful[atomic_add(merge->doubtful_count, 1)] = products->queries.places[query];
+    leave_query(&merge->left, products->queries.places[query], INFINITY);
     products->thresholds[query] = INT32_MAX;
 }
 

@@ -11,8 +11,8 @@
 #endif
 
 /* Two rough measures that differ by more than this factor are in the order of the exact ones. */
-SHOAL_FN float margin_of(const search_state *search) {
-    return 1 + 2 * (search->band + LIST_ROUNDING);
+SHOAL_FN float margin_of(const search_state *search, int capacity) {
+    return 1 + 2 * (search->band + (float)capacity * ROUNDING_PER_ENTRY);
 }
 
 /* The search must see all that could come before the last entry. But once the runner-up puts that
@@ -26,53 +26,6 @@ SHOAL_FN void shrink_reach(tree_query *query, near_list *list, int capacity, flo
     }
     query->bound = query->reach;
     query->is_live &= last >= LEAST_FILTERED;
-}
-
-/* Points of a leaf that a lane has found, but not yet offered to its list. */
-typedef struct waiting_points {
-    int32_t leaf;
-    uint32_t points;
-    leaf_measures measures;
-} waiting_points;
-
-/* An offer costs the same for one lane as for all. So points wait until their lane cannot go on
- * without them, and the other lanes use its turns. */
-SHOAL_FN void offer_waiting(tree_walk *walk, near_list *list, int capacity, waiting_points *waiting,
-                            bool is_urgent) {
-    const search_state *search = walk->search;
-    const tree_block leaf = leaf_block(search, &walk->query, waiting->leaf);
-    if (!lanes_where(is_urgent && waiting->points))
-        return;
-    do {
-        if (!waiting->points)
-            continue;
-        const int k = lowest_bit(waiting->points);
-        offer_to_list(list, capacity,
-                      rough_measure(search, &walk->query, walk->held, leaf, &waiting->measures, k),
-                      waiting->leaf * FAN + k);
-        waiting->points &= waiting->points - 1;
-    } while (lanes_where(is_urgent && waiting->points));
-    shrink_reach(&walk->query, list, capacity, margin_of(search));
-}
-
-SHOAL_FN void fill_list(tree_walk *walk, near_list *list, int capacity) {
-    const search_state *search = walk->search;
-    waiting_points waiting;
-    waiting.leaf = 0;
-    waiting.points = 0;
-    shrink_reach(&walk->query, list, capacity, margin_of(search));
-    while (next_leaf(walk)) {
-        offer_waiting(walk, list, capacity, &waiting, walk->is_wanted);
-        const uint32_t near = points_in_reach(search, &walk->query, walk->held,
-                                              leaf_block(search, &walk->query, walk->node),
-                                              wanted_in_leaf(walk), &waiting.measures);
-        waiting.leaf = near ? walk->node : waiting.leaf;
-        waiting.points |= near;
-        /* The home leaf gives the first bound. */
-        if (LANES == 1 || walk->stage == 0)
-            offer_waiting(walk, list, capacity, &waiting, true);
-    }
-    offer_waiting(walk, list, capacity, &waiting, true);
 }
 
 SHOAL_FN heap_entry entry_of_place(const tree_walk *walk, int32_t query, int32_t place) {
@@ -117,20 +70,35 @@ SHOAL_FN void write_lists(const nearest_state *nearest, const tree_walk *walk,
 
 SHOAL_FN void list_nearest(const nearest_state *nearest, int32_t team, int test, int capacity) {
     const search_state *search = &nearest->search;
-    const float margin = margin_of(search);
+    const float margin = margin_of(search, capacity);
     walk_path path;
     tree_walk walk = begin_walk(search, team, test, NEAREST_FIRST, &path);
     tree_query *query = &walk.query;
     const bool has_query = query->is_live;
     near_list list;
     open_list(&list, capacity, nearest->k);
-    fill_list(&walk, &list, capacity);
+    shrink_reach(query, &list, capacity, margin);
+    while (next_leaf(&walk)) {
+        const tree_block leaf = leaf_block(search, query, walk.node);
+        leaf_measures measures;
+        uint32_t near =
+            points_in_reach(search, query, walk.held, leaf, wanted_in_leaf(&walk), &measures);
+        for (; near; near &= near - 1)
+            offer_to_list(
+                &list, capacity,
+                rough_measure(search, query, walk.held, leaf, &measures, lowest_bit(near)),
+                walk.node * FAN + lowest_bit(near));
+        gather_lanes();
+        shrink_reach(query, &list, capacity, margin);
+    }
 
     const float last = last_in_list(&list, capacity);
     const bool is_sure =
         query->is_live && last < GREATEST_FILTERED / 2 && runner_up_of(&list) > last * margin;
     if (has_query && !is_sure)
-        nearest->doubtful[atomic_add(nearest->doubtful_count, 1)] = query->place;
+        leave_query(&nearest->left, query->place,
+                    last < GREATEST_FILTERED / 2 ? SHOAL_MAX(last, LEAST_FILTERED) * margin
+                                                 : INFINITY);
     const uint64_t close = close_entries(&list, capacity, margin) & ~(uint64_t)1
                                                                         << (capacity - nearest->k);
     place_room room;

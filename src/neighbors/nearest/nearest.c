@@ -11,8 +11,8 @@ enum {
     ROW_ENTRIES = 1 << 20,
     /* A slab has up to this many times the points before it, and so about as many times k that are
      * nearer than the k-th so far. The error band lets a few times as many pass. */
-    SLAB_GROWTH = 3,
-    ROOM_PER_NEIGHBOR = 24,
+    SLAB_GROWTH = 7,
+    ROOM_PER_NEIGHBOR = 48,
 };
 
 typedef struct heap_job {
@@ -37,7 +37,7 @@ static void plan_heaps(scratch_plan *plan, void *opaque) {
 static void multiply_slabs(shoal_context *context, heap_job *job, range numbers) {
     product_state *products = &job->merge.products;
     const int32_t count = products->points.count, queries = numbers.end - numbers.begin;
-    const int64_t longest = shoal_slab_points(products);
+    const int64_t longest = shoal_slab_points(context, products);
     shoal_quantise_queries(context, products, numbers);
     context->backend->fill(context, products->row_lengths, 0, sizeof(int32_t) * (size_t)queries);
     products->batch = (range){0, queries};
@@ -65,8 +65,7 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
     const int64_t lanes = context->backend->lanes, k = given->k;
     heap_job job = {*given, given->search,
                     .merge = {shoal_begin_products(context, &given->search), .k = given->k,
-                              .doubtful = given->doubtful,
-                              .doubtful_count = given->doubtful_count}};
+                              .left = given->left}};
     nearest_state *nearest = &job.nearest;
     product_state *products = &job.merge.products;
     products->room = by_products ? SHOAL_MIN(ROOM_PER_NEIGHBOR * k + PRODUCT_BLOCK,
@@ -95,6 +94,7 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
             kernels->number_query(context, nearest, count);
         nearest->search.chosen = job.whole.chosen ? job.whole.chosen + begin : nearest->places;
         nearest->search.count = count;
+        nearest->ceilings = given->ceilings ? given->ceilings + begin : NULL;
         kernels->empty_heap(context, nearest, count);
         if (by_products)
             multiply_slabs(context, &job, numbers);
@@ -122,25 +122,27 @@ static bool products_are_faster(shoal_context *context, nearest_state trial) {
     return costs_more;
 }
 
-static void plan_doubtful(scratch_plan *plan, void *opaque) {
+static void plan_left(scratch_plan *plan, void *opaque) {
     nearest_state *nearest = opaque;
-    nearest->doubtful_count = PLAN_ARRAY(plan, int32_t, 1);
-    nearest->doubtful = PLAN_ARRAY(plan, int32_t, nearest->search.count);
+    nearest->left.count = PLAN_ARRAY(plan, int32_t, 1);
+    nearest->left.places = PLAN_ARRAY(plan, int32_t, nearest->search.count);
+    nearest->left.ceilings = PLAN_ARRAY(plan, float, nearest->search.count);
 }
 
 /* A method writes the rows that it is sure of, and leaves the other queries as the chosen ones. */
 static void search_or_leave(shoal_context *context, nearest_state *nearest, bool by_products) {
     const int size = nearest->k <= MOST_LISTED / 4 ? 0 : nearest->k <= MOST_LISTED / 2 ? 1 : 2;
-    int32_t doubtful = 0;
-    shoal_reserve_planned(context, plan_doubtful, nearest);
-    context->backend->fill(context, nearest->doubtful_count, 0, sizeof doubtful);
+    int32_t left = 0;
+    shoal_reserve_planned(context, plan_left, nearest);
+    context->backend->fill(context, nearest->left.count, 0, sizeof left);
     if (by_products)
         search_with_heaps(context, nearest, true);
     else
         shoal_walk(context, KERNELS(context, nearest_kernels)->list_nearest[size],
                    &nearest->search);
-    context->backend->fetch(context, &doubtful, nearest->doubtful_count, sizeof doubtful);
-    shoal_choose_queries(context, &nearest->search, nearest->doubtful, doubtful);
+    context->backend->fetch(context, &left, nearest->left.count, sizeof left);
+    shoal_choose_queries(context, &nearest->search, nearest->left.places, left);
+    nearest->ceilings = nearest->left.ceilings;
 }
 
 void shoal_find_nearest(shoal_context *context, nearest_state nearest, double bound) {

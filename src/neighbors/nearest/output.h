@@ -40,3 +40,9 @@ SHOAL_FN void write_neighbor(const nearest_state *nearest, int64_t at, heap_entr
 SHOAL_FN bool comes_first(heap_entry a, heap_entry b) {
     return (a.measure < b.measure) | ((a.measure == b.measure) & (a.row < b.row));
 }
+
+SHOAL_FN void leave_query(const left_queries *left, int32_t place, float ceiling) {
+    const int32_t number = atomic_add(left->count, 1);
+    left->places[number] = place;
+    left->ceilings[number] = ceiling;
+}

@@ -25,20 +25,27 @@ typedef struct heap_entry {
     int32_t row;
 } heap_entry;
 
+/* The queries that one method leaves to the next, each with a measure that its k-th is within. */
+typedef struct left_queries {
+    int32_t *count, *places;
+    float *ceilings;
+} left_queries;
+
 typedef struct nearest_state {
     search_state search;
     int32_t k; /* beside the query itself */
     nearest_output out;
-    int32_t *doubtful, *doubtful_count; /* the places of the queries that are left */
-    heap_entry *heaps;                  /* k for each chosen query, the furthest first */
-    int32_t *places, first_place;       /* for the kernels that choose queries */
+    left_queries left;
+    const float *ceilings;        /* of the chosen queries, or NULL */
+    heap_entry *heaps;            /* k for each chosen query, the furthest first */
+    int32_t *places, first_place; /* for the kernels that choose queries */
 } nearest_state;
 
 typedef struct merge_state {
     product_state products;
     heap_entry *heaps;
     int32_t k;
-    int32_t *doubtful, *doubtful_count;
+    left_queries left;
 } merge_state;
 
 typedef struct nearest_kernels {

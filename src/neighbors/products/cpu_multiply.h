@@ -8,6 +8,7 @@
 enum {
     PANEL_QUERIES = 4, /* whose sums with a panel fill the registers */
     TASK_QUERIES = 64, /* that meet a panel while it is in the first cache */
+    SLAB_QUANTA = 1 << 23,
 };
 
 #define PRODUCT_COST 0.25

@@ -3,4 +3,8 @@
 #include "neighbors/products/kernels.h"
 
 DEFINE_KERNELS(product_kernels) = {PRODUCT_KERNEL_LIST(SHOAL_TYPED_ENTRY) launch_multiply,
-                                   AXIS_STEP, sizeof(quantum), PRODUCT_COST, EXACT_COST};
+                                   AXIS_STEP,
+                                   sizeof(quantum),
+                                   SLAB_QUANTA,
+                                   PRODUCT_COST,
+                                   EXACT_COST};

@@ -15,6 +15,8 @@ enum {
     BLOCK_POINTS = 2048, /* that a block's queries meet while they are in its cache */
 };
 
+enum { SLAB_QUANTA = 1 << 25 };
+
 #define PRODUCT_COST 0.01
 #define EXACT_COST 30.0
 

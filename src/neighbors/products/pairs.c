@@ -110,7 +110,7 @@ void shoal_visit_pairs(shoal_context *context, pair_source *source, shoal_kernel
                        const void *state, pair_batch *batch) {
     product_state *products = &source->products;
     pair_pass pass = {source, kernel, state, batch, SHOAL_MAX(source->kept, 0)};
-    const int32_t count = products->points.count, longest = shoal_slab_points(products);
+    const int32_t count = products->points.count, longest = shoal_slab_points(context, products);
     shoal_call_at_worst(context, (double)products->queries.count * count * products->axes);
     context->backend->fill(context, &products->counters->kept, 0, sizeof pass.kept);
     /* Any slab is a fair sample, so each says how long the next may be for its candidates to fit.

@@ -3,7 +3,6 @@
 #include "core/call.h"
 #include "neighbors/methods.h"
 
-#define SLAB_QUANTA ((int64_t)1 << 23)
 #define WORK_WORTH_A_CHOICE 1e7
 #define GOLDEN_SHARE 0.6180339887498949
 
@@ -30,8 +29,9 @@ double shoal_cost_of_products(const shoal_context *context, const search_state *
     return each_axis * shoal_begin_products(context, search).axes;
 }
 
-int32_t shoal_slab_points(const product_state *products) {
-    return (int32_t)whole_product_blocks(SLAB_QUANTA / products->axes);
+int32_t shoal_slab_points(const shoal_context *context, const product_state *products) {
+    return (int32_t)whole_product_blocks(KERNELS(context, product_kernels)->slab_quanta /
+                                         products->axes);
 }
 
 static int32_t common_divisor(int32_t a, int32_t b) {

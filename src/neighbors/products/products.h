@@ -21,7 +21,7 @@ void shoal_quantise_points(shoal_context *context, product_state *products, int3
 void shoal_quantise_queries(shoal_context *context, product_state *products, range numbers);
 
 /* The points of a slab that fits a cache, and is soon done if the call is cancelled. */
-int32_t shoal_slab_points(const product_state *products);
+int32_t shoal_slab_points(const shoal_context *context, const product_state *products);
 
 static inline int64_t whole_product_blocks(int64_t count) {
     return divide_up(count, PRODUCT_BLOCK) * PRODUCT_BLOCK;

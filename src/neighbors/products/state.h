@@ -77,7 +77,7 @@ typedef struct product_kernels {
     PRODUCT_KERNEL_LIST(SHOAL_TYPED_FIELD)
     shoal_kernel *multiply; /* the batch with the slab */
     int32_t axis_step;      /* axes are padded to a multiple of this */
-    int32_t quantum_bytes;
+    int32_t quantum_bytes, slab_quanta;
     /* The time for one axis of one pair, where the tree takes 1. */
     double product_cost, exact_cost;
 } product_kernels;

@@ -14,6 +14,9 @@ enum {
     MAX_FILTERED_AXES = 1 << 16, /* beyond, the error band is too wide to be of use */
 };
 
+/* One query of a trial stops at this many times the steps that decide it. */
+#define LONGEST_TRIAL 1.25
+
 void shoal_choose_queries(const shoal_context *context, search_state *search, const int32_t *places,
                           int32_t count) {
     search->chosen = places;
@@ -114,7 +117,7 @@ bool shoal_walk_costs_more(shoal_context *context, shoal_kernel *kernel, search_
     uint64_t taken = 0;
     context->backend->fill(context, aim.search.steps, 0, sizeof taken);
     search->steps = aim.search.steps;
-    search->most_steps = (int32_t)(2 * steps) + 1;
+    search->most_steps = (int32_t)(LONGEST_TRIAL * steps) + 1;
     shoal_choose_queries(context, search, aim.places, TRIAL_QUERIES);
     shoal_walk(context, kernel, search);
     context->backend->fetch(context, &taken, search->steps, sizeof taken);
