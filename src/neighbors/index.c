@@ -58,6 +58,8 @@ static void keep_tree(shoal_context *context, shoal_index *index) {
                              2 * block * (size_t)tree->first_family[tree->levels]);
     tree->least_rows =
         keep_bytes(context, index, tree->least_rows, sizeof(int32_t) * (size_t)node_count(tree));
+    tree->curve.leaf_keys = keep_bytes(context, index, tree->curve.leaf_keys,
+                                       sizeof(uint64_t) * (size_t)nodes_at(input->count, 0));
     tree->group_starts = keep_bytes(context, index, tree->group_starts,
                                     sizeof(int32_t) * (size_t)group_start_count(tree));
 }

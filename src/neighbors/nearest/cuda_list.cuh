@@ -10,9 +10,8 @@
 #include "neighbors/nearest/state.h"
 #include "neighbors/walk/cuda_tests.cuh"
 
-enum {
-    PLACE_STRIDE = WARP_SIZE + 1
-}; /* so that neither a lane's slots nor a slot's lanes share a bank */
+/* So that neither a lane's slots nor a slot's lanes share a bank. */
+enum { PLACE_STRIDE = WARP_SIZE + 1 };
 
 #define ROUNDING_PER_ENTRY 0x1p-23F /* of a key */
 
@@ -51,6 +50,49 @@ SHOAL_FN void offer_to_list(near_list *list, int capacity, float measure, int32_
         if (at < capacity)
             list->keys[at] = min(list->keys[at], max(list->keys[at - 1], key));
     list->keys[0] = min(list->keys[0], key);
+}
+
+/* Batcher's odd-even merge sort. */
+template <int CAPACITY> SHOAL_FN void sort_list(near_list *list) {
+    SHOAL_UNROLL
+    for (int run = 1; run < CAPACITY; run *= 2) {
+        SHOAL_UNROLL
+        for (int step = CAPACITY / 2; step > 0; step /= 2) {
+            SHOAL_UNROLL
+            for (int low = 0; low < CAPACITY; low++) {
+                const int high = low + step;
+                if (step <= run && low / (2 * run) == high / (2 * run) &&
+                    (low / step % 2 == 0) == (step == run)) {
+                    const uint32_t least = min(list->keys[low], list->keys[high]);
+                    list->keys[high] = max(list->keys[low], list->keys[high]);
+                    list->keys[low] = least;
+                }
+            }
+        }
+    }
+}
+
+/* The first 16 points that an empty list is offered need no turns: they are put in and sorted.
+ * Returns the points that are left. */
+SHOAL_FN uint32_t seed_from_leaf(near_list *list, int capacity, const search_state *search,
+                                 const tree_query *query, const held_query &held, int32_t leaf,
+                                 uint32_t points) {
+    enum { SEEDED = 16 };
+    if (capacity != SEEDED || query->test <= 0)
+        return points;
+    SHOAL_UNROLL
+    for (int at = 0; at < SEEDED; at++) {
+        if (list->keys[at] == 0 || !points)
+            continue;
+        const int k = lowest_bit(points);
+        points &= points - 1;
+        const float measure =
+            rough_measure(search, query, held, leaf_block(search, query, leaf), NULL, k);
+        list->keys[at] = min(list->keys[at], (bits_of_float(measure) & -capacity) | at);
+        list->places[at * PLACE_STRIDE] = leaf * FAN + k;
+    }
+    sort_list<SEEDED>(list);
+    return points;
 }
 
 SHOAL_FN float last_in_list(const near_list *list, int capacity) {

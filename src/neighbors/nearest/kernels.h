@@ -27,7 +27,7 @@ SHOAL_FN void pick_sample(const nearest_state *nearest, int32_t place) {
         nearest->places[part] = place;
 }
 
-SHOAL_WALK(list_16, nearest_state, 7)
+SHOAL_WALK(list_16, nearest_state, 8)
 SHOAL_WALK(list_32, nearest_state, 5)
 SHOAL_WALK(list_64, nearest_state, 4)
 SHOAL_WARP(empty_heap, nearest_state)

@@ -83,6 +83,10 @@ SHOAL_FN void list_nearest(const nearest_state *nearest, int32_t team, int test,
         leaf_measures measures;
         uint32_t near =
             points_in_reach(search, query, walk.held, leaf, wanted_in_leaf(&walk), &measures);
+#ifdef __CUDACC__
+        if (walk.stage == 0)
+            near = seed_from_leaf(&list, capacity, search, query, walk.held, walk.node, near);
+#endif
         for (; near; near &= near - 1)
             offer_to_list(
                 &list, capacity,

@@ -26,6 +26,7 @@ static void plan_tree(scratch_plan *plan, void *opaque) {
     const int32_t count = tree->points.input.count, leaves = nodes_at(count, 0);
     for (int side = 0; side < 2; side++)
         job->sort.values[side] = PLAN_ARRAY(plan, int32_t, count);
+    tree->curve.leaf_keys = PLAN_ARRAY(plan, uint64_t, leaves);
     const size_t lasting = plan->used;
     for (int side = 0; side < 2; side++)
         job->sort.keys[side] = PLAN_ARRAY(plan, uint64_t, count);
@@ -93,22 +94,23 @@ static bool order_by_curve(shoal_context *context, tree_job *job, const tree_ext
     const build_kernels *kernels = KERNELS(context, build_kernels);
     build_state *state = &job->state;
     const input_points *input = &state->tree.points.input;
+    tree_curve *curve = &state->tree.curve;
     double side = 0;
     for (int axis = 0; axis < input->dimensions; axis++) {
-        state->origin[axis] = from_ordered_bits(extent->lower[axis]);
-        side = fmax(side, -from_ordered_bits(extent->negated_upper[axis]) - state->origin[axis]);
+        curve->origin[axis] = from_ordered_bits(extent->lower[axis]);
+        side = fmax(side, -from_ordered_bits(extent->negated_upper[axis]) - curve->origin[axis]);
     }
-    state->cell_bits = SHOAL_MIN((key_bits - group_bits(input)) / input->dimensions, MAX_CELL_BITS);
-    state->scale = side > 0 ? ldexp(1 - 0x1p-20, state->cell_bits) / side : 0;
-    if (isinf(side) || isinf(state->scale))
+    curve->cell_bits = SHOAL_MIN((key_bits - group_bits(input)) / input->dimensions, MAX_CELL_BITS);
+    curve->scale = side > 0 ? ldexp(1 - 0x1p-20, curve->cell_bits) / side : 0;
+    if (isinf(side) || isinf(curve->scale))
         return false;
     sort_rows(context, job, kernels->key_by_curve, divide_up(input->count, kernels->curve_batch),
-              group_bits(input) + state->cell_bits * input->dimensions);
+              group_bits(input) + curve->cell_bits * input->dimensions);
 
     const int32_t leaves = nodes_at(input->count, 0);
     uint64_t crowding = 0;
     context->backend->fill(context, state->crowding, 0, sizeof crowding);
-    kernels->measure_crowding(context, state, leaves);
+    kernels->survey_leaf(context, state, leaves);
     context->backend->fetch(context, &crowding, state->crowding, sizeof crowding);
     return crowding <= (uint64_t)most_in_cell * (uint64_t)leaves;
 }
@@ -122,6 +124,7 @@ static void order_by_splits(shoal_context *context, tree_job *job) {
     const int64_t groups = input->groups ? input->group_count : 0;
     /* With few axes, each comes up often enough for a sort to make several splits along it. */
     const int splits_at_once = input->dimensions <= MAX_CURVE_AXES ? 2 : 1;
+    state->tree.curve.leaf_keys = NULL;
     sort_rows(context, job, kernels->key_by_group, input->count, group_bits(input));
     for (state->span_bits = bit_width((uint64_t)input->count - 1); state->span_bits > FAN_BITS;
          state->span_bits -= splits_at_once) {
@@ -180,4 +183,11 @@ bool shoal_store_queries(shoal_context *context, const point_tree *tree, point_s
     store(context, &state);
     *queries = state.stored;
     return survey(context, "queries", &state, &extent);
+}
+
+void shoal_find_on_curve(shoal_context *context, const point_tree *tree, const point_set *queries,
+                         int32_t *homes) {
+    const build_kernels *kernels = KERNELS(context, build_kernels);
+    const build_state state = {.tree = *tree, .stored = *queries, .homes = homes};
+    kernels->find_on_curve(context, &state, divide_up(queries->input.count, kernels->curve_batch));
 }

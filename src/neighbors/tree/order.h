@@ -89,38 +89,62 @@ SHOAL_FN void trace_curve(uint32_t cells[MAX_CURVE_AXES][CURVE_BATCH], int axes,
     }
 }
 
-SHOAL_FN void key_batch(const build_state *build, int32_t first, int axes) {
-    const input_points *input = &build->tree.points.input;
+/* Queries may lie outside the curve's cube, and then get the nearest cell. */
+SHOAL_FN void key_batch(const build_state *build, int32_t first, int axes,
+                        uint64_t keys[CURVE_BATCH]) {
+    const input_points *input = &build->stored.input;
+    const tree_curve *curve = &build->tree.curve;
     const int count = SHOAL_MIN(input->count - first, CURVE_BATCH);
+    const double last_cell = (1 << curve->cell_bits) - 1;
     uint32_t cells[MAX_CURVE_AXES][CURVE_BATCH];
     for (int k = 0; k < CURVE_BATCH; k++) {
         SHOAL_UNROLL
         for (int axis = 0; axis < axes; axis++) {
             const double value = input_value(input, first + SHOAL_MIN(k, count - 1), axis);
-            cells[axis][k] = (uint32_t)(int32_t)((value - build->origin[axis]) * build->scale);
+            const double cell = (value - curve->origin[axis]) * curve->scale;
+            cells[axis][k] = (uint32_t)(int32_t)(cell > 0 ? SHOAL_MIN(cell, last_cell) : 0);
         }
     }
-    uint64_t positions[CURVE_BATCH];
-    trace_curve(cells, axes, build->cell_bits, positions);
-    for (int k = 0; k < count; k++) {
-        put_sort_key(build, first + k,
-                     group_of_row(input, first + k) << axes * build->cell_bits | positions[k]);
-        build->tree.points.rows[first + k] = first + k;
-    }
+    trace_curve(cells, axes, curve->cell_bits, keys);
+    for (int k = 0; k < count; k++)
+        keys[k] |= group_of_row(input, first + k) << axes * curve->cell_bits;
+}
+
+/* Returns how many rows the batch has. */
+SHOAL_FN int keys_on_curve(const build_state *build, int32_t batch, uint64_t keys[CURVE_BATCH]) {
+    SHOAL_UNROLL
+    for (int axes = 1; axes <= MOST_CURVE_AXES_HERE; axes++)
+        if (axes == build->stored.input.dimensions)
+            key_batch(build, batch * CURVE_BATCH, axes, keys);
+    return SHOAL_MIN(build->stored.input.count - batch * CURVE_BATCH, CURVE_BATCH);
 }
 
 SHOAL_FN void key_by_curve(const build_state *build, int32_t batch) {
-    SHOAL_UNROLL
-    for (int axes = 1; axes <= MOST_CURVE_AXES_HERE; axes++)
-        if (axes == build->tree.points.input.dimensions)
-            key_batch(build, batch * CURVE_BATCH, axes);
+    uint64_t keys[CURVE_BATCH] = {0};
+    for (int k = 0, count = keys_on_curve(build, batch, keys); k < count; k++) {
+        const int32_t row = batch * CURVE_BATCH + k;
+        put_sort_key(build, row, keys[k]);
+        build->tree.points.rows[row] = row;
+    }
 }
 
-/* The points of one cell come in no order, so each must meet all the others, unless they are
- * copies. */
-SHOAL_FN void measure_crowding(const build_state *build, int32_t leaf) {
+/* A query's home is the last leaf that begins no later on the curve. */
+SHOAL_FN void find_on_curve(const build_state *build, int32_t batch) {
+    uint64_t keys[CURVE_BATCH] = {0};
+    for (int k = 0, count = keys_on_curve(build, batch, keys); k < count; k++) {
+        int32_t home = 0;
+        for (int32_t left = nodes_at(build->tree.points.input.count, 0); left > 1; left -= left / 2)
+            home += build->tree.curve.leaf_keys[home + left / 2] <= keys[k] ? left / 2 : 0;
+        build->homes[batch * CURVE_BATCH + k] = home;
+    }
+}
+
+/* Notes the leaf's key, and how crowded its cell is. The points of one cell come in no order, so
+ * each must meet all the others, unless they are copies. */
+SHOAL_FN void survey_leaf(const build_state *build, int32_t leaf) {
     const point_set *points = &build->tree.points;
     const int32_t first = leaf * FAN;
+    build->tree.curve.leaf_keys[leaf] = sort_key_at(build, first);
     int64_t run = FAN / 2;
     while (2 * run <= points->input.count - first &&
            sort_key_at(build, first + 2 * run - 1) == sort_key_at(build, first))

@@ -4,7 +4,6 @@
 #include "neighbors/tree/tree.h"
 
 enum {
-    MAX_CURVE_AXES = 7,  /* above, a curve's leaves are too much looser than those of splits */
     EXTENT_BATCH = 2048, /* the points of one team */
     SPLIT_KEY_BITS = 16,
 };
@@ -26,9 +25,6 @@ typedef struct build_state {
     void *keys;
     bool has_wide_keys;
 
-    /* The curve's cells: 2^cell_bits along each axis, and `scale` of them to a unit. */
-    double origin[MAX_CURVE_AXES], scale;
-    int32_t cell_bits;
     uint64_t *crowding; /* for each leaf, about the points of one cell that follow its first */
 
     /* The points are split within spans of 2^span_bits places. */
@@ -36,13 +32,15 @@ typedef struct build_state {
     tree_split *splits;
 
     point_set stored; /* the tree's points, or queries */
+    int32_t *homes;   /* of queries */
     int32_t level;
 } build_state;
 
 #define BUILD_KERNEL_LIST(X)                                                                       \
     X(TEAM, survey_points, build_state)                                                            \
     X(EACH, key_by_curve, build_state)                                                             \
-    X(EACH, measure_crowding, build_state)                                                         \
+    X(EACH, find_on_curve, build_state)                                                            \
+    X(EACH, survey_leaf, build_state)                                                              \
     X(EACH, key_by_group, build_state)                                                             \
     X(WARP, choose_split, build_state)                                                             \
     X(EACH, key_by_split, build_state)                                                             \
@@ -52,7 +50,7 @@ typedef struct build_state {
 
 typedef struct build_kernels {
     BUILD_KERNEL_LIST(SHOAL_TYPED_FIELD)
-    int32_t curve_batch; /* the points of one item of key_by_curve */
+    int32_t curve_batch; /* the points of one item of key_by_curve or find_on_curve */
     int32_t most_curve_axes;
 } build_kernels;
 

@@ -16,6 +16,7 @@ enum {
     /* A block holds 32 points, or one corner each of 32 boxes. A CPU stores it axis by axis. A GPU
      * keeps a chunk of a point's axes together, for one load to bring. */
     WIDE_CHUNK_BITS = 2,
+    MAX_CURVE_AXES = 7, /* above, a curve's leaves are too much looser than those of splits */
 };
 
 typedef struct point_set {
@@ -24,6 +25,13 @@ typedef struct point_set {
     const int32_t *names; /* the caller's row for each of those; NULL if none was left out */
     void *leaves;         /* of the input's type. The last point fills the last leaf. */
 } point_set;
+
+/* Its cells: 2^cell_bits along each axis, and `scale` of them to a unit. */
+typedef struct tree_curve {
+    double origin[MAX_CURVE_AXES], scale;
+    int32_t cell_bits;
+    uint64_t *leaf_keys; /* of each leaf's first point; NULL if the order is not the curve's */
+} tree_curve;
 
 /* Level 0 is the leaves. The 32 nodes under one parent are a family, and the top level has one. */
 typedef struct point_tree {
@@ -34,6 +42,7 @@ typedef struct point_tree {
     void *boxes;           /* for each family, a block of lower corners and one of upper ones */
     int32_t *least_rows;   /* under each node */
     int32_t *group_starts; /* a group's places are consecutive; NULL without groups */
+    tree_curve curve;
 } point_tree;
 
 SHOAL_HOST_FN int32_t nodes_at(int32_t points, int level) {

@@ -66,22 +66,31 @@ static void plan_homes(scratch_plan *plan, void *opaque) {
     aim->places = PLAN_ARRAY(plan, int32_t, aim->search.count);
 }
 
+/* Without a curve it takes a walk, which only pays if the queries are then sorted. */
+static void find_homes(shoal_context *context, aim_state *aim) {
+    search_state *search = &aim->search;
+    shoal_reserve_planned(context, plan_homes, aim);
+    if (search->tree.curve.leaf_keys) {
+        shoal_find_on_curve(context, &search->tree, &search->queries, aim->homes);
+        return;
+    }
+    search->team_size = 1;
+    shoal_search_nearest(search, DBL_MAX);
+    shoal_walk(context, KERNELS(context, walk_kernels)->find_home, search);
+}
+
 /* In the order of their homes, queries that follow each other need the same nodes. */
-static void sort_queries(shoal_context *context, search_state *search) {
-    aim_state aim = {.search = *search};
-    aim.search.team_size = 1;
-    shoal_search_nearest(&aim.search, DBL_MAX);
-    shoal_reserve_planned(context, plan_homes, &aim);
-    sort_job sort = {.keys = {aim.sort_keys},
-                     .values = {aim.places},
+static const int32_t *sort_queries(shoal_context *context, const aim_state *aim) {
+    const search_state *search = &aim->search;
+    sort_job sort = {.keys = {aim->sort_keys},
+                     .values = {aim->places},
                      .count = search->count,
                      .key_bytes = sizeof(int32_t),
                      .key_bits = bit_width((uint64_t)nodes_at(search->tree.points.input.count, 0))};
     shoal_reserve_spares(context, &sort);
-    shoal_walk(context, KERNELS(context, walk_kernels)->find_home, &aim.search);
+    KERNELS(context, walk_kernels)->key_by_home(context, aim, search->count);
     shoal_sort(context, &sort);
-    search->homes = aim.homes;
-    search->chosen = sort.values[0];
+    return sort.values[0];
 }
 
 bool shoal_aim_search(shoal_context *context, search_state *search, const point_set *queries) {
@@ -92,9 +101,14 @@ bool shoal_aim_search(shoal_context *context, search_state *search, const point_
     if (!queries)
         return !failed(context);
     shoal_call_phase(context, "queries", 0.02);
+    const bool are_many = search->count >= MIN_SORTED_QUERIES;
     if (shoal_store_queries(context, &search->tree, &search->queries) &&
-        search->count >= MIN_SORTED_QUERIES)
-        sort_queries(context, search);
+        (are_many || search->tree.curve.leaf_keys)) {
+        aim_state aim = {.search = *search};
+        find_homes(context, &aim);
+        search->homes = aim.homes;
+        search->chosen = are_many ? sort_queries(context, &aim) : NULL;
+    }
     return !failed(context);
 }
 

@@ -11,10 +11,13 @@ SHOAL_FN void find_home(const aim_state *aim, int32_t team, int test) {
     walk.query.bound = DBL_MAX;
     walk.query.reach = GREATEST_FILTERED;
     const int32_t home = next_leaf(&walk) ? walk.node : 0;
-    if (own_lane() == 0) {
-        aim->homes[team] = aim->sort_keys[team] = home;
-        aim->places[team] = team;
-    }
+    if (own_lane() == 0)
+        aim->homes[team] = home;
+}
+
+SHOAL_FN void key_by_home(const aim_state *aim, int32_t place) {
+    aim->sort_keys[place] = aim->homes[place];
+    aim->places[place] = place;
 }
 
 SHOAL_FN void pick_trial_query(const aim_state *aim, int32_t part) {
@@ -34,5 +37,6 @@ SHOAL_FN void try_radius(const search_state *search, int32_t team, int test) {
 }
 
 SHOAL_WALK(find_home, aim_state, 4)
+SHOAL_EACH(key_by_home, aim_state)
 SHOAL_EACH(pick_trial_query, aim_state)
 SHOAL_WALK(try_radius, search_state, 4)

@@ -11,7 +11,7 @@ typedef struct aim_state {
 } aim_state;
 
 typedef struct walk_kernels {
-    shoal_kernel *find_home, *pick_trial_query; /* of an aim_state */
+    shoal_kernel *find_home, *key_by_home, *pick_trial_query; /* of an aim_state */
     shoal_kernel *try_radius;
 } walk_kernels;
 
