@@ -102,7 +102,7 @@ format: .venv/for-testing
 	$(BIN)/ruff format
 
 bench: build .venv/for-testing
-	$(BIN)/pip install -q dbscan || echo "The peer dbscan has no build for this machine."
+	for peer in dbscan quitefastmst; do $(BIN)/pip install -q $$peer || echo "The peer $$peer has no build for this machine."; done
 	$(BIN)/python bench/run.py --build $(BUILD) $(BENCH_ARGS)
 
 clean:

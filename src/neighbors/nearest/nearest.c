@@ -153,12 +153,13 @@ void shoal_find_nearest(shoal_context *context, nearest_state nearest, double bo
         search_or_leave(context, &nearest, true);
         share = 0.05;
     }
-    if (nearest.search.count > 0 && nearest.k > 0 && nearest.k <= MOST_LISTED) {
+    const bool fits_list = nearest.k > 0 && nearest.k <= MOST_LISTED;
+    if (fits_list && nearest.search.count > 0) {
         shoal_call_phase(context, "nearest", share * 0.9);
         search_or_leave(context, &nearest, false);
         share *= 0.1;
     }
-    shoal_call_phase(context, "heaps", share);
+    shoal_call_phase(context, fits_list ? "ties" : "nearest", share);
     if (nearest.search.count > 0)
         search_with_heaps(context, &nearest, false);
 }
