@@ -1,5 +1,5 @@
-/* Making an index: its tree is built in the call's scratch, and then copied to buffers of its own.
- */
+/* Making an index: its tree is built in the call's scratch, and then copied to buffers of its
+ * own. */
 #include "neighbors/index.h"
 
 #include <stdlib.h>

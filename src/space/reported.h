@@ -1,5 +1,5 @@
-/* The distance that a call reports for a pair: the least float64 that, as eps, makes it neighbours.
- */
+/* The distance that a call reports for a pair: the least float64 that, as eps, makes it
+ * neighbours. */
 #pragma once
 
 #include "space/distance.h"

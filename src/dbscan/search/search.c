@@ -113,8 +113,8 @@ static void attach_borders(shoal_context *context, cluster_job *job, bool has_se
         return;
     }
     job->kernels->attach_by_list(context, state, job->count);
-    if (state->min_samples - 2 > state->list_room || state->sums ||
-        has_seam) /* or busy points are core */
+    /* Otherwise all busy points are core. */
+    if (state->min_samples - 2 > state->list_room || state->sums || has_seam)
         shoal_attach_in_tree(context, state);
 }
 

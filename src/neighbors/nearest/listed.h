@@ -103,8 +103,8 @@ SHOAL_FN void list_nearest(const nearest_state *nearest, int32_t team, int test,
         leave_query(&nearest->left, query->place,
                     last < GREATEST_FILTERED / 2 ? SHOAL_MAX(last, LEAST_FILTERED) * margin
                                                  : INFINITY);
-    const uint64_t close = close_entries(&list, capacity, margin) & ~(uint64_t)1
-                                                                        << (capacity - nearest->k);
+    const uint64_t after_first = ~(uint64_t)1 << (capacity - nearest->k);
+    const uint64_t close = close_entries(&list, capacity, margin) & after_first;
     place_room room;
     int32_t *places = places_in_order(&list, capacity, &room);
     const int64_t start = start_of_row(nearest, query->place);

@@ -40,8 +40,8 @@ SHOAL_FN quantum *quantum_at(const quantised_set *set, int64_t axes, int64_t ite
 
 #endif
 
-/* What the two half norms less the product are at most, for a pair whose measure is within `bound`.
- */
+/* What the two half norms less the product are at most, for a pair whose measure is within
+ * `bound`. */
 SHOAL_FN int32_t half_bound_for(const product_state *products, double bound) {
     const double error =
         2 * sqrt((double)~products->counters->inverted_error / (double)ERROR_UNITS);

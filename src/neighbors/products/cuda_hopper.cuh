@@ -79,8 +79,8 @@ SHOAL_FN void fetch_bytes(void *to, const void *from, uint32_t bytes, uint64_t *
         : "memory");
 }
 
-/* Its address, and the ways to the next brick along the axes and along the points, all in 16 bytes.
- */
+/* Its address, and the ways to the next brick along the axes and along the points, all in 16
+ * bytes. */
 SHOAL_FN uint64_t describe_operand(const quantum *first) {
     return (shared_address(first) & 0x3ffff) >> 4 | (uint64_t)(BRICK_BYTES >> 4) << 16 |
            (uint64_t)(OCTET_BYTES >> 4) << 32;
@@ -258,8 +258,8 @@ static __global__ void __launch_bounds__(HOPPER_THREADS, 1)
 #endif
 }
 
-/* Returns false if the GPU is none for it. The kernel is then empty, and so has no shared memory.
- */
+/* Returns false if the GPU is none for it. The kernel is then empty, and so has no shared
+ * memory. */
 static bool multiply_on_hopper(shoal_context *context, const product_state *products,
                                int64_t queries) {
     cudaFuncAttributes attributes = {};

@@ -113,8 +113,8 @@ void shoal_visit_pairs(shoal_context *context, pair_source *source, shoal_kernel
     const int32_t count = products->points.count, longest = shoal_slab_points(context, products);
     shoal_call_at_worst(context, (double)products->queries.count * count * products->axes);
     context->backend->fill(context, &products->counters->kept, 0, sizeof pass.kept);
-    /* Any slab is a fair sample, so each says how long the next may be for its candidates to fit.
-     */
+    /* Any slab is a fair sample, so each says how long the next may be for its candidates to
+     * fit. */
     int64_t slab = SHOAL_MIN(whole_product_blocks(count / FIRST_SLAB_PARTS + 1), longest);
     for (int64_t begin = 0; source->kept < 0 && begin < count && !failed(context);) {
         const int64_t end = SHOAL_MIN(begin + slab, count);

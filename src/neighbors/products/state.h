@@ -1,7 +1,7 @@
 /* The search by blocked products, for points of so many axes that boxes rule out little.
  *
  * Points are rounded to small integers, whose products with each other are exact and fast. They
- * only filter: the pairs that pass are candidates for the contract's test. docs/neighbors.md
+ * only filter: the pairs that pass are candidates for the contract's test. docs/search.md
  * derives the error band. */
 #pragma once
 
@@ -51,15 +51,15 @@ typedef struct product_state {
     int32_t stride, most_copies;
     int32_t first_query; /* among the chosen ones */
 
-    /* A pair passes if its product, less the point's half norm, is at least the query's threshold.
-     */
+    /* A pair passes if its product, less the point's half norm, is at least the query's
+     * threshold. */
     int32_t *thresholds;
     range batch, slab; /* the queries and the points of one launch */
     bool each_pair_once;
 
     /* Candidates go to one list of pairs, or with `row_lengths` to a row for each query. An entry
-     * of a row has the half measure above the point's item. Each has `room`, and is counted beyond.
-     */
+     * of a row has the half measure above the point's item. Each has `room`, and is counted
+     * beyond. */
     place_pair *pairs, *kept;
     int64_t *rows;
     int32_t *row_lengths;

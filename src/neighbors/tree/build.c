@@ -4,8 +4,8 @@
 #include "primitives/sort/sort.h"
 #include "space/points.h"
 
-/* A curve is given up if a point's cell has this many others, on average. A finer one comes next.
- */
+/* A curve is given up if a point's cell has this many others, on average. A finer one comes
+ * next. */
 enum {
     NARROW_KEY_BITS = 32,
     MOST_IN_NARROW_CELLS = 24,
@@ -115,8 +115,8 @@ static bool order_by_curve(shoal_context *context, tree_job *job, const tree_ext
     return crowding <= (uint64_t)most_in_cell * (uint64_t)leaves;
 }
 
-/* Sorts split spans of the points in halves, each along its own widest axis, until they are leaves.
- */
+/* Sorts split spans of the points in halves, each along its own widest axis, until they are
+ * leaves. */
 static void order_by_splits(shoal_context *context, tree_job *job) {
     const build_kernels *kernels = KERNELS(context, build_kernels);
     build_state *state = &job->state;

@@ -61,8 +61,8 @@ enum { CURVE_BATCH = LANES > 1 ? 1 : 16 }; /* a CPU's vectors take several point
 enum { MOST_CURVE_AXES_HERE = LANES > 1 ? MAX_CURVE_AXES : 4 };
 
 /* Skilling's transform ("Programming the Hilbert curve", 2004). Each bit, from the highest,
- * reflects or exchanges the lower ones; the bits in that order are the Gray code of the position.
- */
+ * reflects or exchanges the lower ones; the bits in that order are the Gray code of the
+ * position. */
 SHOAL_FN void trace_curve(uint32_t cells[MAX_CURVE_AXES][CURVE_BATCH], int axes, int bits,
                           uint64_t positions[CURVE_BATCH]) {
     for (int k = 0; k < CURVE_BATCH; k++)

@@ -1,4 +1,4 @@
-/* The tree of boxes, on which every search stands. docs/neighbors.md tells the method as a whole.
+/* The tree of boxes, on which every search stands. docs/search.md tells the method as a whole.
  *
  * The points are put in an order that keeps near ones together, and a point's position in it is its
  * place. A leaf is 32 consecutive places and a node 32 consecutive children, so the tree needs no
@@ -88,8 +88,8 @@ SHOAL_FN block_layout layout_of_tree(const point_tree *tree) {
     return layout;
 }
 
-/* These count values: to a block's first, to a point's or corner's first, and on to another axis.
- */
+/* These count values: to a block's first, to a point's or corner's first, and on to another
+ * axis. */
 SHOAL_FN int64_t block_length(block_layout layout) {
     return (int64_t)FAN * layout.axes;
 }

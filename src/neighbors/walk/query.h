@@ -12,8 +12,7 @@ typedef struct tree_query {
     bool is_live;  /* false in a spare lane, and once the search has all that it wants */
     range allowed; /* the places that it may find */
     double bound;
-    float reach,
-        sure; /* for the filter: beyond the first is outside, and up to the second inside */
+    float reach, sure; /* the filter's: beyond the first is outside, up to the second inside */
 } tree_query;
 
 /* The order in which a node's children are taken. The last is for exact tests only. */

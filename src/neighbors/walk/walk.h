@@ -49,7 +49,7 @@ SHOAL_FN int32_t chosen_place(const search_state *search, int32_t number) {
     return search->chosen ? search->chosen[number] : number;
 }
 
-/* docs/neighbors.md derives the band. */
+/* docs/search.md derives the band. */
 SHOAL_FN void set_bound(const search_state *search, tree_query *query, double bound) {
     query->bound = bound;
     query->reach = (float)bound * (1 + search->band);
