@@ -1,7 +1,7 @@
 add_library(bench_harness STATIC harness.c)
 target_link_libraries(bench_harness PUBLIC shoal_static)
 
-foreach(operation cells dbscan graphs knn radius_graph scan)
+foreach(operation cells dbscan graphs hdbscan knn radius_graph scan)
   add_executable(bench_${operation} bench_${operation}.c)
   target_link_libraries(bench_${operation} PRIVATE bench_harness)
 endforeach()

@@ -12,6 +12,7 @@ import cell_suite
 import command_suite
 import dbscan_suite
 import graph_suite
+import hdbscan_suite
 import nearest_suite
 import option_suite
 import ranks_suite
@@ -28,6 +29,7 @@ SUITES = {
     "dimensions": search_suite.run_sweep,
     "graphs": graph_suite.run,
     "growth": dbscan_suite.run_growth,
+    "hdbscan": hdbscan_suite.run,
     "mpi": ranks_suite.run,
     "nearest": nearest_suite.run,
     "scan": scan_suite.run,

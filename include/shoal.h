@@ -523,6 +523,147 @@ SHOAL_API shoal_status shoal_index_predict(shoal_context *context, const shoal_i
                                            const shoal_predict_options *options,
                                            const shoal_array *predicted);
 
+/* ---- HDBSCAN --------------------------------------------------------------------------------- */
+
+/* The clusters of some points at every eps. Like an index, it owns its memory, never changes, and
+ * may serve several contexts at once. The calls that take one compute on its device. */
+typedef struct shoal_hierarchy shoal_hierarchy;
+
+typedef enum shoal_selection {
+    SHOAL_SELECT_EOM = 0, /* the clusters of the greatest total stability */
+    SHOAL_SELECT_LEAF = 1 /* those that do not split */
+} shoal_selection;
+
+typedef struct shoal_hdbscan_options {
+    size_t size;
+    /* For the hierarchy. A core distance is that to the min_samples-th nearest point, itself
+     * included. The default, 0, stands for min_cluster_size, and 1 gives single linkage. */
+    int64_t min_samples;
+    const shoal_space *space; /* not used for a graph */
+    double alpha;             /* only for a graph: what divides an edge's distance. Default 1. */
+
+    /* For the selection. */
+    int64_t min_cluster_size; /* at least 2. Default 5. */
+    int64_t max_cluster_size; /* only for SHOAL_SELECT_EOM. Default INT64_MAX. */
+    double epsilon;           /* splits below this height are undone. Default 0. */
+    shoal_selection method;
+    bool allow_single_cluster; /* whether a whole group may be one cluster */
+
+    /* Optional outputs: SHOAL_FLOAT64 of shape (n). A core distance is infinite if no eps makes the
+     * point core, and NaN for a row that on_nan leaves out. */
+    const shoal_array *probabilities, *outlier_scores, *core_distances;
+    /* Optional output, for predictions: SHOAL_FLOAT64 with room for each cluster, of which there
+     * are at most n / min_cluster_size. The greatest height at which a new point joins it. */
+    const shoal_array *limits;
+} shoal_hdbscan_options;
+
+SHOAL_API void shoal_hdbscan_options_init(shoal_hdbscan_options *options, size_t size);
+
+typedef struct shoal_hdbscan_info {
+    size_t size; /* set this to sizeof(shoal_hdbscan_info) */
+    int64_t n_clusters;
+    shoal_device device; /* where the work was done */
+} shoal_hdbscan_info;
+
+/* Clusters up to 10^9 `points`, which are as for shoal_dbscan. docs/contract.md has the rules.
+ *
+ * `labels`, SHOAL_INT32 of shape (n), receives each point's cluster, or -1 for noise. Clusters are
+ * numbered from 0 by their lowest member. `hierarchy`, unless NULL, receives a new one, or NULL
+ * after a failure. `info` may be NULL. */
+SHOAL_API shoal_status shoal_hdbscan(shoal_context *context, const shoal_array *points,
+                                     const shoal_hdbscan_options *options,
+                                     const shoal_array *labels, shoal_hierarchy **hierarchy,
+                                     shoal_hdbscan_info *info);
+
+/* The same for a graph as shoal_dbscan_graph takes it, with a float for each entry in `distances`.
+ * Without `offsets` and `neighbors`, `distances` is a whole matrix of shape (n, n).
+ *
+ * A distance is at least 0, or infinite for no edge. For its core distance a point counts itself
+ * once, stored or not, and every other entry of its own row. An edge stored either way joins. */
+SHOAL_API shoal_status shoal_hdbscan_graph(shoal_context *context, const shoal_array *offsets,
+                                           const shoal_array *neighbors,
+                                           const shoal_array *distances,
+                                           const shoal_hdbscan_options *options,
+                                           const shoal_array *labels, shoal_hierarchy **hierarchy,
+                                           shoal_hdbscan_info *info);
+
+SHOAL_API void shoal_hierarchy_destroy(shoal_hierarchy *hierarchy);
+
+typedef struct shoal_hierarchy_info {
+    size_t size; /* set this to sizeof(shoal_hierarchy_info) */
+    int64_t n_points;
+    shoal_device device;
+    size_t bytes; /* of all that it holds */
+} shoal_hierarchy_info;
+
+SHOAL_API shoal_status shoal_hierarchy_describe(const shoal_hierarchy *hierarchy,
+                                                shoal_hierarchy_info *info);
+
+/* Selects again, with no new search. The options for the hierarchy are not used. */
+SHOAL_API shoal_status shoal_hierarchy_select(shoal_context *context,
+                                              const shoal_hierarchy *hierarchy,
+                                              const shoal_hdbscan_options *options,
+                                              const shoal_array *labels, shoal_hdbscan_info *info);
+
+/* The labels of shoal_dbscan at this eps for the core points, and -1 for the others. Clusters with
+ * fewer core points than `min_cluster_size` become noise, and the rest are renumbered in order. */
+SHOAL_API shoal_status shoal_hierarchy_cut(shoal_context *context, const shoal_hierarchy *hierarchy,
+                                           double eps, int64_t min_cluster_size,
+                                           const shoal_array *labels, shoal_hdbscan_info *info);
+
+/* A row for each eps at which the cut changes, ascending: its clusters, its noise and the size of
+ * its largest cluster. `eps` is SHOAL_FLOAT64 and the others are SHOAL_INT32. Each needs room for
+ * `n_rows`, which is at most 2 n. */
+SHOAL_API shoal_status shoal_hierarchy_sweep(shoal_context *context,
+                                             const shoal_hierarchy *hierarchy,
+                                             const shoal_array *eps, const shoal_array *n_clusters,
+                                             const shoal_array *noise, const shoal_array *largest,
+                                             int64_t *n_rows);
+
+/* SciPy's linkage matrix: SHOAL_FLOAT64 of shape (n - 1, 4). */
+SHOAL_API shoal_status shoal_hierarchy_linkage(shoal_context *context,
+                                               const shoal_hierarchy *hierarchy,
+                                               const shoal_array *linkage);
+
+/* The condensed tree: a row for each cluster or point that leaves a cluster, with the lambda at
+ * which it does and its size. Points are numbered from 0 and clusters from n, parents first.
+ * `lambda` is SHOAL_FLOAT64 and the others are SHOAL_INT32, with room as for a sweep. */
+SHOAL_API shoal_status shoal_hierarchy_condensed(
+    shoal_context *context, const shoal_hierarchy *hierarchy, int64_t min_cluster_size,
+    const shoal_array *parent, const shoal_array *child, const shoal_array *lambda,
+    const shoal_array *size, int64_t *n_rows);
+
+/* A hierarchy as three vectors of shape (n), to store. At heights[i], point i ceases to be the
+ * lowest of its cluster, and links[i] is. The lowest of a group has itself and infinity. `links`
+ * is SHOAL_INT32, and the others are SHOAL_FLOAT64. */
+SHOAL_API shoal_status shoal_hierarchy_export(shoal_context *context,
+                                              const shoal_hierarchy *hierarchy,
+                                              const shoal_array *links, const shoal_array *heights,
+                                              const shoal_array *core_distances);
+SHOAL_API shoal_status shoal_hierarchy_import(shoal_context *context, const shoal_array *links,
+                                              const shoal_array *heights,
+                                              const shoal_array *core_distances,
+                                              shoal_hierarchy **hierarchy);
+
+/* What shoal_hdbscan or shoal_hierarchy_select was given and gave. */
+typedef struct shoal_hdbscan_fit {
+    size_t size; /* set this to sizeof(shoal_hdbscan_fit) */
+    int64_t min_samples;
+    const shoal_space *space; /* with the queries' groups */
+    const shoal_array *labels, *core_distances, *limits;
+} shoal_hdbscan_fit;
+
+/* Labels m new points without changing the clusters, and the points themselves as the fit did.
+ * `predicted` is SHOAL_INT32 of shape (m). */
+SHOAL_API shoal_status shoal_hdbscan_predict(shoal_context *context, const shoal_array *points,
+                                             const shoal_hdbscan_fit *fit,
+                                             const shoal_array *queries,
+                                             const shoal_array *predicted);
+SHOAL_API shoal_status shoal_index_hdbscan_predict(shoal_context *context, const shoal_index *index,
+                                                   const shoal_hdbscan_fit *fit,
+                                                   const shoal_array *queries,
+                                                   const shoal_array *predicted);
+
 /* ---- Graphs ---------------------------------------------------------------------------------- */
 
 /* Edges are SHOAL_INT32 or SHOAL_INT64 node ids of shape (2, E), in any order. An id outside the

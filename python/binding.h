@@ -217,6 +217,7 @@ class Context {
 
 void bind_points(nb::class_<Context> &context);
 void bind_neighbors(nb::module_ &module, nb::class_<Context> &context);
+void bind_hdbscan(nb::module_ &module, nb::class_<Context> &context);
 void bind_cells(nb::module_ &module, nb::class_<Context> &context);
 void bind_graphs(nb::class_<Context> &context);
 void bind_scans(nb::class_<Context> &context);

@@ -3,12 +3,15 @@
 from shoal._axes import UniformAxis
 from shoal._cells import CellClusters, cluster_cells
 from shoal._context import release_memory, set_memory_limit
-from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof, predict
+from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof
 from shoal._detector import Detector
 from shoal._eps import k_distances, suggest_eps
 from shoal._graphs import Components, connected_components
+from shoal._hdbscan import hdbscan
+from shoal._hierarchy import HDBSCANClustering, Hierarchy
 from shoal._index import Index
 from shoal._nearest import Neighbors, knn
+from shoal._predict import predict
 from shoal._radius_graph import RadiusGraph, radius_graph
 from shoal._scan import Reduction, reduce_by_key, scan
 from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
@@ -21,6 +24,8 @@ __all__ = [
     "Components",
     "CutEdges",
     "Detector",
+    "HDBSCANClustering",
+    "Hierarchy",
     "Index",
     "Neighbors",
     "RadiusGraph",
@@ -35,6 +40,7 @@ __all__ = [
     "dbscan",
     "dbscan_graph",
     "fof",
+    "hdbscan",
     "k_distances",
     "knn",
     "predict",

@@ -2,6 +2,7 @@
 
 METRICS = ("euclidean", "manhattan", "chebyshev", "cosine", "geo", "haversine")
 NAN_RULES = ("error", "noise")
+SELECTIONS = ("eom", "leaf")
 DIAMETERS = ("channel0", "channel1", "maximum", "diagonal")
 METHODS = ("components", "junctions", "walk")
 OPERATORS = ("add", "mul", "min", "max")

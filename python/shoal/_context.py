@@ -43,6 +43,12 @@ class borrowed:
         _idle.append(self._context)
 
 
+def present_device(stored: str) -> str:
+    """For the device that a pickle names: itself, or "auto" if there is no such GPU here."""
+    is_here = stored == "cpu" or int(stored.removeprefix("cuda:")) < len(_native.find_gpus()[0])
+    return stored if is_here else "auto"
+
+
 def could_hold(device_type: str, size: int) -> bool:
     """Whether a result of so many bytes is within the memory of "cpu" or "cuda", and its limit."""
     return size <= _limits[device_type] and size <= _MEMORY[device_type]

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from math import isnan, nan
+from math import nan
 
 from shoal._arguments import integer, length, real
 from shoal._arrays import Array, Operand, as_points, lend_column
 from shoal._context import borrowed
-from shoal._index import Index
 from shoal._space import Box, box_lengths, lend_space
 
 
@@ -175,71 +174,3 @@ def fof(
         threads=threads,
         progress=progress,
     )
-
-
-def _check_index(index: Index, clustering: Clustering, device: str) -> None:
-    def periods(box: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        return box if box and any(box) else None
-
-    for name, own, wanted in [
-        ("number of points", len(index), len(clustering.labels)),
-        ("metric", index.metric, clustering.metric),
-        ("box", periods(index.box), periods(clustering.box)),
-        ("use of groups", index.has_groups, clustering.groups is not None),
-    ]:
-        if own != wanted:
-            raise ValueError(
-                f"the index and the clustering differ in their {name}, {own!r} and {wanted!r}; "
-                "build the index from the points and settings that were clustered"
-            )
-    if str(device) not in ("auto", index.device, index.device.partition(":")[0]):
-        raise ValueError(f"device is {device!r}, but the index is on {index.device}; leave it out")
-
-
-def predict(
-    points: Array | Index,
-    clustering: Clustering,
-    queries: Array,
-    *,
-    groups: Array | None = None,
-    device: str = "auto",
-    threads: int | None = None,
-    progress: Callable[[float], object] | None = None,
-) -> Array:
-    """Label new points as DBSCAN does its border points, without changing the clusters.
-
-    Each query gets the lowest label among the core points within eps that have one, or -1. The
-    result is int32, of the queries' kind and on their device.
-
-    Args:
-        points: those that were clustered, or an `Index` of them with the same metric, box and
-            groups. Nothing is then built, and the work is done on the index's device.
-        clustering: their result, which has the metric and the other settings.
-        groups: the queries' groups, if the points had groups.
-        device, threads, progress: as for `dbscan`.
-    """
-    if not isinstance(clustering, Clustering):
-        raise TypeError("clustering must be the result of dbscan or fof, not only its labels")
-    if isnan(clustering.eps):
-        raise ValueError("the clustering is of a graph, so it has no eps to predict with")
-    asking = as_points("queries", queries)
-    library = asking.library
-    if isinstance(points, Index):
-        _check_index(points, clustering, device)
-        searched, space = points._lend(asking, groups)
-    else:
-        searched = as_points("points", points, asking).lend()
-        space = lend_space(
-            asking, clustering.metric, clustering.box, clustering.groups, groups, clustering.on_nan
-        )
-    known = (
-        searched,
-        Operand("labels", clustering.labels, asking).lend(),
-        Operand("core", clustering.core, asking).lend(),
-    )
-    with borrowed(device, threads, library.stream) as context:
-        labels = library.empty(context, asking.shape[:1], "int32")
-        context.predict(
-            *known, asking.lend(), library.lend(labels), space, clustering.eps, progress
-        )
-    return library.deliver(labels)

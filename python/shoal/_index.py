@@ -6,7 +6,7 @@ from typing import Any
 from shoal import _native
 from shoal._arguments import check_format, real
 from shoal._arrays import Array, Operand, as_points, library_of
-from shoal._context import borrowed
+from shoal._context import borrowed, present_device
 from shoal._nearest import Neighbors, find_nearest
 from shoal._radius_graph import RadiusGraph, find_graph
 from shoal._search import Search, check_query_groups
@@ -181,8 +181,5 @@ class Index:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         check_format("Index", state["format"], _PICKLE_FORMAT)
-        device = state["device"]
-        if device != "cpu" and int(device.removeprefix("cuda:")) >= len(_native.find_gpus()[0]):
-            device = "auto"
         settings = {name: state[name] for name in ("groups", "metric", "box", "on_nan")}
-        Index.__init__(self, state["points"], **settings, device=device)
+        Index.__init__(self, state["points"], **settings, device=present_device(state["device"]))

@@ -1,6 +1,8 @@
 from collections.abc import Callable, Sequence
 
 Space = tuple[int, int, Sequence[float] | None, object | None, object | None]
+Selection = tuple[int, int, float, int, bool]
+Made = tuple[Hierarchy, str, int]
 
 def version() -> str: ...
 def instruction_set() -> str: ...
@@ -14,6 +16,7 @@ class Buffer:
     def numpy(self) -> object: ...
 
 class Detector: ...
+class Hierarchy: ...
 class Index: ...
 
 class Context:
@@ -45,6 +48,62 @@ class Context:
         predicted: object,
         space: Space,
         eps: float,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> None: ...
+    def hdbscan(
+        self,
+        points: object,
+        space: Space,
+        min_samples: int,
+        selection: Selection,
+        outputs: Sequence[object],
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[int, Made]: ...
+    def hdbscan_graph(
+        self,
+        offsets: object | None,
+        neighbors: object | None,
+        distances: object,
+        alpha: float,
+        min_samples: int,
+        selection: Selection,
+        outputs: Sequence[object],
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[int, Made]: ...
+    def select(
+        self,
+        hierarchy: Hierarchy,
+        selection: Selection,
+        outputs: Sequence[object],
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> int: ...
+    def cut(
+        self, hierarchy: Hierarchy, eps: float, min_cluster_size: int, labels: object, /
+    ) -> None: ...
+    def hierarchy_table(
+        self, hierarchy: Hierarchy, min_cluster_size: int | None, columns: Sequence[object], /
+    ) -> int: ...
+    def linkage(self, hierarchy: Hierarchy, matrix: object, /) -> None: ...
+    def export_hierarchy(
+        self, hierarchy: Hierarchy, links: object, heights: object, core_distances: object, /
+    ) -> None: ...
+    def import_hierarchy(
+        self, links: object, heights: object, core_distances: object, /
+    ) -> Made: ...
+    def hdbscan_predict(
+        self,
+        points_or_index: object,
+        labels: object,
+        core_distances: object,
+        limits: object,
+        queries: object,
+        predicted: object,
+        space: Space,
+        min_samples: int,
         progress: Callable[[float], object] | None,
         /,
     ) -> None: ...

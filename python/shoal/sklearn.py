@@ -9,47 +9,29 @@ from typing import Any as _Any
 import numpy as _np
 
 import shoal as _shoal
-from shoal._arguments import check_format as _check_format
 
 try:
     from scipy import sparse as _sparse
     from sklearn import cluster as _cluster
     from sklearn import neighbors as _neighbors
+    from sklearn.utils.metaestimators import available_if as _available_if
     from sklearn.utils.validation import _check_sample_weight
+    from sklearn.utils.validation import check_is_fitted as _check_is_fitted
     from sklearn.utils.validation import validate_data as _validate_data
 except ImportError as error:
     raise ImportError(
         "shoal.sklearn needs scikit-learn 1.6 or later: pip install 'shoal[sklearn]'"
     ) from error
 
-__all__ = ["DBSCAN", "KNeighborsTransformer", "NearestNeighbors"]
+from shoal._estimators import Versioned as _Versioned
+from shoal._estimators import as_dense as _as_dense
+from shoal._estimators import as_eps as _as_eps
+from shoal._estimators import can_search as _can_search
+from shoal._estimators import own_metric as _own_metric
+from shoal._estimators import threads_of as _threads
+from shoal._hdbscan_estimator import HDBSCAN
 
-_LEAST_EPS, _GREATEST_EPS, _MOST_THREADS = 1e-150, 1e150, 1024
-_METRICS = {
-    **dict.fromkeys(["euclidean", "l2"], "euclidean"),
-    **dict.fromkeys(["manhattan", "l1", "cityblock"], "manhattan"),
-    **dict.fromkeys(["chebyshev", "infinity"], "chebyshev"),
-    "cosine": "cosine",
-    "haversine": "haversine",
-}
-_METRIC_OF_POWER = {None: "euclidean", 1: "manhattan", 2: "euclidean", _np.inf: "chebyshev"}
-_PICKLE_FORMAT = 1
-
-
-def _own_metric(estimator: _Any) -> str | None:
-    if estimator.metric_params or callable(estimator.metric):
-        return None
-    if estimator.metric in ("minkowski", "p"):
-        return _METRIC_OF_POWER.get(estimator.p)
-    return _METRICS.get(estimator.metric)
-
-
-def _threads(estimator: _Any) -> int | None:
-    return min(estimator.n_jobs, _MOST_THREADS) if (estimator.n_jobs or 0) > 0 else None
-
-
-def _as_eps(radius: float) -> float:
-    return min(max(radius, _LEAST_EPS), _GREATEST_EPS)
+__all__ = ["DBSCAN", "HDBSCAN", "KNeighborsTransformer", "NearestNeighbors"]
 
 
 class DBSCAN(_cluster.DBSCAN):  # type: ignore[misc]
@@ -83,6 +65,28 @@ class DBSCAN(_cluster.DBSCAN):  # type: ignore[misc]
         )
         return self
 
+    @_available_if(_own_metric)  # type: ignore[untyped-decorator]
+    def predict(self, X: _Any) -> _Any:
+        """Label new rows as border points: by the lowest cluster with a core point within eps.
+
+        It exists for shoal's own metrics.
+        """
+        _check_is_fitted(self)
+        queries = _as_dense(_validate_data(self, X, accept_sparse="csr", reset=False))
+        labels = self.labels_[self.core_sample_indices_]
+        cores = _shoal.Clustering(
+            labels=labels,
+            core=_np.ones(len(labels), bool),
+            n_clusters=int(labels.max(initial=-1)) + 1,
+            eps=_as_eps(self.eps),
+            min_samples=self.min_samples,
+            min_cluster_size=1,
+            device="cpu",
+            metric=str(_own_metric(self)),
+        )
+        found = _shoal.predict(_as_dense(self.components_), cores, queries, threads=_threads(self))
+        return found.astype(_np.intp)
+
     def _graph(self, X: _Any) -> _Any:
         if self.metric == "precomputed" and _sparse.issparse(X):
             X = X.copy()
@@ -102,11 +106,6 @@ class DBSCAN(_cluster.DBSCAN):  # type: ignore[misc]
         return search.fit(X).radius_neighbors_graph(X)
 
 
-def _can_search(X: _Any, metric: str) -> bool:
-    """scikit-learn puts a zero vector at a cosine distance of 1, and shoal out of reach."""
-    return not _sparse.issparse(X) and (metric != "cosine" or bool(X.any(axis=1).all()))
-
-
 def _rows_of(values: _Any, offsets: _Any) -> _Any:
     rows = _np.empty(len(offsets) - 1, object)
     for row, part in enumerate(_np.split(values, offsets[1:-1])):
@@ -114,7 +113,7 @@ def _rows_of(values: _Any, offsets: _Any) -> _Any:
     return rows
 
 
-class _IndexMixin:
+class _IndexMixin(_Versioned):
     """Fits an index in place of scikit-learn's tree, and leaves the rest to the base class."""
 
     _index: _shoal.Index | None = None
@@ -166,17 +165,13 @@ class _IndexMixin:
         return base.kneighbors(X, n_neighbors, return_distance)
 
     def __getstate__(self) -> dict[str, _Any]:
-        base: _Any = super()
-        state = {**base.__getstate__(), "_shoal_format": _PICKLE_FORMAT}
+        state = super().__getstate__()
         if self._index is not None:
             del state["_fit_X"]  # the index has the points
         return state
 
     def __setstate__(self, state: dict[str, _Any]) -> None:
-        state = dict(state)
-        _check_format(type(self).__name__, state.pop("_shoal_format"), _PICKLE_FORMAT)
-        base: _Any = super()
-        base.__setstate__(state)
+        super().__setstate__(state)
         if self._index is not None:
             self._fit_X = self._index._contents()[0]
 

@@ -32,3 +32,17 @@ void shoal_rank_words(shoal_context *context, bitmap_word *words, int64_t count,
         shoal_fail(context, SHOAL_ERROR_INTERNAL, "ranking needs %zu bytes", job.workspace_bytes);
     shoal_run_scan(context, job, workspace);
 }
+
+int32_t shoal_count_marks(shoal_context *context, bitmap_word *bitmap, int64_t items) {
+    const scratch_mark mark = shoal_mark_scratch(context);
+    int32_t count = 0;
+    char *workspace =
+        shoal_reserve(context, context->computes_on, RANK_WORKSPACE_BYTES + sizeof count);
+    if (!workspace)
+        return 0;
+    int32_t *total = (int32_t *)(workspace + RANK_WORKSPACE_BYTES);
+    shoal_rank_bitmap(context, bitmap, items, total, workspace);
+    context->backend->fetch(context, &count, total, sizeof count);
+    shoal_rewind_scratch(context, mark);
+    return failed(context) ? 0 : count;
+}

@@ -11,6 +11,9 @@ scan_job shoal_marks_before(const bitmap_word *bitmap, int64_t items, scan_type 
 void shoal_rank_words(shoal_context *context, bitmap_word *words, int64_t count, word_unit unit,
                       int32_t *total, void *workspace);
 
+/* Ranks a bitmap, and waits for the number of its marks. */
+int32_t shoal_count_marks(shoal_context *context, bitmap_word *bitmap, int64_t items);
+
 static inline void shoal_rank_bitmap(shoal_context *context, bitmap_word *bitmap, int64_t items,
                                      int32_t *total, void *workspace) {
     shoal_rank_words(context, bitmap, bitmap_words(items), WORD_OF_MARKS, total, workspace);

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import shoal
-from shoal._choices import DIAMETERS, METHODS, METRICS, NAN_RULES, OPERATORS
+from shoal._choices import DIAMETERS, METHODS, METRICS, NAN_RULES, OPERATORS, SELECTIONS
 
 _Add = Callable[..., object]
 
@@ -40,6 +40,11 @@ def _add_on_nan(add: _Add) -> None:
     add("--on-nan", choices=NAN_RULES, default="error", help="what a missing coordinate is (error)")
 
 
+def _add_cluster_outputs(add: _Add) -> None:
+    add("--clusters", type=Path, metavar="TABLE", help="write each cluster's size, centre and more")
+    add("--plot", type=Path, metavar="PNG", help="draw the first two coordinates")
+
+
 def _add_dbscan(add: _Add) -> None:
     add("--eps", type=float, help="the greatest distance between neighbours; see shoal eps")
     add("--min-samples", type=int, metavar="M", help="neighbours of a core point (5)")
@@ -49,8 +54,20 @@ def _add_dbscan(add: _Add) -> None:
     add("--weights", metavar="COLUMN", help="what each row counts for (1)")
     _add_on_nan(add)
     add("--core", action="store_true", help="also add a 'core' column")
-    add("--clusters", type=Path, metavar="TABLE", help="write each cluster's size, centre and more")
-    add("--plot", type=Path, metavar="PNG", help="draw the first two coordinates")
+    _add_cluster_outputs(add)
+
+
+def _add_hdbscan(add: _Add) -> None:
+    add("--min-cluster-size", type=int, default=5, metavar="S", help="the fewest points (5)")
+    add("--min-samples", type=int, metavar="M", help="neighbours of a core point (S)")
+    add("--method", choices=SELECTIONS, default=SELECTIONS[0], help="leaf gives finer ones (eom)")
+    add("--epsilon", type=float, default=0, metavar="E", help="undo splits below this distance (0)")
+    add("--max-cluster-size", type=int, metavar="S", help="for eom, the most points (any)")
+    add("--allow-single-cluster", action="store_true", help="all points may be one cluster")
+    _add_space(add)
+    _add_on_nan(add)
+    _add_cluster_outputs(add)
+    add("--tree", type=Path, metavar="PNG", help="draw the condensed tree")
 
 
 def _add_eps(add: _Add) -> None:
@@ -58,7 +75,8 @@ def _add_eps(add: _Add) -> None:
     _add_space(add)
     _add_on_nan(add)
     add("-o", "--output", type=Path, metavar="OUT", help="write the rows with their 'k_distance'")
-    add("--plot", type=Path, metavar="PNG", help="draw the sorted k-distances")
+    add("--plot", type=Path, metavar="PNG", help="draw the sorted k-distances and the sweep")
+    add("--no-sweep", dest="sweep", action="store_false", help="only the knee, which is quicker")
 
 
 def _add_neighbors(add: _Add) -> None:
@@ -137,9 +155,14 @@ _COMMANDS = {
         "cluster the rows of a file, and add a 'cluster' column (-1 for noise)",
         "trees.csv --columns east,north --eps 2.5 --min-samples 10 -o stands.csv",
     ),
+    "hdbscan": (
+        _add_hdbscan,
+        "cluster with no eps, and add 'cluster', 'probability' and 'outlier_score' columns",
+        "sightings.csv --metric geo --min-cluster-size 20 --tree tree.png -o herds.csv",
+    ),
     "eps": (
         _add_eps,
-        "suggest an eps, from the knee of the k-distance curve",
+        "suggest an eps, from the knee of the k-distance curve, and show what others give",
         "stops.csv --metric geo --min-samples 10 --plot knee.png",
     ),
     "neighbors": (

@@ -11,6 +11,7 @@ from shoal._command import plot
 from shoal._command.columns import find
 from shoal._command.job import Job
 from shoal._command.points import Points, read_groups, read_points
+from shoal._command.sweep import is_giant
 from shoal._files.array_table import ArrayTable
 from shoal._files.support import counted, tell
 from shoal._files.tables import Table, Values
@@ -39,7 +40,7 @@ def _settings(table: Table, arguments: argparse.Namespace) -> tuple[float, int, 
     return eps, min_samples_for(table, arguments), 1 if size is None else size
 
 
-def _cluster_table(job: Job, points: Points, labels: Values, weights: Values | None) -> Table:
+def cluster_table(job: Job, points: Points, labels: Values, weights: Values | None) -> Table:
     summary = job.compute(shoal.summarize, points.values, labels, weights=weights, **points.space)
     columns = {}
     for name, values in summary.items():
@@ -58,11 +59,18 @@ def _warn(found: shoal.Clustering, noise: int) -> None:
         tell(f"warning: every point is noise; raise {reach}{unit} or lower {least}. {_HINT}")
     if found.n_clusters == 1 and noise == 0:
         tell(f"warning: all points are in one cluster; lower {reach} to split it. {_HINT}")
+    elif found.n_clusters > 0:
+        count, largest = len(found.labels), int(np.bincount(found.labels + 1)[1:].max())
+        if is_giant(largest, noise, count):
+            tell(
+                f"warning: one cluster has {largest / count:.0%} of the points; lower {reach} to "
+                f"split it. {_HINT}, and shoal hdbscan needs none"
+            )
 
 
 def run(job: Job) -> None:
     arguments = job.arguments
-    outputs = job.plan_outputs(arguments.clusters, picture=arguments.plot)
+    outputs = job.plan_outputs(arguments.clusters, pictures=[arguments.plot])
     table = job.read(arguments.file)
     eps, min_samples, min_cluster_size = _settings(table, arguments)
     points = read_points(table, arguments)
@@ -87,7 +95,7 @@ def run(job: Job) -> None:
     core = {"core": found.core.view(np.uint8)} if arguments.core else {}
     outputs.write(arguments.output, table, {"cluster": found.labels} | core)
     if arguments.clusters:
-        outputs.write(arguments.clusters, _cluster_table(job, points, found.labels, weights))
+        outputs.write(arguments.clusters, cluster_table(job, points, found.labels, weights))
     if arguments.plot:
         job.begin("drawing")
         title = f"{arguments.file.name}: {summary}"

@@ -11,7 +11,7 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -38,14 +38,17 @@ class Job:
         self._outputs: Outputs | None = None
 
     def plan_outputs(
-        self, *tables: Path | None, picture: Path | None = None, replaces_rows: bool = False
+        self,
+        *tables: Path | None,
+        pictures: Sequence[Path | None] = (),
+        replaces_rows: bool = False,
     ) -> "Outputs":
         """Those of -o and these. They are delivered together, if the work succeeds."""
         from shoal._files.outputs import Outputs
 
         given = self.arguments
         paths = (None, given.output) if replaces_rows else (given.output,)
-        self._outputs = Outputs(given.file, *paths, *tables, picture=picture)
+        self._outputs = Outputs(given.file, *paths, *tables, pictures=pictures)
         for flag in ("queries", "hits", "detector", "conditions"):
             self._outputs.spare(getattr(given, flag, None))
         return self._outputs

@@ -1,4 +1,4 @@
-"""Pictures: the clusters, and the k-distance curve."""
+"""Pictures: the clusters, and the k-distance curve with the sweep."""
 
 from pathlib import Path
 from typing import Any
@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 
 from shoal._command.points import Points
+from shoal._command.sweep import Sweep
 from shoal._files.tables import Values
 
 _MOST_DOTS = 30_000  # more points are painted straight into pixels
 _PIXELS = 900  # along the longer side; fewer than the picture has, so that none is lost
 _BATCH = 1 << 20
-_NOISE_GREY = (0.77, 0.77, 0.77, 1.0)
+_SWEEP_STEPS = 600
+NOISE_GREY = (0.77, 0.77, 0.77, 1.0)
 
 
-def _axes(title: str, x_name: str, y_name: str) -> Any:
+def new_axes(title: str, x_name: str, y_name: str) -> Any:
     from matplotlib.figure import Figure
 
     axes = Figure(figsize=(9, 9), dpi=130, layout="constrained").subplots()
@@ -24,15 +26,15 @@ def _axes(title: str, x_name: str, y_name: str) -> Any:
     return axes
 
 
-def _colours() -> Values:
+def colours() -> Values:
     from matplotlib import colormaps
 
     return np.delete(colormaps["tab10"](np.arange(10)), 7, axis=0)  # all but its grey
 
 
 def _draw_dots(axes: Any, x: Values, y: Values, labels: Values) -> None:
-    size, noise, colours = np.clip(50_000 / max(len(x), 1), 2, 25), labels < 0, _colours()
-    for shown, colour in ((noise, _NOISE_GREY), (~noise, colours[labels[~noise] % len(colours)])):
+    size, noise, palette = np.clip(50_000 / max(len(x), 1), 2, 25), labels < 0, colours()
+    for shown, colour in ((noise, NOISE_GREY), (~noise, palette[labels[~noise] % len(palette)])):
         axes.scatter(x[shown], y[shown], s=size, color=colour, linewidths=0, rasterized=True)
 
 
@@ -48,9 +50,9 @@ def _paint(axes: Any, x: Values, y: Values, labels: Values, aspect: float) -> No
         pixels = rows * width + ((x[part] - np.float64(left)) / side).astype(int).clip(0, width - 1)
         np.maximum.at(shown, pixels, labels[part].astype(int))
         lead += np.bincount(pixels, np.where(labels[part] < 0, -1, 1), len(lead))
-    colours = _colours()
-    image = colours[shown % len(colours)]
-    image[lead < 0], image[shown == -2] = _NOISE_GREY, 0
+    palette = colours()
+    image = palette[shown % len(palette)]
+    image[lead < 0], image[shown == -2] = NOISE_GREY, 0
     extent = left, left + width * side, bottom, bottom + height * side / aspect
     axes.imshow(
         image.reshape(height, width, 4), origin="lower", extent=extent, interpolation="nearest"
@@ -69,7 +71,7 @@ def draw_clusters(path: Path, points: Points, labels: Values, title: str) -> Non
         aspect = 1 / max(
             np.cos(np.radians(middle) if points.space["metric"] == "geo" else middle), 0.2
         )
-    axes = _axes(title, *names)
+    axes = new_axes(title, *names)
     if len(x) > _MOST_DOTS:
         _paint(axes, x, y, labels, aspect if is_plane else (np.ptp(x) or 1) / (np.ptp(y) or 1))
     else:
@@ -78,11 +80,39 @@ def draw_clusters(path: Path, points: Points, labels: Values, title: str) -> Non
     axes.figure.savefig(path, bbox_inches="tight")
 
 
-def draw_curve(path: Path, curve: list[float], knee: float, y_name: str, title: str) -> None:
-    axes = _axes(title, "points, % (sorted)", y_name)
-    axes.figure.set_size_inches(8, 5)
+def _draw_sweep(axes: Any, sweep: Sweep, top: float) -> None:
+    """Beside the curve, on its axis of distances."""
+    steps = np.linspace(0, top, _SWEEP_STEPS)
+    _, n_clusters, noise, largest = np.array([sweep.at(eps) for eps in steps]).T
+    shares, counts = (axes.inset_axes((left, 0, 0.6, 1), sharey=axes) for left in (1.05, 1.7))
+    shares.plot(100 * noise / sweep.count, steps, color="tab:gray", label="not core")
+    shares.plot(100 * largest / sweep.count, steps, color="tab:orange", label="largest cluster")
+    shares.set_xlabel("points at that eps, %")
+    shares.legend(loc="upper center")
+    counts.plot(n_clusters, steps, color="tab:purple")
+    counts.set_xlabel("clusters at that eps")
+    for panel in (shares, counts):
+        panel.tick_params(labelleft=False)
+
+
+def draw_curve(
+    path: Path,
+    curve: list[float],
+    sweep: Sweep | None,
+    marks: dict[str, float],
+    y_name: str,
+    title: str,
+) -> None:
+    axes = new_axes(title, "points, % (sorted)", y_name)
+    axes.figure.set_size_inches(13 if sweep else 8, 5)
     axes.plot(np.linspace(0, 100, len(curve)), curve)
-    axes.axhline(knee, color="tab:red", linestyle="--", label="suggested eps")
-    axes.set_ylim(0, min(curve[-1], 5 * knee) * 1.05)  # outliers would flatten the knee
-    axes.legend(loc="upper left")
+    top = min(curve[-1], 5 * marks["knee"]) * 1.05  # outliers would flatten the knee
+    if sweep:
+        _draw_sweep(axes, sweep, top)
+    for (name, eps), colour in zip(marks.items(), ("tab:red", "tab:green"), strict=False):
+        axes.axhline(eps, color=colour, linestyle="--", label=f"{name}: eps {eps:g}")
+        for panel in axes.child_axes:
+            panel.axhline(eps, color=colour, linestyle="--")
+    axes.set_ylim(0, top)
+    axes.legend(loc="lower right")
     axes.figure.savefig(path)

@@ -1,4 +1,4 @@
-"""A table's rows as points, for the subcommands dbscan, eps and neighbors."""
+"""A table's rows as points, for the subcommands dbscan, hdbscan, eps and neighbors."""
 
 import argparse
 from dataclasses import dataclass

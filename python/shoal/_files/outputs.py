@@ -38,7 +38,11 @@ def _check(path: Path, suffixes: Collection[str]) -> None:
 
 class Outputs:
     def __init__(
-        self, source: Path, rows: Path | None, *tables: Path | None, picture: Path | None = None
+        self,
+        source: Path,
+        rows: Path | None,
+        *tables: Path | None,
+        pictures: Collection[Path | None] = (),
     ) -> None:
         """Finds before the work what would fail after it. `rows` is for those of `source`."""
         self._drafts: dict[Path | None, Path] = {}
@@ -46,9 +50,9 @@ class Outputs:
             _check(path, WRITERS)
             if _suffix_of(path) in _LAS and (path is not rows or _suffix_of(source) not in _LAS):
                 raise ValueError(f"cannot write {path}: only the points of a LAS file can be LAS")
-        if picture:
+        for picture in filter(None, pictures):
             _check(picture, _PICTURES)
-        places = [path.resolve() for path in (rows, *tables, picture) if path]
+        places = [path.resolve() for path in (rows, *tables, *pictures) if path]
         if len(set(places)) < len(places):
             raise ValueError("two outputs have the same name")
         if source.resolve() in places[bool(rows) :]:

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "dbscan/search/points.h"
+#include "neighbors/nearest/output.h"
 #include "neighbors/walk/walk.h"
 
-/* Its entries are LANES apart, so that a warp's lanes read theirs together. */
 SHOAL_FN int32_t *list_of(const cluster_state *state, int32_t place) {
-    return state->lists + (int64_t)(place / LANES) * LANES * state->list_room + place % LANES;
+    return list_at(state->lists, state->list_room, place);
 }
 
 SHOAL_FN int32_t list_length(const cluster_state *state, int32_t place) {

@@ -65,12 +65,27 @@ SHOAL_FN void heap_nearest(const nearest_state *nearest, int32_t team) {
         atomic_add64(search->steps, (uint64_t)steps);
 }
 
+SHOAL_FN void write_placed_heap(const nearest_state *nearest, int32_t place, heap_entry *heap) {
+    const placed_output *out = &nearest->out.placed;
+    int32_t *list = list_at(out->lists, out->list_length, place);
+    write_last_measure(nearest, place, heap[0]);
+    for (int32_t at = nearest->k - 1; at >= 0 && item_goes_on(nearest->k); at--) {
+        if (at < out->list_length)
+            list[at * LANES] = heap[0].row == NO_ROW ? place : out->places[heap[0].row];
+        replace_furthest(heap, at, heap[at]);
+    }
+}
+
 /* Takes the heap apart from its furthest entry down. */
 SHOAL_FN void write_heap(const nearest_state *nearest, int32_t number) {
     const int32_t place = chosen_place(&nearest->search, number);
     const int64_t start = start_of_row(nearest, place);
     heap_entry *heap = nearest->heaps + (int64_t)number * nearest->k;
     const heap_entry itself = {0, 0};
+    if (nearest->out.placed.measures) {
+        write_placed_heap(nearest, place, heap);
+        return;
+    }
     if (nearest->out.stride) {
         write_neighbor(nearest, start, nearest->k > 0 ? heap[0] : itself);
         return;

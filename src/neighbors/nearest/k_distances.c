@@ -74,7 +74,8 @@ static void measure(shoal_context *context, const k_call *call, int32_t stride, 
         shoal_choose_queries(context, &nearest.search, nearest.places, parts);
         nearest.search.team_size = 1; /* they are in the order of their rows */
     }
-    shoal_find_nearest(context, nearest, widest_bound(call->space.rule.metric));
+    shoal_find_nearest(context, nearest, widest_bound(call->space.rule.metric),
+                       USUAL_NEAREST_SHARE);
 }
 
 static void attempt_distances(shoal_context *context, void *opaque) {

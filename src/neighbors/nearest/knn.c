@@ -3,7 +3,6 @@
 #include "core/staging.h"
 #include "core/values.h"
 #include "neighbors/nearest/nearest.h"
-#include "neighbors/source.h"
 
 static const shoal_knn_options default_options = {0};
 
@@ -36,7 +35,7 @@ static bool check_arguments(shoal_context *context, knn_call *call, shoal_knn_op
            shoal_check_apart_from_source(context, source, outputs, COUNT_OF(outputs));
 }
 
-static void find_rows(shoal_context *context, point_source *source, nearest_output out) {
+void shoal_find_rows(shoal_context *context, point_source *source, nearest_output out) {
     nearest_state nearest = {.out = out};
     const search_state *search = &nearest.search;
     const bool has_pairs = shoal_open_source(context, source, &nearest.search);
@@ -45,7 +44,8 @@ static void find_rows(shoal_context *context, point_source *source, nearest_outp
     if (!has_pairs || nearest.k < others || search->queries.names)
         KERNELS(context, nearest_kernels)->clear_row(context, &nearest, rows_of_source(source));
     if (has_pairs)
-        shoal_find_nearest(context, nearest, widest_bound(search->tree.rule.metric));
+        shoal_find_nearest(context, nearest, widest_bound(search->tree.rule.metric),
+                           USUAL_NEAREST_SHARE);
 }
 
 static void attempt_knn(shoal_context *context, void *opaque) {
@@ -57,9 +57,9 @@ static void attempt_knn(shoal_context *context, void *opaque) {
     const shoal_array indices = shoal_stage_output(context, call->indices);
     const shoal_array distances =
         call->distances ? shoal_stage_output(context, call->distances) : (shoal_array){0};
-    find_rows(context, &call->source,
-              (nearest_output){indices.data, distances.data, options.k,
-                               .leads_itself = options.include_self && !options.queries});
+    shoal_find_rows(context, &call->source,
+                    (nearest_output){indices.data, distances.data, options.k,
+                                     .leads_itself = options.include_self && !options.queries});
     shoal_move(context, &indices, call->indices);
     if (call->distances)
         shoal_move(context, &distances, call->distances);

@@ -68,6 +68,18 @@ SHOAL_FN void write_lists(const nearest_state *nearest, const tree_walk *walk,
     }
 }
 
+/* `places` begins with the nearest. */
+SHOAL_FN void write_placed_list(const nearest_state *nearest, const tree_walk *walk,
+                                const int32_t *places) {
+    const placed_output *out = &nearest->out.placed;
+    const int32_t place = walk->query.place;
+    int32_t *list = list_at(out->lists, out->list_length, place);
+    for (int at = 0; at < out->list_length; at++)
+        list[at * LANES] = places[at * PLACE_STRIDE];
+    write_last_measure(nearest, place,
+                       entry_of_place(walk, place, places[(nearest->k - 1) * PLACE_STRIDE]));
+}
+
 SHOAL_FN void list_nearest(const nearest_state *nearest, int32_t team, int test, int capacity) {
     const search_state *search = &nearest->search;
     const float margin = margin_of(search, capacity);
@@ -112,8 +124,10 @@ SHOAL_FN void list_nearest(const nearest_state *nearest, int32_t team, int test,
         settle_order(&walk, places, close);
         write_itself(nearest, query->place, start);
     }
-    if (!nearest->out.stride)
+    if (!nearest->out.stride && !nearest->out.placed.measures)
         write_lists(nearest, &walk, places, capacity, start, is_sure);
+    else if (is_sure && nearest->out.placed.measures)
+        write_placed_list(nearest, &walk, places + (capacity - nearest->k) * PLACE_STRIDE);
     else if (is_sure)
         write_neighbor(nearest, start,
                        entry_of_place(&walk, query->place, places[(capacity - 1) * PLACE_STRIDE]));

@@ -8,10 +8,8 @@
 enum {
     /* Of one batch of queries, for each of the back end's lanes. */
     HEAP_ENTRIES = 1 << 19,
-    ROW_ENTRIES = 1 << 20,
-    /* A slab has up to this many times the points before it, and so about as many times k that are
-     * nearer than the k-th so far. The error band lets a few times as many pass. */
-    SLAB_GROWTH = 7,
+    /* A slab has about SLAB_GROWTH times k points that are nearer than the k-th so far. The error
+     * band lets a few times as many pass. */
     ROOM_PER_NEIGHBOR = 48,
 };
 
@@ -35,28 +33,11 @@ static void plan_heaps(scratch_plan *plan, void *opaque) {
 }
 
 static void multiply_slabs(shoal_context *context, heap_job *job, range numbers) {
-    product_state *products = &job->merge.products;
-    const int32_t count = products->points.count, queries = numbers.end - numbers.begin;
-    const int64_t longest = shoal_slab_points(context, products);
-    shoal_quantise_queries(context, products, numbers);
-    context->backend->fill(context, products->row_lengths, 0, sizeof(int32_t) * (size_t)queries);
-    products->batch = (range){0, queries};
-    shoal_call_at_worst(context, (double)queries * (double)longest * products->axes);
-    for (int64_t begin = 0, length = whole_product_blocks(job->merge.k + 1);
-         begin < count && !failed(context);) {
-        const int64_t end = SHOAL_MIN(begin + length, count);
-        shoal_call_part(context,
-                        (numbers.begin + queries * ((double)begin / count)) / job->whole.count,
-                        (numbers.begin + queries * ((double)end / count)) / job->whole.count);
-        /* A long slab is multiplied in pieces that fit a cache. */
-        for (int64_t piece = begin; piece < end; piece += longest) {
-            products->slab = (range){(int32_t)piece, (int32_t)SHOAL_MIN(piece + longest, end)};
-            KERNELS(context, product_kernels)->multiply(context, products, queries);
-        }
-        KERNELS(context, nearest_kernels)->merge_candidates(context, &job->merge, queries);
-        begin = end;
-        length = SLAB_GROWTH * end;
-    }
+    const slab_pass pass = {KERNELS(context, nearest_kernels)->merge_candidates, &job->merge,
+                            job->merge.k + 1, (double)numbers.begin / job->whole.count,
+                            (double)numbers.end / job->whole.count};
+    shoal_quantise_queries(context, &job->merge.products, numbers);
+    shoal_multiply_slabs(context, &job->merge.products, pass);
 }
 
 static void search_with_heaps(shoal_context *context, const nearest_state *given,
@@ -71,9 +52,8 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
     products->room = by_products ? SHOAL_MIN(ROOM_PER_NEIGHBOR * k + PRODUCT_BLOCK,
                                              given->search.tree.points.input.count)
                                  : 0;
-    const int64_t batch = by_products
-                              ? whole_product_blocks(divide_up(ROW_ENTRIES * lanes, products->room))
-                              : divide_up(HEAP_ENTRIES * lanes, k + 1);
+    const int64_t batch = by_products ? shoal_batch_of_rows(context, products)
+                                      : divide_up(HEAP_ENTRIES * lanes, k + 1);
     job.batch = (int32_t)SHOAL_MIN(batch, job.whole.count);
     shoal_reserve_planned(context, plan_heaps, &job);
     if (by_products) {
@@ -145,13 +125,12 @@ static void search_or_leave(shoal_context *context, nearest_state *nearest, bool
     nearest->ceilings = nearest->left.ceilings;
 }
 
-void shoal_find_nearest(shoal_context *context, nearest_state nearest, double bound) {
+void shoal_find_nearest(shoal_context *context, nearest_state nearest, double bound, double share) {
     shoal_search_nearest(&nearest.search, bound);
-    double share = 0.8;
     if (products_are_faster(context, nearest)) {
-        shoal_call_phase(context, "products", 0.75);
+        shoal_call_phase(context, "products", share * 0.95);
         search_or_leave(context, &nearest, true);
-        share = 0.05;
+        share *= 0.05;
     }
     const bool fits_list = nearest.k > 0 && nearest.k <= MOST_LISTED;
     if (fits_list && nearest.search.count > 0) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "neighbors/nearest/state.h"
+#include "primitives/launch.h"
 #include "space/reported.h"
 
 /* Where the query's other neighbours begin. */
@@ -35,6 +36,16 @@ SHOAL_FN void write_neighbor(const nearest_state *nearest, int64_t at, heap_entr
     const double distance =
         is_there ? reported_distance(search->tree.rule.metric, found.measure) : INFINITY;
     nearest->out.distances[at] = nearest->out.stride && distance == 0 ? MIN_EPS : distance;
+}
+
+/* Its entries are LANES apart, so that a warp's lanes touch theirs together. */
+SHOAL_FN int32_t *list_at(int32_t *lists, int32_t length, int32_t place) {
+    return lists + (int64_t)(place / LANES) * LANES * length + place % LANES;
+}
+
+SHOAL_FN void write_last_measure(const nearest_state *nearest, int32_t place, heap_entry last) {
+    const bool is_there = last.row != NO_ROW && last.measure <= nearest->search.bound;
+    nearest->out.placed.measures[place] = is_there ? last.measure : INFINITY;
 }
 
 SHOAL_FN bool comes_first(heap_entry a, heap_entry b) {

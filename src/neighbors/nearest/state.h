@@ -9,7 +9,15 @@
 
 enum { MOST_LISTED = 64 };
 
-/* Where the results go, by the caller's rows. */
+/* Results that stay in the tree's order, for a search of its own points. */
+typedef struct placed_output {
+    double *measures; /* of the k-th, or infinite */
+    /* The places of the first few. One that is missing has the query's own. */
+    int32_t *lists, list_length;
+    const int32_t *places; /* of each row */
+} placed_output;
+
+/* Where the results go, by the caller's rows, unless `placed` has measures. */
 typedef struct nearest_output {
     int32_t *indices;
     double *distances;      /* may be NULL */
@@ -18,6 +26,7 @@ typedef struct nearest_output {
     bool leads_itself;
     /* If not 0, only the last distance is wanted, at least MIN_EPS, at the input's row / stride. */
     int32_t stride;
+    placed_output placed;
 } nearest_output;
 
 typedef struct heap_entry {

@@ -51,8 +51,9 @@ SHOAL_FN int32_t half_bound_for(const product_state *products, double bound) {
 }
 
 SHOAL_FN bool may_pair(const product_state *products, int32_t query, int32_t point) {
-    return !(products->search.same_points &&
-             products->queries.places[query] == products->points.places[point]) &&
+    const int32_t own = products->queries.places[query], other = products->points.places[point];
+    return !(products->search.same_points && own == other) &&
+           !(products->sets && products->sets[own] == products->sets[other]) &&
            !(products->points.groups &&
              products->queries.groups[query] != products->points.groups[point]);
 }

@@ -12,7 +12,7 @@ SHOAL_FN void take_sample(const product_state *products, int32_t axis) {
             input_value(input, sample_place(input->count, part, parts), axis);
 }
 
-/* For whole blocks. Padding, whose place is -1, has a norm that no product makes up for. */
+/* For whole blocks. Padding, whose place is -1, is hidden. */
 SHOAL_FN void quantise(const product_state *products, const point_set *from,
                        const quantised_set *to, int32_t item, int32_t place) {
     const int32_t row = place < 0 ? 0 : row_at(from, place);
@@ -31,7 +31,7 @@ SHOAL_FN void quantise(const product_state *products, const point_set *from,
     const uint32_t inverted_error = ~(uint32_t)sum_of_lanes(error);
     if (own_lane() != 0)
         return;
-    to->half_norms[item] = place < 0 ? INT32_MAX / 2 : norm / 2;
+    to->half_norms[item] = place < 0 ? HIDDEN_NORM : norm / 2;
     to->places[item] = place;
     if (to->groups)
         to->groups[item] = from->input.groups[row];

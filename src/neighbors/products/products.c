@@ -6,7 +6,10 @@
 #define WORK_WORTH_A_CHOICE 1e7
 #define GOLDEN_SHARE 0.6180339887498949
 
-enum { LEAST_DIMENSIONS = 8 }; /* in fewer, the tree always wins */
+enum {
+    LEAST_DIMENSIONS = 8,  /* in fewer, the tree always wins */
+    ROW_ENTRIES = 1 << 20, /* of one batch of queries, for each of the back end's lanes */
+};
 
 product_state shoal_begin_products(const shoal_context *context, const search_state *search) {
     const int32_t step = KERNELS(context, product_kernels)->axis_step;
@@ -84,4 +87,32 @@ void shoal_quantise_queries(shoal_context *context, product_state *products, ran
         kernels->quantise_query(context, products, whole_product_blocks(products->queries.count));
     }
     kernels->set_threshold(context, products, whole_product_blocks(products->queries.count));
+}
+
+int64_t shoal_batch_of_rows(const shoal_context *context, const product_state *products) {
+    return whole_product_blocks(
+        divide_up((int64_t)ROW_ENTRIES * context->backend->lanes, products->room));
+}
+
+void shoal_multiply_slabs(shoal_context *context, product_state *products, slab_pass pass) {
+    const int32_t count = products->points.count, queries = products->queries.count;
+    const int64_t longest = shoal_slab_points(context, products);
+    const double each_point = (pass.end - pass.begin) / count;
+    context->backend->fill(context, products->row_lengths, 0, sizeof(int32_t) * (size_t)queries);
+    products->batch = (range){0, queries};
+    shoal_call_at_worst(context, (double)queries * (double)longest * products->axes);
+    for (int64_t begin = 0, length = whole_product_blocks(pass.first_slab);
+         begin < count && !failed(context);) {
+        const int64_t end = SHOAL_MIN(begin + length, count);
+        shoal_call_part(context, pass.begin + each_point * (double)begin,
+                        pass.begin + each_point * (double)end);
+        /* A long slab is multiplied in pieces that fit a cache. */
+        for (int64_t piece = begin; piece < end; piece += longest) {
+            products->slab = (range){(int32_t)piece, (int32_t)SHOAL_MIN(piece + longest, end)};
+            KERNELS(context, product_kernels)->multiply(context, products, queries);
+        }
+        pass.take_row(context, pass.state, queries);
+        begin = end;
+        length = SLAB_GROWTH * end;
+    }
 }

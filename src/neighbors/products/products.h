@@ -27,6 +27,26 @@ static inline int64_t whole_product_blocks(int64_t count) {
     return divide_up(count, PRODUCT_BLOCK) * PRODUCT_BLOCK;
 }
 
+/* ---- A row of candidates for each query ---- */
+
+/* A slab has up to this many times the points before it. */
+enum { SLAB_GROWTH = 7 };
+
+/* The queries of one batch, by the rows' room. */
+int64_t shoal_batch_of_rows(const shoal_context *context, const product_state *products);
+
+typedef struct slab_pass {
+    /* After each slab it empties a query's row and sets its threshold. Its state has the products.
+     */
+    shoal_kernel *take_row;
+    const void *state;
+    int32_t first_slab;
+    double begin, end; /* the part of the phase */
+} slab_pass;
+
+/* Multiplies the quantised queries with all points. */
+void shoal_multiply_slabs(shoal_context *context, product_state *products, slab_pass pass);
+
 /* ---- The scale, from a sample ---- */
 
 /* A copy of some points on the host, axis by axis. */

@@ -12,7 +12,8 @@ enum {
     PRODUCT_BLOCK = 256,      /* the quantised points are padded to a multiple of this */
     MAX_PRODUCT_AXES = 16384, /* the filter ignores later ones, so its sums fit 32 bits */
     MAX_QUANTUM = 127,
-    ERROR_UNITS = 4096, /* to a squared quantum */
+    ERROR_UNITS = 4096,          /* to a squared quantum */
+    HIDDEN_NORM = INT32_MAX / 2, /* a half norm that no product makes up for */
 };
 
 /* An item is a position here. */
@@ -56,6 +57,7 @@ typedef struct product_state {
     int32_t *thresholds;
     range batch, slab; /* the queries and the points of one launch */
     bool each_pair_once;
+    const int32_t *sets; /* optional, by place: two of the same set are no pair */
 
     /* Candidates go to one list of pairs, or with `row_lengths` to a row for each query. An entry
      * of a row has the half measure above the point's item. Each has `room`, and is counted

@@ -115,7 +115,7 @@ static void fill_capped_rows(shoal_context *context, radius_state *state) {
         .out = {state->neighbors, .offsets = state->offsets, .leads_itself = state->own}};
     shoal_choose_queries(context, &nearest.search, state->capped, count);
     if (count > 0)
-        shoal_find_nearest(context, nearest, state->search.bound);
+        shoal_find_nearest(context, nearest, state->search.bound, USUAL_NEAREST_SHARE);
 }
 
 static void fill_rows(shoal_context *context, graph_job *job) {

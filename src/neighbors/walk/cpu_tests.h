@@ -83,6 +83,16 @@ SHOAL_FN uint32_t at_most(const vector_f32 sums[BLOCK_VECTORS], float bound) {
     return mask;
 }
 
+/* Of a block's entries, those that have this value. */
+SHOAL_FN uint32_t members_equal(const int32_t *entries, int32_t value, bool is_asking) {
+    (void)is_asking;
+    uint32_t mask = 0;
+    SHOAL_UNROLL
+    for (int k = 0; k < BLOCK_VECTORS; k++)
+        mask |= signs_32(((const vector_i32 *)entries)[k] == value) << k * LANES_32;
+    return mask;
+}
+
 SHOAL_FN vector_f64 greater_64(vector_f64 a, vector_f64 b) {
 #ifdef __AVX2__
     return _mm256_max_pd(a, b);

@@ -271,6 +271,19 @@ SHOAL_FN float rough_measure(const search_state *search, const tree_query *query
     return add_gaps(query, 0, block.has_boxes, load_member(query, block, k), held, held);
 }
 
+/* Of a block's entries, those that have this lane's value. Lanes with the same share a turn. */
+SHOAL_FN uint32_t members_equal(const int32_t *entries, int32_t value, bool is_asking) {
+    const int32_t entry = entries[own_lane()];
+    uint32_t own = 0;
+    for (uint32_t lanes = lanes_where(is_asking); lanes;) {
+        const int32_t asked = value_of_lane(value, lowest_bit(lanes));
+        const uint32_t equal = lanes_where(entry == asked);
+        own = value == asked ? equal : own;
+        lanes &= ~lanes_where(value == asked);
+    }
+    return own;
+}
+
 SHOAL_FN uint32_t greatest_of_lanes(uint32_t value) {
     return ~least_of_lanes(~value);
 }

@@ -33,6 +33,9 @@ typedef struct tree_walk {
     int32_t number; /* of the query, among the chosen ones */
     int32_t home;
     bool has_home;
+    /* If a visitor sets these, the walk leaves out the nodes whose entry is the query's own. */
+    const int32_t *node_sets;
+    int32_t own_set;
 
     int stage, last_stage;
     bool has_staged; /* the lanes of a team may have other ancestors, and then take turns */
@@ -128,6 +131,12 @@ SHOAL_FN bool next_node(tree_walk *walk) {
     const tree_query *query = &walk->query;
     for (;;) {
         walk->children = query->is_live ? walk->children : 0;
+        if (!walk->is_open && walk->node_sets) {
+            walk->children &= ~members_equal(
+                walk->node_sets + node_index(&search->tree, walk->level, walk->family * FAN),
+                walk->own_set, walk->children != 0);
+            walk->is_open = !lanes_where(walk->children != 0);
+        }
         if (!walk->is_open) {
             const uint32_t allowed =
                 allowed_members(query, walk->family, FAN_BITS * (walk->level + 1));

@@ -134,3 +134,16 @@ void shoal_reserve_and_scan(shoal_context *context, scan_job job) {
     shoal_plan_scan(context, &job);
     shoal_run_scan(context, job, shoal_reserve(context, context->computes_on, job.workspace_bytes));
 }
+
+void shoal_scan_in_place(shoal_context *context, shoal_operator op, int32_t *values,
+                         const int32_t *keys, range span) {
+    const int32_t count = span.end - span.begin;
+    if (count == 0 || failed(context))
+        return;
+    const shoal_array vector = shoal_vector(values + span.begin, SHOAL_INT32, count),
+                      by = shoal_vector(keys ? keys + span.begin : NULL, SHOAL_INT32, count);
+    const scratch_mark mark = shoal_mark_scratch(context);
+    shoal_reserve_and_scan(context,
+                           shoal_scan_job(&vector, keys ? &by : NULL, &vector, op, 0, false));
+    shoal_rewind_scratch(context, mark);
+}

@@ -9,3 +9,7 @@ scan_job shoal_scan_job(const shoal_array *values, const shoal_array *keys, cons
 
 /* Plans the job, reserves its workspace and runs it. */
 void shoal_reserve_and_scan(shoal_context *context, scan_job job);
+
+/* An inclusive scan of int32 on the computing device, in place. `keys` may be NULL. */
+void shoal_scan_in_place(shoal_context *context, shoal_operator op, int32_t *values,
+                         const int32_t *keys, range span);

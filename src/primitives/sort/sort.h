@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "core/scratch.h"
 
 /* A stable sort of int32 values by unsigned keys. The input is in keys[0] and values[0], the other
  * two are spare, and the sort swaps them so that the result is in keys[0] and values[0] again. */
@@ -26,6 +27,14 @@ size_t shoal_sort_workspace_bytes(shoal_context *context, int32_t count);
 
 /* Gives a sort its second side and its workspace. */
 bool shoal_reserve_spares(shoal_context *context, sort_job *sort);
+
+/* Gives a sort that has its count and the size of its workspace all its arrays, for either key. */
+void shoal_plan_sort(scratch_plan *plan, sort_job *sort);
+
+/* Runs the kernel that makes keys of this many bits, on the state that holds the sort, and sorts.
+ */
+void shoal_sort_by(shoal_context *context, sort_job *sort, shoal_kernel *make_key,
+                   const void *state, int key_bits);
 
 void shoal_sort(shoal_context *context, sort_job *sort);
 

@@ -15,7 +15,8 @@
 
 /* The variants of the calls on points, and of those on cells. */
 enum { BOX = 1, WEIGHTS = 2, GROUPS = 4, HOLES = 8, COSINE = 16, TREE = 32, PRODUCTS = 64 };
-enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024, INDEXED = 2048 };
+enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024, INDEXED = 2048, KEPT = 4096 };
+enum { SWEEP, CONDENSED, SELECT, CUT, LINKAGE, EXPORT }; /* of a hierarchy */
 enum { SORTED, ONE_MODULE, UNSORTED, TIMED, IN_EVENT_LOOP };
 enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, INDEXES = 8 };
 
@@ -24,12 +25,14 @@ static double side;
 static struct {
     shoal_array plane, holed, crowds, wide, weights, groups, labels, core;
     shoal_array offsets, neighbors, edges, chain, scores, order, keys, values;
+    shoal_array lengths, links, heights;
     shoal_array module, channel0, channel1, scattered, activation, time, modules, shift;
 } the;
 static struct {
     int variant;
     shoal_index *index;
 } indexes[INDEXES]; /* of those samples, each built when it is first needed */
+static shoal_hierarchy *hierarchy;
 
 static shoal_array new_array(shoal_dtype dtype, int64_t rows, int64_t columns) {
     void *data = temporary((size_t)(rows * columns), sizeof(double));
@@ -50,6 +53,8 @@ void prepare_samples(int64_t count) {
         shoal_index_destroy(indexes[k].index);
         indexes[k].index = NULL;
     }
+    shoal_hierarchy_destroy(hierarchy);
+    hierarchy = NULL;
     reserve_argument_memory((size_t)n * 256 + (1 << 20));
     FILL(plane, float, SHOAL_FLOAT32, n, 2, random_uniform(0, side));
     FILL(holed, double, SHOAL_FLOAT64, n, 3,
@@ -77,6 +82,9 @@ void prepare_samples(int64_t count) {
     FILL(time, int64_t, SHOAL_INT64, n, 1, random_below(10));
     FILL(modules, int32_t, SHOAL_INT32, MODULES, 1, k);
     FILL(shift, float, SHOAL_FLOAT32, MODULES, 2, k % 3);
+    FILL(lengths, float, SHOAL_FLOAT32, n *DEGREE, 1, random_uniform(0, 2));
+    FILL(links, int32_t, SHOAL_INT32, n, 1, k - (k > 0) - random_below(1 + k / 2) / 2);
+    FILL(heights, double, SHOAL_FLOAT64, n, 1, k > 0 ? random_uniform(1, 2) : INFINITY);
 }
 
 static const shoal_array *vector_out(shoal_dtype dtype, int64_t length, presence need) {
@@ -181,6 +189,105 @@ static shoal_status predict(int variant) {
     return SEARCH(shoal_predict, shoal_index_predict, variant, input(the.labels, REQUIRED),
                   input(the.core, REQUIRED), points_for(variant, REQUIRED),
                   GIVEN(options, REQUIRED), vector_out(SHOAL_INT32, n, REQUIRED));
+}
+
+static const shoal_hdbscan_options *hdbscan_options(int variant) {
+    OPTIONS(hdbscan, options);
+    options.min_samples = 3;
+    options.epsilon = variant & COSINE ? 0 : 0.8;
+    options.space = variant & KEPT ? NULL : space_for(variant);
+    options.probabilities = vector_out(SHOAL_FLOAT64, n, OPTIONAL);
+    options.outlier_scores = vector_out(SHOAL_FLOAT64, n, OPTIONAL);
+    options.core_distances = vector_out(SHOAL_FLOAT64, n, OPTIONAL);
+    return GIVEN(options, REQUIRED);
+}
+
+static shoal_status hdbscan(int variant) {
+    shoal_hierarchy *made = NULL;
+    const shoal_status status = shoal_hdbscan(
+        CONTEXT, points_for(variant, REQUIRED), hdbscan_options(variant),
+        vector_out(SHOAL_INT32, n, REQUIRED), &made, INFO(shoal_hdbscan_info, OPTIONAL));
+    CHECK((made != NULL) == (status == SHOAL_OK));
+    shoal_hierarchy_destroy(made);
+    return status;
+}
+
+static shoal_status hdbscan_graph(int variant) {
+    return shoal_hdbscan_graph(CONTEXT, input(the.offsets, REQUIRED),
+                               input(the.neighbors, REQUIRED), input(the.lengths, REQUIRED),
+                               hdbscan_options(variant), vector_out(SHOAL_INT32, n, REQUIRED), NULL,
+                               INFO(shoal_hdbscan_info, OPTIONAL));
+}
+
+static shoal_status hdbscan_predict(int variant) {
+    shoal_hdbscan_fit fit = {.size = sizeof fit, .min_samples = K};
+    fit.space = space_for(variant | QUERIES);
+    fit.labels = input(the.labels, REQUIRED);
+    fit.core_distances = input(the.scores, REQUIRED);
+    fit.limits = input(the.weights, REQUIRED);
+    return SEARCH(shoal_hdbscan_predict, shoal_index_hdbscan_predict, variant, GIVEN(fit, REQUIRED),
+                  points_for(variant, REQUIRED), vector_out(SHOAL_INT32, n, REQUIRED));
+}
+
+static shoal_status import_hierarchy(int variant) {
+    (void)variant;
+    shoal_hierarchy *made = NULL;
+    const shoal_status status =
+        shoal_hierarchy_import(CONTEXT, input(the.links, REQUIRED), input(the.heights, REQUIRED),
+                               input(the.scores, REQUIRED), pointer(&made, REQUIRED));
+    CHECK((made != NULL) == (status == SHOAL_OK));
+    shoal_hierarchy_destroy(made);
+    return status;
+}
+
+/* Of a hierarchy that another context builds. The tables' rows are counted once it is there. */
+static shoal_status use_hierarchy(int use) {
+    static int64_t rows[CONDENSED + 1];
+    const shoal_array *columns[4];
+    int64_t written = 0;
+    if (!hierarchy) {
+        shoal_context *maker = shoal_context_create();
+        CHECK(shoal_context_set_device(maker, device) == SHOAL_OK &&
+              shoal_hierarchy_import(maker, &the.links, &the.heights, &the.scores, &hierarchy) ==
+                  SHOAL_OK);
+        shoal_array room[4];
+        for (int k = 0; k < 4; k++)
+            room[k] = shoal_vector(malloc(16 * (size_t)n), k ? SHOAL_INT32 : SHOAL_FLOAT64, 2 * n);
+        CHECK(!shoal_hierarchy_sweep(maker, hierarchy, room, room + 1, room + 2, room + 3,
+                                     &rows[SWEEP]) &&
+              !shoal_hierarchy_condensed(maker, hierarchy, 4, room + 1, room + 2, room, room + 3,
+                                         &rows[CONDENSED]));
+        for (int k = 0; k < 4; k++)
+            free(room[k].data);
+        shoal_context_destroy(maker);
+    }
+    shoal_context *given = CONTEXT;
+    const shoal_hierarchy *kept = pointer(hierarchy, REQUIRED);
+    for (int k = 0; k < 4 && use <= CONDENSED; k++)
+        columns[k] = output_head(shoal_vector(NULL, k ? SHOAL_INT32 : SHOAL_FLOAT64, 2 * n),
+                                 REQUIRED, rows[use]);
+    switch (use) {
+    case SWEEP:
+        return shoal_hierarchy_sweep(given, kept, columns[0], columns[1], columns[2], columns[3],
+                                     pointer(&written, REQUIRED));
+    case CONDENSED:
+        return shoal_hierarchy_condensed(given, kept, 4, columns[1], columns[2], columns[0],
+                                         columns[3], pointer(&written, REQUIRED));
+    case SELECT:
+        return shoal_hierarchy_select(given, kept, hdbscan_options(KEPT),
+                                      vector_out(SHOAL_INT32, n, REQUIRED),
+                                      INFO(shoal_hdbscan_info, OPTIONAL));
+    case CUT:
+        return shoal_hierarchy_cut(given, kept, 1.5, 2, vector_out(SHOAL_INT32, n, REQUIRED),
+                                   INFO(shoal_hdbscan_info, OPTIONAL));
+    case LINKAGE:
+        return shoal_hierarchy_linkage(
+            given, kept, output(shoal_matrix(NULL, SHOAL_FLOAT64, n - 1, 4), REQUIRED));
+    default:
+        return shoal_hierarchy_export(given, kept, vector_out(SHOAL_INT32, n, REQUIRED),
+                                      vector_out(SHOAL_FLOAT64, n, REQUIRED),
+                                      vector_out(SHOAL_FLOAT64, n, REQUIRED));
+    }
 }
 
 static const shoal_k_options *k_options(int variant) {
@@ -436,6 +543,18 @@ const sample_call sample_calls[] = {
     CALL(predict, BOX | GROUPS, MAY_PICK_GPU),
     CALL(predict, HOLES, PLAIN_CALL),
     CALL(predict, PRODUCTS, PLAIN_CALL),
+    CALL(hdbscan, 0, MAY_PICK_GPU),
+    CALL(hdbscan, HOLES | GROUPS, PLAIN_CALL),
+    CALL(hdbscan, PRODUCTS | COSINE, PLAIN_CALL),
+    CALL(hdbscan_graph, KEPT, PLAIN_CALL),
+    CALL(hdbscan_predict, INDEXED | HOLES | GROUPS, PLAIN_CALL),
+    CALL(import_hierarchy, 0, PLAIN_CALL),
+    CALL(use_hierarchy, SWEEP, PLAIN_CALL),
+    CALL(use_hierarchy, CONDENSED, PLAIN_CALL),
+    CALL(use_hierarchy, SELECT, PLAIN_CALL),
+    CALL(use_hierarchy, CUT, PLAIN_CALL),
+    CALL(use_hierarchy, LINKAGE, PLAIN_CALL),
+    CALL(use_hierarchy, EXPORT, PLAIN_CALL),
     CALL(k_distances, 0, MAY_PICK_GPU),
     CALL(k_distances, HOLES | GROUPS, PLAIN_CALL),
     CALL(suggest_eps, BOX, MAY_PICK_GPU),

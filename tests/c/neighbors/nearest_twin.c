@@ -1,6 +1,6 @@
 #include "neighbors/nearest_twin.h"
 
-#include "space/distance.h"
+#include "space/reported.h"
 
 enum { MOST_DIFFERENCES = 3000000, LEAST_ROWS = 150 }; /* of one check: its time, and its reach */
 
@@ -127,4 +127,17 @@ void check_nearest_rows(const problem *points, const problem *queries, bool incl
             points, measures,
             (nearest_rows){found.indices + i * found.k, found.distances + i * found.k, found.k});
     }
+}
+
+double *twin_distances(const problem *points, const problem *queries) {
+    const placed_points known = place_points(points), asking = place_points(queries);
+    double *distances = temporary((size_t)(points->count * queries->count), sizeof *distances);
+    for (int64_t i = 0; i < queries->count; i++)
+        for (int64_t j = 0; j < points->count; j++) {
+            const double measure = measure_of(&asking, i, &known, j);
+            double *distance = &distances[i * points->count + j];
+            *distance = measure < INFINITY ? reported_distance(points->metric, measure) : INFINITY;
+            CHECK(measure == INFINITY || is_least_eps(points->metric, measure, *distance));
+        }
+    return distances;
 }

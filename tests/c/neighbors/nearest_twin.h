@@ -17,3 +17,7 @@ bool is_least_eps(shoal_metric metric, double measure, double distance);
 /* `queries` may be NULL. Of a large problem, evenly spread rows are checked. */
 void check_nearest_rows(const problem *points, const problem *queries, bool include_self,
                         nearest_rows found);
+
+/* The reported distance from each query to each point, row by row. It is infinite for a pair that
+ * no eps makes neighbours. */
+double *twin_distances(const problem *points, const problem *queries);

@@ -1,0 +1,100 @@
+"""Labelling new points."""
+
+from collections.abc import Callable
+from math import isnan
+
+from shoal._arrays import Array, Operand, as_points
+from shoal._context import borrowed
+from shoal._dbscan import Clustering
+from shoal._hierarchy import HDBSCANClustering, Settings
+from shoal._index import Index
+from shoal._space import lend_space
+
+
+def _settings_of(clustering: Clustering | HDBSCANClustering) -> Clustering | Settings:
+    if isinstance(clustering, HDBSCANClustering):
+        if clustering.hierarchy.metric == "precomputed":
+            raise ValueError(
+                "the clustering is of ready distances, so it has no metric to predict with"
+            )
+        return clustering.hierarchy._settings
+    if not isinstance(clustering, Clustering):
+        raise TypeError(
+            "clustering must be the result of dbscan or fof, or of hdbscan, not only its labels"
+        )
+    if isnan(clustering.eps):
+        raise ValueError("the clustering is of a graph, so it has no eps to predict with")
+    return clustering
+
+
+def _check_index(index: Index, count: int, settings: Clustering | Settings, device: str) -> None:
+    def periods(box: tuple[float, ...] | None) -> tuple[float, ...] | None:
+        return box if box and any(box) else None
+
+    for name, own, wanted in [
+        ("number of points", len(index), count),
+        ("metric", index.metric, settings.metric),
+        ("box", periods(index.box), periods(settings.box)),
+        ("use of groups", index.has_groups, settings.groups is not None),
+    ]:
+        if own != wanted:
+            raise ValueError(
+                f"the index and the clustering differ in their {name}, {own!r} and {wanted!r}; "
+                "build the index from the points and settings that were clustered"
+            )
+    if str(device) not in ("auto", index.device, index.device.partition(":")[0]):
+        raise ValueError(f"device is {device!r}, but the index is on {index.device}; leave it out")
+
+
+def predict(
+    points: Array | Index,
+    clustering: Clustering | HDBSCANClustering,
+    queries: Array,
+    *,
+    groups: Array | None = None,
+    device: str = "auto",
+    threads: int | None = None,
+    progress: Callable[[float], object] | None = None,
+) -> Array:
+    """Label new points, without changing the clusters.
+
+    For DBSCAN a query is a border point: it gets the lowest label among the core points within eps
+    that have one, or -1. For HDBSCAN it gets the label of the near point that it would join first,
+    if that is before the cluster joins another; the points themselves get the labels of the fit.
+    The result is int32, of the queries' kind and on their device.
+
+    Args:
+        points: those that were clustered, or an `Index` of them with the same metric, box and
+            groups. Nothing is then built, and the work is done on the index's device.
+        clustering: their result, which has the metric and the other settings.
+        groups: the queries' groups, if the points had groups.
+        device, threads, progress: as for `dbscan`.
+    """
+    settings = _settings_of(clustering)
+    asking = as_points("queries", queries)
+    library = asking.library
+
+    def lent(name: str, values: Array) -> object:
+        return Operand(name, values, asking).lend()
+
+    if isinstance(points, Index):
+        _check_index(points, len(clustering.labels), settings, device)
+        searched, space = points._lend(asking, groups)
+    else:
+        searched = as_points("points", points, asking).lend()
+        space = lend_space(
+            asking, settings.metric, settings.box, settings.groups, groups, settings.on_nan
+        )
+    known = searched, lent("labels", clustering.labels)
+    with borrowed(device, threads, library.stream) as context:
+        labels = library.empty(context, asking.shape[:1], "int32")
+        asked = asking.lend(), library.lend(labels), space
+        if isinstance(clustering, Clustering):
+            context.predict(*known, lent("core", clustering.core), *asked, clustering.eps, progress)
+        else:
+            heights = (
+                lent("core_distances", clustering.core_distances),
+                lent("limits", clustering._limits),
+            )
+            context.hdbscan_predict(*known, *heights, *asked, settings.min_samples, progress)
+    return library.deliver(labels)

@@ -1,0 +1,155 @@
+/* The edges that need no search, and what the search prunes by. */
+#pragma once
+
+#include "hdbscan/edges/state.h"
+#include "neighbors/nearest/output.h"
+#include "neighbors/walk/query.h"
+
+/* Until the rounds begin, `ends` holds each row's place. */
+SHOAL_FN void place_row(const edge_state *state, int32_t place) {
+    state->ends[state->search.tree.points.rows[place]] = place;
+}
+
+/* With no list, a point needs either no neighbour or more than there are. */
+SHOAL_FN void give_no_core(const edge_state *state, int32_t place) {
+    state->rounds.cores[place] = INFINITY;
+}
+
+SHOAL_FN uint64_t core_of(const edge_state *state, int32_t place) {
+    return ordered_bits(state->rounds.cores[place]);
+}
+
+SHOAL_FN void open_edges(const edge_state *state, int32_t place) {
+    state->ends[place] = place;
+    state->floors[place] = core_of(state, place);
+}
+
+/* ---- The tree's nodes ---- */
+
+SHOAL_FN int children_under(const edge_state *state, int32_t node) {
+    const int32_t count = state->rounds.count;
+    return SHOAL_MIN((state->level ? nodes_at(count, state->level - 1) : count) - node * FAN, FAN);
+}
+
+SHOAL_FN void sum_up_cores(const edge_state *state, int32_t node) {
+    const point_tree *tree = &state->search.tree;
+    uint64_t least = NO_EDGE;
+    for (int k = own_lane(), children = children_under(state, node); k < children; k += LANES) {
+        const int32_t child = node * FAN + k;
+        const uint64_t core = state->level
+                                  ? state->node_cores[node_index(tree, state->level - 1, child)]
+                                  : core_of(state, child);
+        least = SHOAL_MIN(least, core);
+    }
+    least = least_of_lanes(least);
+    if (own_lane() == 0)
+        state->node_cores[node_index(tree, state->level, node)] = least;
+}
+
+SHOAL_FN void sum_up_parts(const edge_state *state, int32_t node) {
+    const point_tree *tree = &state->search.tree;
+    const int32_t *below = state->level
+                               ? state->node_parts + node_index(tree, state->level - 1, node * FAN)
+                               : state->rounds.part_of + (int64_t)node * FAN;
+    uint32_t differences = 0;
+    for (int k = own_lane(), children = children_under(state, node); k < children; k += LANES)
+        differences |= (uint32_t)(below[k] ^ below[0]);
+    const bool is_mixed = lanes_where(differences != 0);
+    if (own_lane() == 0)
+        state->node_parts[node_index(tree, state->level, node)] = is_mixed ? MIXED_PARTS : below[0];
+}
+
+/* ---- Known edges ---- */
+
+typedef struct known_edge {
+    uint64_t weight;
+    int32_t end;
+} known_edge;
+
+SHOAL_FN known_edge lighter_of(known_edge edge, uint64_t weight, int32_t end) {
+    const known_edge other = {weight, end};
+    return weight < edge.weight ? other : edge;
+}
+
+/* A listed point lies within the core distance, so its own distance does not count. */
+SHOAL_FN known_edge lightest_listed(const edge_state *state, int32_t place, int32_t part) {
+    const int32_t *list = list_at(state->lists, state->list_length, place);
+    const uint64_t core = core_of(state, place);
+    known_edge edge = {NO_EDGE, INSIDE};
+    for (int at = 0; at < state->list_length && edge.weight > core; at++) {
+        const int32_t other = list[at * LANES];
+        if (state->rounds.part_of[other] != part)
+            edge = lighter_of(edge, SHOAL_MAX(core, core_of(state, other)), other);
+    }
+    return edge;
+}
+
+SHOAL_FN uint64_t weight_between(const edge_state *state, int32_t a, int32_t b, double measure) {
+    const uint64_t cores = SHOAL_MAX(core_of(state, a), core_of(state, b));
+    return SHOAL_MAX(cores, ordered_bits(measure));
+}
+
+/* A group's places are consecutive, so only a part that is a whole group gets no edge at all. */
+SHOAL_FN known_edge lightest_adjacent(const edge_state *state, int32_t place, int32_t part) {
+    const point_set *points = &state->search.tree.points;
+    const int32_t *groups = points->input.groups;
+    const tree_query query = {.test = TEST_EXACTLY, .layout = layout_of_tree(&state->search.tree)};
+    known_edge edge = {NO_EDGE, INSIDE};
+    for (int32_t other = place - 1; other <= place + 1; other += 2)
+        if (other >= 0 && other < points->input.count && state->rounds.part_of[other] != part &&
+            (!groups || groups[points->rows[other]] == groups[points->rows[place]]))
+            edge = lighter_of(edge,
+                              weight_between(state, place, other,
+                                             exact_measure(&state->search, &query, place, other)),
+                              other);
+    return edge;
+}
+
+SHOAL_FN void keep_edge(const edge_state *state, int32_t place, int32_t part, known_edge edge) {
+    state->ends[place] = edge.end;
+    state->weights[place] = edge.weight;
+    lower_bits(&state->rounds.weights[part], edge.weight);
+}
+
+/* An edge that still leads out of the part is still the best that the point knows. */
+SHOAL_FN void offer_known_edge(const edge_state *state, int32_t place) {
+    const int32_t end = state->ends[place];
+    if (end == INSIDE)
+        return;
+    const int32_t part = state->rounds.part_of[place];
+    if (part < state->rounds.active.begin)
+        return;
+    if (state->rounds.part_of[end] != part) {
+        lower_bits(&state->rounds.weights[part], state->weights[place]);
+        return;
+    }
+    const known_edge listed = lightest_listed(state, place, part);
+    keep_edge(state, place, part,
+              listed.end == INSIDE ? lightest_adjacent(state, place, part) : listed);
+}
+
+/* The weight that the part's points must get under, or 0 if they need not search. */
+SHOAL_FN uint64_t limit_of_part(const round_state *rounds, int32_t part) {
+    const uint64_t weight =
+        part < rounds->active.begin ? NO_EDGE : racy_load(&rounds->weights[part]);
+    return weight == NO_EDGE ? 0 : SHOAL_MIN(weight, rounds->heaviest + 1);
+}
+
+/* Under its range the filter lets all pass. A search shrinks its bound, so this keeps a margin. */
+SHOAL_FN void check_bound(const edge_state *state, int32_t item) {
+    const uint64_t limit = limit_of_part(&state->rounds, state->rounds.active.begin + item);
+    if (limit > ordered_bits(0) &&
+        (limit < ordered_bits(1e6 * LEAST_FILTERED) || limit > ordered_bits(GREATEST_FILTERED)))
+        racy_store(state->needs_exact, true);
+}
+
+/* Of the points that have the lightest edge, any may write last. */
+SHOAL_FN void name_target(const edge_state *state, int32_t place) {
+    const round_state *rounds = &state->rounds;
+    const int32_t end = state->ends[place];
+    if (end == INSIDE)
+        return;
+    const int32_t part = rounds->part_of[place];
+    if (part >= rounds->active.begin && state->weights[place] == rounds->weights[part])
+        racy_store(&rounds->targets[part - rounds->active.begin], rounds->part_of[end]);
+}
