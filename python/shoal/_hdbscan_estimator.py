@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn import cluster
-from sklearn.metrics import pairwise_distances
+from sklearn.metrics import DistanceMetric, pairwise_distances
 from sklearn.neighbors import BallTree, KDTree
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import _allclose_dense_sparse, check_is_fitted, validate_data
@@ -33,6 +33,14 @@ def _odd_labels(X: Any) -> Any:
 
 def _searches_itself(estimator: Any) -> bool:
     return own_metric(estimator) is not None and estimator.alpha == 1
+
+
+def _is_in_range(points: Any, metric: str | None) -> bool:
+    """scikit-learn takes any latitude, and shoal none beyond a pole."""
+    if metric != "haversine" or np.abs(points[:, 0]).max() <= np.float32(np.pi / 2):
+        return True
+    warnings.warn("a latitude is beyond pi / 2; haversine takes radians", stacklevel=4)
+    return False
 
 
 class HDBSCAN(Versioned, cluster.HDBSCAN):  # type: ignore[misc]
@@ -122,19 +130,19 @@ class HDBSCAN(Versioned, cluster.HDBSCAN):  # type: ignore[misc]
     def _cluster_rows(self, X: Any) -> HDBSCANClustering:
         metric = own_metric(self)
         points = as_dense(X) if X.shape[1] <= X.shape[0] else X  # no larger than the distances
-        if metric and _searches_itself(self) and can_search(points, metric):
+        if (
+            _searches_itself(self)
+            and can_search(points, str(metric))
+            and _is_in_range(points, metric)
+        ):
             settings = {"min_samples": self._min_samples, **self._selection()}
-            return hdbscan(points, metric=metric, threads=threads_of(self), **settings)
-        distances = pairwise_distances(
-            X.astype(np.float64),
-            metric=metric or self.metric,
-            n_jobs=self.n_jobs,
-            **self._metric_params,
-        )
+            return hdbscan(points, metric=str(metric), threads=threads_of(self), **settings)
+        X, name = X.astype(np.float64), metric or self.metric
         # With a tree scikit-learn divides only the pairs' distances, and otherwise the cores' too.
-        has_tree = self.metric in KDTree.valid_metrics + BallTree.valid_metrics
-        if has_tree and self.algorithm != "brute" and not sparse.issparse(X):
+        if name in BallTree.valid_metrics and self.algorithm != "brute" and not sparse.issparse(X):
+            distances = DistanceMetric.get_metric(name, **self._metric_params).pairwise(X)
             return self._cluster_distances(distances, alpha=self.alpha)
+        distances = pairwise_distances(X, metric=name, n_jobs=self.n_jobs, **self._metric_params)
         distances /= self.alpha
         return self._cluster_distances(distances)
 

@@ -254,7 +254,9 @@ static thread_pool *pool_of(shoal_context *context) {
         return context->pool;
     pthread_once(&once, watch_for_forks);
     pthread_mutex_lock(&sharing);
-    context->pool = shared_pool = shared_pool ? shared_pool : create_pool();
+    if (!shared_pool)
+        shared_pool = create_pool();
+    context->pool = shared_pool;
     if (context->pool)
         context->pool->users++;
     pthread_mutex_unlock(&sharing);

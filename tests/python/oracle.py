@@ -24,3 +24,10 @@ def blobs(n, d, seed=0, dtype=np.float32):
     spread = rng.uniform(0.2, 3, (len(centres), 1)) / d**0.5
     which = rng.integers(0, len(centres), n)
     return (centres[which] + spread[which] * rng.standard_normal((n, d))).astype(dtype)
+
+
+def by_first_row(labels):
+    """The same clusters, numbered by their lowest rows. Negative labels stay."""
+    values, firsts = np.unique(labels[labels >= 0], return_index=True)
+    numbers = dict(zip(values[firsts.argsort()].tolist(), range(len(values)), strict=True))
+    return np.array([numbers.get(label, label) for label in labels.tolist()])

@@ -20,7 +20,8 @@ FROM_INPUT = [*SHOAL, "dbscan", "-", "--linking-length", "1"]
 
 
 @pytest.mark.parametrize(
-    "name", ["dbscan", "eps", "neighbors", "cells", "components", "tracks", "scan", "info"]
+    "name",
+    ["dbscan", "hdbscan", "eps", "neighbors", "cells", "components", "tracks", "scan", "info"],
 )
 def test_help_has_an_example_that_parses(name, capsys):
     with pytest.raises(SystemExit):
@@ -41,7 +42,9 @@ def test_standard_input_and_a_closed_pipe():
         child.stdin.close()
         assert child.stdout.readline() == b"x,y,cluster\n"
         child.stdout.close()
-        assert child.stderr.read().splitlines()[-1].startswith(b"100,001 points")
+        *_, summary, last = child.stderr.read().splitlines()
+        assert summary.startswith(b"100,001 points")
+        assert last.startswith(b"warning: one cluster has")
     assert child.returncode == 128 + signal.SIGPIPE
 
 

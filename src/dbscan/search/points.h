@@ -26,7 +26,7 @@ SHOAL_FN bool is_busy(const cluster_state *state, int32_t place) {
 }
 
 SHOAL_FN bool is_busy_core(const cluster_state *state, int32_t place) {
-    return is_marked(state->core, place) & is_busy(state, place);
+    return is_marked(state->core, place) && is_busy(state, place);
 }
 
 /* Lowest rows start as all ones. */

@@ -33,6 +33,8 @@ static void check_in_turns(const problem *given, int32_t clusters) {
 static void copies_of_one_point(void) {
     static const int64_t thresholds[] = {5, 1, 600000};
     for (int k = 0; k < COUNT_OF(thresholds); k++) {
+        if (!case_is_due())
+            continue;
         const problem given = million_points(1 + k, SHOAL_FLOAT32, 0.5, thresholds[k]);
         check_in_turns(&given, 1);
     }
@@ -111,6 +113,8 @@ static void place_in_crowd(double *point, crowd_shape shape, bool second) {
 
 static void crowds_just_out_of_reach(void) {
     for (crowd_shape shape = COPIES; shape <= RING_AND_CENTER; shape++) {
+        if (!case_is_due())
+            continue;
         problem given = million_points(2 + shape % 2, SHOAL_FLOAT32, 1, 5);
         for (int64_t i = 0; i < MILLION; i++)
             place_in_crowd(point_of(&given, i), shape, i % 2);
