@@ -15,6 +15,7 @@ static bool awake;
 /* The runtime's cudaSetDevice makes a context on the GPU that it is given, so going back to a GPU
  * that the thread never used would take memory there. The driver's stack of contexts does not. */
 static struct {
+    decltype(cuCtxGetCurrent) *context_in_use;
     decltype(cuCtxGetDevice) *device_in_use;
     decltype(cuDevicePrimaryCtxRetain) *retain;
     decltype(cuDevicePrimaryCtxRelease) *release;
@@ -30,6 +31,7 @@ static void find_call(void *library, const char *name, Function **call) {
 /* The runtime has loaded the driver by now. */
 static void find_driver_calls() {
     void *library = dlopen("libcuda.so.1", RTLD_NOW);
+    find_call(library, "cuCtxGetCurrent", &driver_calls.context_in_use);
     find_call(library, "cuCtxGetDevice", &driver_calls.device_in_use);
     find_call(library, "cuDevicePrimaryCtxRetain", &driver_calls.retain);
     find_call(library, "cuDevicePrimaryCtxRelease_v2", &driver_calls.release);
@@ -97,7 +99,9 @@ static cudaError_t begin_visit(int index, gpu_visit *visit) {
     static uint64_t kept_gpus;
     *visit = {index, false, false};
     CUdevice in_use = -1;
-    if (driver_calls.device_in_use(&in_use) != CUDA_SUCCESS && current() == index) {
+    CUcontext bound = NULL;
+    driver_calls.context_in_use(&bound); /* to ask none for its GPU is an error to the sanitizer */
+    if ((!bound || driver_calls.device_in_use(&in_use) != CUDA_SUCCESS) && current() == index) {
         /* The thread's own GPU stays bound, as after any call of the runtime. */
         if (const cudaError_t error = cudaSetDevice(index)) {
             cudaGetLastError();

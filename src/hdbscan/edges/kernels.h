@@ -6,6 +6,6 @@
 #include "hdbscan/edges/wide.h"
 
 EDGE_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
-SHOAL_WALK(search_lighter, edge_state, 6)
+SHOAL_WALK(search_lighter, edge_state, 10)
 
 #define EDGE_KERNEL_TABLE {EDGE_KERNEL_LIST(SHOAL_TYPED_ENTRY) launch_search_lighter}

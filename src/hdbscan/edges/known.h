@@ -5,9 +5,8 @@
 #include "neighbors/nearest/output.h"
 #include "neighbors/walk/query.h"
 
-/* Until the rounds begin, `ends` holds each row's place. */
 SHOAL_FN void place_row(const edge_state *state, int32_t place) {
-    state->ends[state->search.tree.points.rows[place]] = place;
+    state->rounds.places[state->search.tree.points.rows[place]] = place;
 }
 
 /* With no list, a point needs either no neighbour or more than there are. */
@@ -20,8 +19,9 @@ SHOAL_FN uint64_t core_of(const edge_state *state, int32_t place) {
 }
 
 SHOAL_FN void open_edges(const edge_state *state, int32_t place) {
-    state->ends[place] = place;
-    state->floors[place] = core_of(state, place);
+    state->ends[place] = place < state->rounds.count ? place : INSIDE;
+    if (place < state->rounds.count)
+        state->floors[place] = core_of(state, place);
 }
 
 /* ---- The tree's nodes ---- */
@@ -51,15 +51,20 @@ SHOAL_FN void sum_up_parts(const edge_state *state, int32_t node) {
     const int32_t *below = state->level
                                ? state->node_parts + node_index(tree, state->level - 1, node * FAN)
                                : state->rounds.part_of + (int64_t)node * FAN;
-    uint32_t differences = 0;
-    for (int k = own_lane(), children = children_under(state, node); k < children; k += LANES)
-        differences |= (uint32_t)(below[k] ^ below[0]);
-    const bool is_mixed = lanes_where(differences != 0);
-    if (own_lane() == 0)
-        state->node_parts[node_index(tree, state->level, node)] = is_mixed ? MIXED_PARTS : below[0];
+    bool is_mixed = false;
+    SHOAL_UNROLL
+    for (int batch = 0; batch < FAN / POINT_BATCH; batch++) {
+        const int_batch parts = ((const int_batch *)below)[batch];
+        SHOAL_UNROLL
+        for (int k = 0; k < POINT_BATCH; k++)
+            is_mixed |= (parts.at[k] != below[0]) & (parts.at[k] != NO_PART);
+    }
+    state->node_parts[node_index(tree, state->level, node)] = is_mixed ? MIXED_PARTS : below[0];
 }
 
 /* ---- Known edges ---- */
+
+enum { LIST_BATCH = LANES > 1 ? 5 : 1 }; /* entries whose loads a GPU waits for together */
 
 typedef struct known_edge {
     uint64_t weight;
@@ -76,10 +81,18 @@ SHOAL_FN known_edge lightest_listed(const edge_state *state, int32_t place, int3
     const int32_t *list = list_at(state->lists, state->list_length, place);
     const uint64_t core = core_of(state, place);
     known_edge edge = {NO_EDGE, INSIDE};
-    for (int at = 0; at < state->list_length && edge.weight > core; at++) {
-        const int32_t other = list[at * LANES];
-        if (state->rounds.part_of[other] != part)
-            edge = lighter_of(edge, SHOAL_MAX(core, core_of(state, other)), other);
+    for (int first = 0; first < state->list_length && edge.weight > core; first += LIST_BATCH) {
+        int32_t others[LIST_BATCH], parts[LIST_BATCH];
+        SHOAL_UNROLL
+        for (int k = 0; k < LIST_BATCH; k++) {
+            others[k] = list[SHOAL_MIN(first + k, state->list_length - 1) * LANES];
+            parts[k] = state->rounds.part_of[others[k]];
+        }
+        SHOAL_UNROLL
+        for (int k = 0; k < LIST_BATCH; k++) {
+            const uint64_t its_core = parts[k] != part ? core_of(state, others[k]) : NO_EDGE;
+            edge = lighter_of(edge, SHOAL_MAX(core, its_core), others[k]);
+        }
     }
     return edge;
 }
@@ -135,21 +148,44 @@ SHOAL_FN uint64_t limit_of_part(const round_state *rounds, int32_t part) {
     return weight == NO_EDGE ? 0 : SHOAL_MIN(weight, rounds->heaviest + 1);
 }
 
+/* The weight that a point that searches must get under. It never rises within a round. */
+SHOAL_FN uint64_t limit_of_point(const edge_state *state, int32_t place, uint64_t of_part) {
+    const uint64_t wider = ordered_bits(from_ordered_bits(of_part) * state->slack);
+    return SHOAL_MIN(SHOAL_MIN(wider, state->rounds.heaviest + 1), state->weights[place]);
+}
+
 /* Under its range the filter lets all pass. A search shrinks its bound, so this keeps a margin. */
 SHOAL_FN void check_bound(const edge_state *state, int32_t item) {
     const uint64_t limit = limit_of_part(&state->rounds, state->rounds.active.begin + item);
-    if (limit > ordered_bits(0) &&
-        (limit < ordered_bits(1e6 * LEAST_FILTERED) || limit > ordered_bits(GREATEST_FILTERED)))
+    if (limit > ordered_bits(0) && (limit < ordered_bits(1e6 * LEAST_FILTERED) ||
+                                    limit > ordered_bits(GREATEST_FILTERED / state->slack)))
         racy_store(state->needs_exact, true);
 }
 
+SHOAL_FN bool must_search(const edge_state *state, int32_t place) {
+    return state->floors[place] < limit_of_part(&state->rounds, state->rounds.part_of[place]);
+}
+
+SHOAL_FN void list_searcher(const edge_state *state, int32_t place) {
+    if (is_marked(state->rounds.leads, place))
+        state->rounds.sets[rank_of(state->rounds.leads, place)] = place;
+}
+
 /* Of the points that have the lightest edge, any may write last. */
-SHOAL_FN void name_target(const edge_state *state, int32_t place) {
+SHOAL_FN void name_targets(const edge_state *state, int32_t batch) {
     const round_state *rounds = &state->rounds;
-    const int32_t end = state->ends[place];
-    if (end == INSIDE)
+    const int_batch ends = ((const int_batch *)state->ends)[batch];
+    if ((ends.at[0] & ends.at[1] & ends.at[2] & ends.at[3]) == INSIDE)
         return;
-    const int32_t part = rounds->part_of[place];
-    if (part >= rounds->active.begin && state->weights[place] == rounds->weights[part])
-        racy_store(&rounds->targets[part - rounds->active.begin], rounds->part_of[end]);
+    const int_batch parts = ((const int_batch *)rounds->part_of)[batch];
+    bool is_lightest[POINT_BATCH];
+    SHOAL_UNROLL
+    for (int k = 0; k < POINT_BATCH; k++)
+        is_lightest[k] = ends.at[k] != INSIDE && parts.at[k] >= rounds->active.begin &&
+                         state->weights[batch * POINT_BATCH + k] == rounds->weights[parts.at[k]];
+    SHOAL_UNROLL
+    for (int k = 0; k < POINT_BATCH; k++)
+        if (is_lightest[k])
+            racy_store(&rounds->targets[parts.at[k] - rounds->active.begin],
+                       rounds->part_of[ends.at[k]]);
 }

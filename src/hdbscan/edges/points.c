@@ -5,8 +5,13 @@
 #include "hdbscan/rounds/rounds.h"
 #include "neighbors/nearest/nearest.h"
 #include "neighbors/walk/aim.h"
+#include "primitives/bitmap_ranks.h"
 
-enum { LONGEST_LIST = 16 }; /* longer ones spare few searches, and cost memory */
+enum {
+    LONGEST_LIST = 16,      /* longer ones spare few searches, and cost memory */
+    SMALL_PART = 200,       /* points, on average */
+    LEAST_PACKED = 1 << 22, /* of fewer points, those that search would not fill a GPU */
+};
 
 #define ROUND_SHARE 0.2 /* of the rounds' time that is left, for the progress */
 
@@ -15,7 +20,7 @@ static void plan_edges(scratch_plan *plan, void *opaque) {
     const int64_t count = state->rounds.count, nodes = node_count(&state->search.tree);
     shoal_plan_round(plan, &state->rounds);
     state->lists = PLAN_ARRAY(plan, int32_t, whole_blocks(count) * state->list_length);
-    state->ends = PLAN_ARRAY(plan, int32_t, count);
+    state->ends = PLAN_ARRAY(plan, int32_t, whole_blocks(count));
     state->weights = PLAN_ARRAY(plan, uint64_t, count);
     state->floors = PLAN_ARRAY(plan, uint64_t, count);
     state->node_parts = PLAN_ARRAY(plan, int32_t, nodes);
@@ -31,6 +36,7 @@ static void sum_up(shoal_context *context, edge_state state, shoal_kernel *kerne
 static void find_cores(shoal_context *context, const edge_state *state, int64_t others) {
     const edge_kernels *kernels = KERNELS(context, edge_kernels);
     const round_state *rounds = &state->rounds;
+    kernels->place_row(context, state, rounds->count);
     if (others == 0) {
         context->backend->fill(context, rounds->cores, 0, sizeof(double) * (size_t)rounds->count);
     } else if (others >= rounds->count) {
@@ -39,8 +45,7 @@ static void find_cores(shoal_context *context, const edge_state *state, int64_t 
         const scratch_mark mark = shoal_mark_scratch(context);
         const nearest_state nearest = {
             state->search, (int32_t)others,
-            .out.placed = {rounds->cores, state->lists, state->list_length, state->ends}};
-        kernels->place_row(context, state, rounds->count);
+            .out.placed = {rounds->cores, state->lists, state->list_length, rounds->places}};
         shoal_find_nearest(context, nearest, widest_bound(rounds->metric), 0.35);
         shoal_rewind_scratch(context, mark);
     }
@@ -58,6 +63,32 @@ static void choose_test(shoal_context *context, edge_state *state) {
         state->search.test = TEST_EXACTLY;
 }
 
+static bool has_small_parts(const round_state *rounds) {
+    return rounds->count / length_of(rounds->active) < SMALL_PART;
+}
+
+/* More is cheap in the plane, once most points lie deep within their parts. */
+static double slack_for(const edge_state *state) {
+    return state->search.tree.points.input.dimensions <= 2 && !has_small_parts(&state->rounds)
+               ? 3
+               : 1.2;
+}
+
+/* While the parts are small, those that search are scattered, and a warp would have few. The list
+ * borrows what only the round's end needs. */
+static void search_tree(shoal_context *context, edge_state state) {
+    const edge_kernels *kernels = KERNELS(context, edge_kernels);
+    const round_state *rounds = &state.rounds;
+    if (context->backend->lanes > 1 && rounds->count >= LEAST_PACKED && has_small_parts(rounds)) {
+        kernels->must_search(context, &state, rounds->count, rounds->leads);
+        const int32_t searching = shoal_count_marks(context, rounds->leads, rounds->count);
+        kernels->list_searcher(context, &state, rounds->count);
+        shoal_choose_queries(context, &state.search, rounds->sets, searching);
+    }
+    shoal_walk(context, kernels->search_lighter, &state.search);
+    shoal_call_at_worst(context, 0);
+}
+
 static void run_rounds(shoal_context *context, edge_state *state) {
     const edge_kernels *kernels = KERNELS(context, edge_kernels);
     const int32_t count = state->rounds.count;
@@ -65,7 +96,7 @@ static void run_rounds(shoal_context *context, edge_state *state) {
     double done = 0;
     shoal_call_phase(context, "rounds", 0.4);
     shoal_begin_rounds(context, &state->rounds);
-    kernels->open_edges(context, state, count);
+    kernels->open_edges(context, state, whole_blocks(count));
     sum_up(context, *state, kernels->sum_up_cores);
     context->backend->fill(context, state->node_parts, 0xff,
                            sizeof(int32_t) * (size_t)node_count(&state->search.tree));
@@ -73,14 +104,14 @@ static void run_rounds(shoal_context *context, edge_state *state) {
         shoal_call_part(context, done, done);
         sum_up(context, *state, kernels->sum_up_parts);
         kernels->offer_known_edge(context, state, count);
+        state->slack = slack_for(state);
         choose_test(context, state);
         shoal_call_part(context, done, done + ROUND_SHARE * (1 - done));
         shoal_multiply_if_faster(context, &wide, state);
-        shoal_walk(context, kernels->search_lighter, &state->search);
-        shoal_call_at_worst(context, 0);
+        search_tree(context, *state);
         done += ROUND_SHARE * (1 - done);
         shoal_call_part(context, done, done);
-        kernels->name_target(context, state, count);
+        kernels->name_targets(context, state, divide_up(count, POINT_BATCH));
     } while (shoal_end_round(context, &state->rounds));
 }
 

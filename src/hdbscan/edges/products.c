@@ -7,6 +7,8 @@
 
 enum { ROW_ROOM = 2 * PRODUCT_BLOCK };
 
+#define PRODUCT_SLACK 1.125 /* in many dimensions, even a little holds many points */
+
 static void plan_census(scratch_plan *plan, void *opaque) {
     wide_state *wide = opaque;
     wide->sizes = PLAN_ARRAY(plan, int32_t, wide->edges.rounds.count);
@@ -114,17 +116,12 @@ static void multiply_part(shoal_context *context, wide_state *wide) {
     shoal_call_part(context, begin, end);
 }
 
-static void multiply_if_faster(shoal_context *context, wide_state *wide, int32_t part) {
-    wide->part = part;
-    if (products_are_faster(context, wide))
-        multiply_part(context, wide);
-}
-
 void shoal_multiply_if_faster(shoal_context *context, wide_state *wide, const edge_state *edges) {
     if (!uses_squares(edges->rounds.metric) ||
         isinf(shoal_cost_of_products(context, &edges->search, 1)))
         return;
     wide->edges = *edges;
+    wide->edges.slack = PRODUCT_SLACK;
     if (failed(context) || (!wide->census && !shoal_reserve_planned(context, plan_census, wide)))
         return;
     const part_census census = take_census(context, wide);
@@ -134,7 +131,11 @@ void shoal_multiply_if_faster(shoal_context *context, wide_state *wide, const ed
         largest = census.large[k].size > census.large[largest].size ? k : largest;
     wide->part = census.large[largest].part;
     KERNELS(context, edge_kernels)->let_part_wait(context, wide, census.large_count > 0);
-    multiply_if_faster(context, wide, NO_PART);
-    for (int k = 0; k < census.large_count; k++)
-        multiply_if_faster(context, wide, census.large[k].part);
+    wide->part = EVERY_PART;
+    if (!products_are_faster(context, wide))
+        return;
+    for (int k = -1; k < census.large_count; k++) {
+        wide->part = k < 0 ? SMALL_PARTS : census.large[k].part;
+        multiply_part(context, wide);
+    }
 }

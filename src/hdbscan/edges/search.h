@@ -52,24 +52,38 @@ SHOAL_FN bool search_leaf(const edge_state *state, tree_walk *walk, known_edge *
     return has_met_tie;
 }
 
+/* The stages before it stay under an ancestor that is all of the query's own part. */
+SHOAL_FN int first_open_stage(const edge_state *state, const tree_walk *walk) {
+    const point_tree *tree = &state->search.tree;
+    int stage = 0;
+    while (
+        stage < tree->levels &&
+        !lanes_where(walk->query.is_live &&
+                     state->node_parts[node_index(tree, stage, walk->home >> FAN_BITS * stage)] !=
+                         walk->own_set))
+        stage++;
+    return stage;
+}
+
 SHOAL_FN void search_lighter(const edge_state *state, int32_t team, int test) {
     const search_state *search = &state->search;
     const int64_t number = (int64_t)team * search->team_size + own_lane();
     const int32_t place = chosen_place(search, (int32_t)SHOAL_MIN(number, search->count - 1));
     const int32_t part = state->rounds.part_of[place];
     const uint64_t floor = state->floors[place];
-    known_edge edge = {limit_of_part(&state->rounds, part), INSIDE};
-    const bool searches =
-        own_lane() < search->team_size && number < search->count && floor < edge.weight;
+    const uint64_t limit = limit_of_part(&state->rounds, part);
+    const bool searches = own_lane() < search->team_size && number < search->count && floor < limit;
     if (!lanes_where(searches))
         return;
 
+    known_edge edge = {searches ? limit_of_point(state, place, limit) : floor, INSIDE};
     walk_path path;
     tree_walk walk = begin_walk(search, team, test, NEAREST_FIRST, &path);
     walk.node_sets = state->node_parts;
     walk.own_set = part;
     walk.query.is_live = searches;
-    aim_under(search, &walk.query, searches ? edge.weight : floor);
+    aim_under(search, &walk.query, edge.weight);
+    walk.stage = first_open_stage(state, &walk);
     bool has_met_tie = false;
     int32_t steps = 0;
     while ((!search->steps || steps < search->most_steps) && next_node(&walk)) {

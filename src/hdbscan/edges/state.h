@@ -19,17 +19,20 @@ typedef struct edge_state {
     search_state search;
     round_state rounds;
     int32_t *lists, list_length;
-    int32_t *ends; /* of the known edges, or INSIDE */
+    int32_t *ends; /* of the known edges, or INSIDE. It is padded as `part_of` is. */
     uint64_t *weights, *floors;
-    int32_t *node_parts;
+    int32_t *node_parts;  /* NO_PART beyond the last */
     uint64_t *node_cores; /* the least under each */
     int32_t level;        /* that is summed up */
+    /* A search looks this many times as far as its part's lightest edge. The edges and floors that
+     * it finds there spare it the next rounds. */
+    double slack;
     int32_t *needs_exact; /* some bound is beyond the range of the float32 filter */
 } edge_state;
 
 /* A part's own points pass the products' filter, and cost far more than those that fail. So a large
  * part is multiplied apart, with its points hidden. */
-enum { MOST_LARGE_PARTS = 64 };
+enum { MOST_LARGE_PARTS = 64, EVERY_PART = -1, SMALL_PARTS = -2 };
 
 typedef struct large_part {
     int32_t part, size;
@@ -46,7 +49,7 @@ typedef struct wide_state {
     int32_t *sizes; /* of the active parts */
     int32_t least_large;
     part_census *census;
-    int32_t part; /* that is multiplied, or NO_PART for all that are not large */
+    int32_t part; /* whose points are chosen, or EVERY_PART or SMALL_PARTS */
     int32_t *chosen;
     int32_t *half_norms; /* of the points, with none hidden */
 } wide_state;
@@ -71,10 +74,12 @@ typedef struct graph_state {
     X(EACH, give_no_core, edge_state)                                                              \
     X(EACH, open_edges, edge_state)                                                                \
     X(WARP, sum_up_cores, edge_state)                                                              \
-    X(WARP, sum_up_parts, edge_state)                                                              \
+    X(EACH, sum_up_parts, edge_state)                                                              \
     X(EACH, offer_known_edge, edge_state)                                                          \
     X(EACH, check_bound, edge_state)                                                               \
-    X(EACH, name_target, edge_state)                                                               \
+    X(MARK, must_search, edge_state)                                                               \
+    X(EACH, list_searcher, edge_state)                                                             \
+    X(EACH, name_targets, edge_state)                                                              \
     X(EACH, count_point, wide_state)                                                               \
     X(EACH, list_if_large, wide_state)                                                             \
     X(EACH, let_part_wait, wide_state)                                                             \

@@ -5,10 +5,6 @@
 #include "neighbors/products/measure.h"
 #include "primitives/csr/sort_row.h"
 
-/* A pass costs the same whatever its bound, so it looks this far beyond the part's lightest edge.
- * The edges and floors that it finds there spare most points the next rounds' passes. */
-#define BOUND_SLACK 1.125
-
 SHOAL_FN void count_point(const wide_state *wide, int32_t place) {
     const round_state *rounds = &wide->edges.rounds;
     if (limit_of_part(rounds, rounds->part_of[place]))
@@ -32,8 +28,8 @@ SHOAL_FN void choose_query(const wide_state *wide, int32_t place) {
     const round_state *rounds = &wide->edges.rounds;
     const int32_t part = rounds->part_of[place];
     if (wide->edges.floors[place] < limit_of_part(rounds, part) &&
-        (wide->part == NO_PART ? wide->sizes[part - rounds->active.begin] < wide->least_large
-                               : part == wide->part))
+        (wide->part == SMALL_PARTS ? wide->sizes[part - rounds->active.begin] < wide->least_large
+                                   : wide->part == EVERY_PART || wide->part == part))
         wide->chosen[atomic_add(&wide->census->chosen, 1)] = place;
 }
 
@@ -43,12 +39,9 @@ SHOAL_FN void hide_own_point(const wide_state *wide, int32_t item) {
     points->half_norms[item] = is_own ? HIDDEN_NORM : wide->half_norms[item];
 }
 
-/* It never rises within a round. */
 SHOAL_FN uint64_t limit_of_query(const edge_state *state, int32_t place) {
-    const round_state *rounds = &state->rounds;
-    const double of_part = from_ordered_bits(limit_of_part(rounds, rounds->part_of[place]));
-    const uint64_t slack = SHOAL_MIN(ordered_bits(of_part * BOUND_SLACK), rounds->heaviest + 1);
-    return SHOAL_MIN(slack, state->weights[place]);
+    return limit_of_point(state, place,
+                          limit_of_part(&state->rounds, state->rounds.part_of[place]));
 }
 
 SHOAL_FN known_edge lightest_of_lanes(known_edge edge) {

@@ -62,8 +62,8 @@ static void set_height_range(dendrogram *tree, height_survey survey) {
     const bool has_any = survey.least != NO_EDGE;
     const double least = has_any ? from_ordered_bits(survey.least) : 1,
                  greatest = has_any ? from_ordered_bits(survey.greatest) : 1;
-    tree->least_height = survey.has_zero ? fmin(least, 1) : least;
-    tree->greatest_height = survey.has_zero ? fmax(greatest, 1) : greatest;
+    tree->least_height = survey.zeros > 0 ? fmin(least, 1) : least;
+    tree->greatest_height = survey.zeros > 0 ? fmax(greatest, 1) : greatest;
 }
 
 static void lift_zeros(shoal_context *context, chain_state *chains) {
@@ -82,7 +82,7 @@ void shoal_build_dendrogram(shoal_context *context, const round_state *rounds,
     const round_kernels *kernels = KERNELS(context, round_kernels);
     const scratch_mark mark = shoal_mark_scratch(context);
     chain_state chains = {*rounds, .tree = {.points = rounds->all_rows, .levels = 1}};
-    height_survey survey = {NO_EDGE, NO_EDGE, false};
+    height_survey survey = {NO_EDGE, NO_EDGE, 0};
     shoal_call_phase(context, "hierarchy", 0.06);
     if (rounds->levels > 0) {
         const int32_t room = (int32_t)most_parts(rounds);
@@ -100,8 +100,11 @@ void shoal_build_dendrogram(shoal_context *context, const round_state *rounds,
     chains.tree = hierarchy->tree;
     if (rounds->count < rounds->all_rows)
         kernels->clear_point(context, &chains, rounds->all_rows);
+    chains.records = chains.sort.keys[1]; /* which has room for two keys a point */
     kernels->write_member(context, &chains, chains.sort.count);
-    if (survey.has_zero)
+    kernels->write_record(context, &chains, rounds->count);
+    kernels->write_point(context, &chains, rounds->count);
+    if (survey.zeros > 0)
         lift_zeros(context, &chains);
     shoal_rewind_scratch(context, mark);
 }

@@ -53,7 +53,7 @@ SHOAL_FN void survey_heights(const chain_state *chains, int32_t item) {
     const int32_t zeros = keys_below(&chains->sort, ordered_bits(0) + 1),
                   finite = keys_below(&chains->sort, ordered_bits(INFINITY));
     const height_survey found = {zeros < finite ? heights[zeros] : NO_EDGE,
-                                 zeros < finite ? heights[finite - 1] : NO_EDGE, zeros > 0};
+                                 zeros < finite ? heights[finite - 1] : NO_EDGE, zeros};
     chains->survey[item] = found;
 }
 
@@ -97,23 +97,13 @@ SHOAL_FN void take_size(const chain_state *chains, int32_t item) {
     chains->sums[at] = part < chains->rounds.count ? 1 : chains->sums[chains->last_members[part]];
 }
 
-SHOAL_FN void write_point(const chain_state *chains, int32_t point, int32_t node) {
-    const round_state *rounds = &chains->rounds;
-    const int32_t row = row_of_point(rounds, point),
-                  name = rounds->names ? rounds->names[row] : row;
-    const double core = rounds->cores[point];
-    chains->tree.first_nodes[name] = node;
-    chains->tree.core_distances[name] =
-        isfinite(core) ? reported_distance(rounds->metric, core) : core;
-}
-
 /* A node's last member writes the node. */
 SHOAL_FN void write_member(const chain_state *chains, int32_t at) {
     const round_state *rounds = &chains->rounds;
     const dendrogram *tree = &chains->tree;
     const int32_t part = chains->sort.values[0][at], node = run_of(chains->heads, at);
     if (part < rounds->count)
-        write_point(chains, part, node);
+        rounds->above[part] = node;
     else
         tree->parents[run_of(chains->heads, chains->last_members[part])] = node;
 
@@ -127,6 +117,20 @@ SHOAL_FN void write_member(const chain_state *chains, int32_t at) {
         tree->parents[node] = node + 1;
     else if (host >= rounds->active.begin)
         tree->parents[node] = NO_NODE;
+}
+
+SHOAL_FN void write_record(const chain_state *chains, int32_t point) {
+    const point_record record = {chains->rounds.cores[point], chains->rounds.above[point]};
+    chains->records[point] = record;
+}
+
+SHOAL_FN void write_point(const chain_state *chains, int32_t row) {
+    const round_state *rounds = &chains->rounds;
+    const int32_t name = rounds->names ? rounds->names[row] : row;
+    const point_record record = chains->records[rounds->places ? rounds->places[row] : row];
+    chains->tree.first_nodes[name] = record.node;
+    chains->tree.core_distances[name] =
+        isfinite(record.core) ? reported_distance(rounds->metric, record.core) : record.core;
 }
 
 SHOAL_FN void clear_point(const chain_state *chains, int32_t name) {

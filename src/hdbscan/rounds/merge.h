@@ -38,10 +38,14 @@ SHOAL_FN void adopt_part(const round_state *rounds, int32_t item) {
         ordered_bits(reported_distance(rounds->metric, from_ordered_bits(rounds->weights[part])));
 }
 
-SHOAL_FN void follow_part(const round_state *rounds, int32_t point) {
-    const int32_t above = rounds->above[rounds->part_of[point]];
-    if (above != NO_PART)
-        rounds->part_of[point] = above;
+SHOAL_FN void follow_parts(const round_state *rounds, int32_t batch) {
+    int_batch parts = ((const int_batch *)rounds->part_of)[batch];
+    SHOAL_UNROLL
+    for (int k = 0; k < POINT_BATCH; k++) {
+        const int32_t above = parts.at[k] == NO_PART ? NO_PART : rounds->above[parts.at[k]];
+        parts.at[k] = above == NO_PART ? parts.at[k] : above;
+    }
+    ((int_batch *)rounds->part_of)[batch] = parts;
 }
 
 SHOAL_FN int32_t row_of_point(const round_state *rounds, int32_t point) {

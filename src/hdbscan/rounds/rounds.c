@@ -8,6 +8,8 @@ static int64_t padded_count(const round_state *rounds) {
 
 static void plan_parts(scratch_plan *plan, void *opaque) {
     round_state *rounds = opaque;
+    if (rounds->rows)
+        rounds->places = PLAN_ARRAY(plan, int32_t, rounds->count);
     rounds->cores = PLAN_ARRAY(plan, double, rounds->count);
     rounds->weights = PLAN_ARRAY(plan, uint64_t, most_parts(rounds));
     rounds->above = PLAN_ARRAY(plan, int32_t, most_parts(rounds));
@@ -50,7 +52,7 @@ bool shoal_end_round(shoal_context *context, round_state *rounds) {
     const int32_t parts = shoal_count_marks(context, rounds->leads, active);
     kernels->adopt_part(context, rounds, active);
     open_level(context, rounds, parts);
-    kernels->follow_part(context, rounds, rounds->count);
+    kernels->follow_parts(context, rounds, divide_up(rounds->count, POINT_BATCH));
     if (parts > 1)
         return true;
     open_level(context, rounds, rounds->groups ? rounds->group_count : 1);

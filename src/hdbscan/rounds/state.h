@@ -13,7 +13,15 @@
 #include "hdbscan/dendrogram.h"
 #include "primitives/sort/sort.h"
 
-enum { NO_PART = -1 };
+enum {
+    NO_PART = -1,
+    /* Passes that do next to nothing for a point take several, whose loads wait together. */
+    POINT_BATCH = 4,
+};
+
+typedef struct __attribute__((aligned(16), may_alias)) int_batch {
+    int32_t at[POINT_BATCH];
+} int_batch;
 
 typedef struct round_state {
     int32_t count, all_rows; /* of the points that take part, and of the caller's */
@@ -25,9 +33,10 @@ typedef struct round_state {
     uint64_t heaviest;   /* weight that is an edge */
 
     /* These last until the dendrogram is built. */
+    int32_t *places;   /* if there are `rows`: each one's point */
     double *cores;     /* each point's core distance, as a weight */
     uint64_t *weights; /* of each part's lightest edge, and after its round the height of that */
-    int32_t *above;    /* the part that it went into, and in the end its host */
+    int32_t *above; /* the part that it went into, then its host, and in the end a point's node */
 
     int32_t levels, level_starts[MAX_LEVELS + 1];
     range active;       /* the parts of this round; earlier ones that are left have no edge */
@@ -39,8 +48,14 @@ typedef struct round_state {
 
 typedef struct height_survey {
     uint64_t least, greatest; /* of the positive, finite ones; NO_EDGE if there is none */
-    bool has_zero;
+    int64_t zeros;
 } height_survey;
+
+/* Scattered reads cost half as much as scattered writes, and one record takes only one. */
+typedef struct __attribute__((aligned(16))) point_record {
+    double core;
+    int32_t node;
+} point_record;
 
 /* The parts that hold something below their edge are the members of the dendrogram's nodes. */
 typedef struct chain_state {
@@ -51,6 +66,7 @@ typedef struct chain_state {
     int32_t *last_members; /* of each host: the position of its last, or NO_PART */
     int32_t *sums;         /* of the members' sizes along their chain */
     int32_t first;         /* position of the level that is being summed */
+    point_record *records;
     height_survey *survey;
     int32_t *level_bounds; /* two for each level: its first position and its first node */
     uint64_t *floors;      /* of each root: the least positive height under it */
@@ -62,7 +78,7 @@ typedef struct chain_state {
     X(EACH, join_target, round_state)                                                              \
     X(MARK, leads_set, round_state)                                                                \
     X(EACH, adopt_part, round_state)                                                               \
-    X(EACH, follow_part, round_state)                                                              \
+    X(EACH, follow_parts, round_state)                                                             \
     X(EACH, join_group, round_state)                                                               \
     X(EACH, find_host, chain_state)                                                                \
     X(MARK, is_member, chain_state)                                                                \
@@ -73,6 +89,8 @@ typedef struct chain_state {
     X(EACH, bound_level, chain_state)                                                              \
     X(EACH, take_size, chain_state)                                                                \
     X(EACH, write_member, chain_state)                                                             \
+    X(EACH, write_record, chain_state)                                                             \
+    X(EACH, write_point, chain_state)                                                              \
     X(EACH, clear_point, chain_state)                                                              \
     X(EACH, lower_floor, chain_state)                                                              \
     X(EACH, lift_zero, chain_state)

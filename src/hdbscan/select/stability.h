@@ -51,7 +51,7 @@ SHOAL_FN void weigh_nodes(const select_state *state, int32_t batch) {
     const int32_t first = batch * WEIGHED_NODES,
                   end = SHOAL_MIN(first + WEIGHED_NODES, tree->nodes);
     pending_sum sum = {state->stabilities, {0}};
-    for (int32_t node = first; node < end; node++) {
+    for (int32_t node = first + own_lane(); node < end; node += LANES) {
         if (!is_large(condensed, node) || tree->parents[node] == NO_NODE)
             continue;
         const node_fate fate = condensed->fates[node];

@@ -14,8 +14,8 @@
 enum {
     NO_CLUSTER = -1,
     LIMB_BITS = 32,
-    LAMBDA_LIMBS = 3, /* that 53 bits can touch */
-    WEIGHED_NODES = 16,
+    LAMBDA_LIMBS = 3,    /* that 53 bits can touch */
+    WEIGHED_NODES = 512, /* by one warp */
 };
 
 /* Where the points of a node leave the condensed tree. */
@@ -106,7 +106,7 @@ typedef struct hang_state {
     X(EACH, find_fate, condensed_tree)                                                             \
     X(EACH, link_cluster, condensed_tree)                                                          \
     X(EACH, start_level, condensed_tree)                                                           \
-    X(EACH, weigh_nodes, select_state)                                                             \
+    X(WARP, weigh_nodes, select_state)                                                             \
     X(EACH, add_to_root, select_state)                                                             \
     X(EACH, open_span, select_state)                                                               \
     X(EACH, double_span, select_state)                                                             \

@@ -332,9 +332,15 @@ SHOAL_FN bool is_still_in_reach(const search_state *search, const tree_query *qu
     return rough_measure(search, query, held, block, NULL, k) <= query->reach;
 }
 
+#if __CUDA_ARCH__ >= 800
+#define MOST_WALK_BLOCKS 12
+#else
+#define MOST_WALK_BLOCKS 8
+#endif
+
 #define WALK_KERNEL(name, type, blocks, call)                                                      \
     template <int TEST>                                                                            \
-    static __global__ void __launch_bounds__(WALK_THREADS, blocks)                                 \
+    static __global__ void __launch_bounds__(WALK_THREADS, SHOAL_MIN(blocks, MOST_WALK_BLOCKS))    \
         name##_kernel(const __grid_constant__ type state, uint32_t teams, stop_signal stop) {      \
         const int32_t team = blockIdx.x * WALK_WARPS + threadIdx.x / WARP_SIZE;                    \
         if (team < teams && !is_stopped(stop))                                                     \
