@@ -1,4 +1,4 @@
-"""shoal.sklearn.HDBSCAN. Its refusals are in the words by which scikit-learn's callers know them."""
+"""shoal.sklearn.HDBSCAN. Its refusals have the words that scikit-learn's callers match."""
 
 import warnings
 from typing import Any
@@ -171,8 +171,8 @@ class HDBSCAN(Versioned, cluster.HDBSCAN):  # type: ignore[misc]
         found = self._cluster_distances(X.data, (X.indptr, X.indices), 1, int(not has_diagonal))
         if parts := found.hierarchy.cut(np.inf).max():
             raise ValueError(
-                f"HDBSCAN cannot be performed on a disconnected graph, and this one has {parts + 1} "
-                "parts; store more distances, or fit each part alone"
+                f"HDBSCAN cannot be performed on a disconnected graph, and this one has "
+                f"{parts + 1} parts; store more distances, or fit each part alone"
             )
         return found
 

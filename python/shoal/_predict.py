@@ -85,16 +85,17 @@ def predict(
         space = lend_space(
             asking, settings.metric, settings.box, settings.groups, groups, settings.on_nan
         )
-    known = searched, lent("labels", clustering.labels)
+    labels = lent("labels", clustering.labels)
     with borrowed(device, threads, library.stream) as context:
-        labels = library.empty(context, asking.shape[:1], "int32")
-        asked = asking.lend(), library.lend(labels), space
+        predicted = library.empty(context, asking.shape[:1], "int32")
+        asked = asking.lend(), library.lend(predicted), space
         if isinstance(clustering, Clustering):
-            context.predict(*known, lent("core", clustering.core), *asked, clustering.eps, progress)
+            core = lent("core", clustering.core)
+            context.predict(searched, labels, core, *asked, clustering.eps, progress)
         else:
-            heights = (
-                lent("core_distances", clustering.core_distances),
-                lent("limits", clustering._limits),
+            cores = lent("core_distances", clustering.core_distances)
+            limits = lent("limits", clustering._limits)
+            context.hdbscan_predict(
+                searched, labels, cores, limits, *asked, settings.min_samples, progress
             )
-            context.hdbscan_predict(*known, *heights, *asked, settings.min_samples, progress)
-    return library.deliver(labels)
+    return library.deliver(predicted)

@@ -1,5 +1,6 @@
 """The pages' C examples, commands and links. test_project.py runs their Python."""
 
+import csv
 import json
 import re
 import shlex
@@ -43,7 +44,8 @@ def test_commands_run(line, command, tmp_path, monkeypatch):
     Path("digitization.json").write_text(json.dumps(DIGITIZATION))
     done = command(*words)
     assert done.returncode == 0, done.stderr
-    assert Path(words[words.index("-o") + 1]).read_text().endswith(",0\n")
+    with Path(words[words.index("-o") + 1]).open() as written:
+        assert {row["cluster"] for row in csv.DictReader(written)} == {"0"}
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

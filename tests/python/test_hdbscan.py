@@ -228,6 +228,13 @@ def test_crowds_of_copies_have_finite_scores(device):
     assert (found.outlier_scores == 0).all()
 
 
+def test_a_crowd_of_copies_in_the_middle_of_a_ring(device):
+    angles = np.linspace(0, 2 * np.pi, 100_000, endpoint=False)
+    points = np.r_[np.c_[np.cos(angles), np.sin(angles)], np.zeros((100_000, 2))]
+    found = shoal.hdbscan(points, 60_000, 5, device=device)
+    assert_array_equal(found.labels, np.repeat([0, 1], 100_000))
+
+
 def test_a_hierarchy_that_is_a_million_levels_deep(device):
     points = np.arange(1_000_001.0) ** 2
     found = shoal.hdbscan(points, 2, 1, allow_single_cluster=True, device=device)

@@ -84,7 +84,9 @@ def _draw_sweep(axes: Any, sweep: Sweep, top: float) -> None:
     """Beside the curve, on its axis of distances."""
     steps = np.linspace(0, top, _SWEEP_STEPS)
     _, n_clusters, noise, largest = np.array([sweep.at(eps) for eps in steps]).T
-    shares, counts = (axes.inset_axes((left, 0, 0.6, 1), sharey=axes) for left in (1.05, 1.7))
+    grid = axes.figure.add_gridspec(1, 3, width_ratios=(5, 3, 3))
+    axes.set_subplotspec(grid[0])
+    shares, counts = (axes.figure.add_subplot(grid[k], sharey=axes) for k in (1, 2))
     shares.plot(100 * noise / sweep.count, steps, color="tab:gray", label="not core")
     shares.plot(100 * largest / sweep.count, steps, color="tab:orange", label="largest cluster")
     shares.set_xlabel("points at that eps, %")
@@ -110,9 +112,9 @@ def draw_curve(
     if sweep:
         _draw_sweep(axes, sweep, top)
     for (name, eps), colour in zip(marks.items(), ("tab:red", "tab:green"), strict=False):
-        axes.axhline(eps, color=colour, linestyle="--", label=f"{name}: eps {eps:g}")
-        for panel in axes.child_axes:
-            panel.axhline(eps, color=colour, linestyle="--")
+        for panel in axes.figure.axes:
+            label = f"{name}: eps {eps:g}" if panel is axes else None
+            panel.axhline(eps, color=colour, linestyle="--", label=label)
     axes.set_ylim(0, top)
-    axes.legend(loc="lower right")
+    axes.legend(loc="upper left")
     axes.figure.savefig(path)

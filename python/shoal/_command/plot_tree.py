@@ -10,7 +10,7 @@ from shoal._files.tables import Values
 
 _MOST_CLUSTERS = 400  # smaller ones would be thinner than a pixel
 _MOST_STEPS = 200  # in one outline
-_GAP = 0.9  # the share of its room that a bar fills
+_FILL = 0.7  # the share of its room that a bar fills
 
 
 @dataclass
@@ -18,6 +18,7 @@ class _Cluster:
     size: int
     birth: float = 0.0
     centre: float = 0.0
+    parent_centre: float = 0.0
     filled: float = 0.0  # how much of its width its children have taken
 
 
@@ -47,6 +48,7 @@ def _lay_out(tree: dict[str, Values], count: int) -> dict[int, _Cluster]:
         parent = clusters[tree["parent"][row] - count] if row >= 0 else all_roots
         own.birth = tree["lambda_val"][row] if row >= 0 else 0
         own.centre = parent.centre - parent.size / 2 + parent.filled + own.size / 2
+        own.parent_centre = parent.centre if row >= 0 else own.centre
         parent.filled += own.size
         clusters[number] = own
     return clusters
@@ -67,7 +69,7 @@ def draw_tree(path: Path, tree: dict[str, Values], labels: Values, title: str) -
             left = cluster.size - np.r_[0, tree["child_size"][rows].cumsum()]
             lambdas = np.r_[cluster.birth, tree["lambda_val"][rows]].clip(first)
             steps = np.unique(np.linspace(0, len(rows), _MOST_STEPS).round().astype(int))
-            half, label = _GAP * left[steps] / 2, common[number]
+            half, label = _FILL * left[steps] / 2, common[number]
             axes.fill_betweenx(
                 1 / lambdas[steps],
                 cluster.centre - half,
@@ -76,5 +78,6 @@ def draw_tree(path: Path, tree: dict[str, Values], labels: Values, title: str) -
                 color=NOISE_GREY if label < 0 else palette[label % len(palette)],
                 linewidth=0.5,
             )
+            axes.hlines(1 / lambdas[0], cluster.parent_centre, cluster.centre, NOISE_GREY, zorder=0)
         axes.set_yscale("log")
     axes.figure.savefig(path)

@@ -73,6 +73,6 @@ class Sweep:
         if better is None:
             return f"{giant}, and no lower eps splits it"
         return (
-            f"{giant}; --eps {better.eps:g} gives {counted(better.n_clusters, 'cluster')}, of which "
-            f"the largest has {better.largest / self.count:.0%}. shoal hdbscan needs no eps"
+            f"{giant}; --eps {better.eps:g} gives {counted(better.n_clusters, 'cluster')}, of "
+            f"which the largest has {better.largest / self.count:.0%}. shoal hdbscan needs no eps"
         )

@@ -18,10 +18,37 @@ SHOAL_FN uint64_t core_of(const edge_state *state, int32_t place) {
     return ordered_bits(state->rounds.cores[place]);
 }
 
+SHOAL_FN bool are_in_one_group(const point_set *points, int32_t a, int32_t b) {
+    const int32_t *groups = points->input.groups;
+    return !groups || groups[points->rows[a]] == groups[points->rows[b]];
+}
+
+SHOAL_FN bool copies_the_one_before(const edge_state *state, int32_t place) {
+    const point_set *points = &state->search.tree.points;
+    const block_layout layout = layout_of_tree(&state->search.tree);
+    bool is_copy = place > 0 && core_of(state, place) == core_of(state, place - 1);
+    for (int32_t axis = 0; is_copy && axis < points->input.dimensions; axis++) {
+        const int64_t along = axis_offset(layout, axis);
+        const bool is_wide = points->input.is_float64;
+        is_copy = stored_value(points->leaves, is_wide, point_offset(layout, place) + along) ==
+                  stored_value(points->leaves, is_wide, point_offset(layout, place - 1) + along);
+    }
+    return is_copy && are_in_one_group(points, place, place - 1);
+}
+
+/* A copy never searches. Either the one before it does so for their part, or the edge between the
+ * two is known, and is as light as any of its own can be. */
 SHOAL_FN void open_edges(const edge_state *state, int32_t place) {
-    state->ends[place] = place < state->rounds.count ? place : INSIDE;
-    if (place < state->rounds.count)
+    if (place >= state->rounds.count) {
+        state->ends[place] = INSIDE;
+    } else if (copies_the_one_before(state, place)) {
+        state->ends[place] = place - 1;
+        state->weights[place] = core_of(state, place);
+        state->floors[place] = NO_EDGE;
+    } else {
+        state->ends[place] = place; /* which leads nowhere */
         state->floors[place] = core_of(state, place);
+    }
 }
 
 /* ---- The tree's nodes ---- */
@@ -105,12 +132,11 @@ SHOAL_FN uint64_t weight_between(const edge_state *state, int32_t a, int32_t b, 
 /* A group's places are consecutive, so only a part that is a whole group gets no edge at all. */
 SHOAL_FN known_edge lightest_adjacent(const edge_state *state, int32_t place, int32_t part) {
     const point_set *points = &state->search.tree.points;
-    const int32_t *groups = points->input.groups;
     const tree_query query = {.test = TEST_EXACTLY, .layout = layout_of_tree(&state->search.tree)};
     known_edge edge = {NO_EDGE, INSIDE};
     for (int32_t other = place - 1; other <= place + 1; other += 2)
         if (other >= 0 && other < points->input.count && state->rounds.part_of[other] != part &&
-            (!groups || groups[points->rows[other]] == groups[points->rows[place]]))
+            are_in_one_group(points, place, other))
             edge = lighter_of(edge,
                               weight_between(state, place, other,
                                              exact_measure(&state->search, &query, place, other)),
