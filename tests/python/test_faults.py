@@ -30,6 +30,12 @@ def searching_an_index(points, clustering, device="auto", **settings):
     )
 
 
+def using_a_hierarchy(points, device="auto", **settings):
+    found = shoal.hdbscan(points, 4, device=device, **settings)
+    hierarchy, predicted = found.hierarchy, shoal.predict(points, found, points[:9], device=device)
+    return found, hierarchy.select(9, **settings), hierarchy.cut(1), hierarchy.sweep(), predicted
+
+
 @cache
 def calls_on(n):
     rng = np.random.default_rng(0)
@@ -48,6 +54,8 @@ def calls_on(n):
         shoal.knn: (points, 4),
         building_an_index: (points,),
         searching_an_index: (points, clustering),
+        shoal.hdbscan: (points,),
+        using_a_hierarchy: (points,),
         shoal.dbscan_graph: (graph.offsets, graph.neighbors),
         shoal.summarize: (points, clustering.labels),
         shoal.cluster_cells: cells,
@@ -66,6 +74,8 @@ NAMES = list(calls_on(100))
 
 def content(result):
     """In a form that compares with ==, and without the device."""
+    if isinstance(result, shoal.Hierarchy):
+        result = result.linkage()
     if dataclasses.is_dataclass(result):
         result = vars(result)
     if isinstance(result, dict):
