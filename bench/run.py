@@ -5,35 +5,27 @@ make bench BENCH_ARGS="--device cuda"   # on the GPU, at full size
 """
 
 import argparse
+from importlib import import_module
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import cell_suite
-import command_suite
-import dbscan_suite
-import graph_suite
-import hdbscan_suite
-import nearest_suite
-import option_suite
-import ranks_suite
-import scan_suite
-import search_suite
 from harness import Bench
 
+# Each is imported when its turn comes, so that it needs only its own peers.
 SUITES = {
-    "cells": cell_suite.run,
-    "command": command_suite.run,
-    "dbscan": dbscan_suite.run,
-    "dbscan-options": option_suite.run,
-    "dbscan-shapes": dbscan_suite.run_shapes,
-    "dimensions": search_suite.run_sweep,
-    "graphs": graph_suite.run,
-    "growth": dbscan_suite.run_growth,
-    "hdbscan": hdbscan_suite.run,
-    "mpi": ranks_suite.run,
-    "nearest": nearest_suite.run,
-    "scan": scan_suite.run,
-    "search": search_suite.run,
+    "cells": "cell_suite.run",
+    "command": "command_suite.run",
+    "dbscan": "dbscan_suite.run",
+    "dbscan-options": "option_suite.run",
+    "dbscan-shapes": "dbscan_suite.run_shapes",
+    "dimensions": "search_suite.run_sweep",
+    "graphs": "graph_suite.run",
+    "growth": "dbscan_suite.run_growth",
+    "hdbscan": "hdbscan_suite.run",
+    "mpi": "ranks_suite.run",
+    "nearest": "nearest_suite.run",
+    "scan": "scan_suite.run",
+    "search": "search_suite.run",
 }
 
 
@@ -62,7 +54,8 @@ def main():
         )
         for suite in arguments.suites or SUITES:
             print(f"\n## {suite}: {bench.device}, scale {scale}, seed {bench.seed}\n")
-            SUITES[suite](bench)
+            module, function = SUITES[suite].split(".")
+            getattr(import_module(module), function)(bench)
 
 
 if __name__ == "__main__":
