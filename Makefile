@@ -33,7 +33,7 @@ NOT_LINTED = $(CONSUMER_FILES) $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
 
 .venv/for-building:
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --no-compile "pip>=23.1" cmake ninja scikit-build-core nanobind numpy duckdb rich matplotlib
+	$(BIN)/pip install -q --no-compile "pip>=23.1" cmake ninja scikit-build-core nanobind numpy duckdb pyarrow rich matplotlib
 	touch $@
 
 .venv/for-testing: .venv/for-building requirements-dev.txt

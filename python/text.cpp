@@ -22,10 +22,11 @@ bool is_signed_number(std::string_view cell) {
 // Stricter than the writer's own rule, which takes over whenever this is true.
 bool may_have_formula(std::string_view text) {
     const auto ends_cell = [](char c) { return c == ',' || c == '\n'; };
-    for (const char mark : std::string_view("=@\t+-"))
+    for (const char mark : std::string_view("=@\t\r+-"))
         for (size_t at = text.find(mark); at != text.npos; at = text.find(mark, at + 1)) {
             const std::string_view rest = text.substr(at);
-            if ((at == 0 || ends_cell(text[at - 1])) &&
+            const size_t before = at == 0 ? text.npos : text.find_last_not_of(" \f\r", at - 1);
+            if ((before == text.npos || ends_cell(text[before])) &&
                 !is_signed_number(rest.substr(0, std::find_if(rest.begin(), rest.end(), ends_cell) -
                                                      rest.begin())))
                 return true;

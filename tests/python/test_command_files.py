@@ -210,8 +210,7 @@ def test_parquet_keeps_as_text_what_a_number_would_change(cluster, tmp_path):
     assert rows == [(0.5, 1, "+4917", "1.000", f"{2**60 + 1}.0", -1)]
 
 
-def test_pcd_keeps_its_colours_and_loses_its_padding(cluster, tmp_path):
-    pytest.importorskip("pypcd4")
+def test_pcd_keeps_its_colours_and_hides_its_padding(cluster, tmp_path):
     colour = 0xFF902010  # a signalling NaN
     point = np.array([0, 0, 0, 0, colour], "<u4").tobytes()
     (tmp_path / "in.pcd").write_bytes(
@@ -220,5 +219,5 @@ def test_pcd_keeps_its_colours_and_loses_its_padding(cluster, tmp_path):
     )
     assert cluster("in.pcd").stdout == f"x,y,z,rgb,cluster\n0.0,0.0,0.0,{colour},-1\n"
     cluster("in.pcd", "-o", "out.pcd")
-    assert b"TYPE F F F F I\n" in (tmp_path / "out.pcd").read_bytes()
+    assert b"TYPE F F F U F I\n" in (tmp_path / "out.pcd").read_bytes()
     assert f",{colour}," in cluster("out.pcd").stdout

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 1.0
 _FRAME_SECONDS = 0.1
 _STOPPED = 128 + signal.SIGINT
+_ENDING = (signal.SIGTERM, signal.SIGHUP)
 
 _Result = TypeVar("_Result")
 
@@ -108,7 +109,18 @@ class Job:
                 errors.append(error)
 
         worker = threading.Thread(target=attempt, daemon=True)
+        stopped_by = [int(signal.SIGINT)]
+
+        def stop(number: int, _: object) -> None:
+            stopped_by[0] = number
+            raise KeyboardInterrupt
+
+        # One that is ignored, as under nohup, stays so.
+        is_main = threading.current_thread() is threading.main_thread()
+        caught = [own for own in _ENDING if is_main and signal.getsignal(own) == signal.SIG_DFL]
         try:
+            for own in caught:
+                signal.signal(own, stop)
             worker.start()
             worker.join(_QUIET_SECONDS if sys.stderr.isatty() else None)
             if worker.is_alive():
@@ -118,11 +130,17 @@ class Job:
             if self._outputs:
                 self._outputs.deliver()
         except KeyboardInterrupt:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)
+            for own in (signal.SIGINT, *caught):
+                signal.signal(own, signal.SIG_IGN)
             remove_temporary_folders()
+            if stopped_by[0] in caught:  # the parent sees the signal, as it would have
+                signal.signal(stopped_by[0], signal.SIG_DFL)
+                signal.raise_signal(stopped_by[0])
             os._exit(_STOPPED)
         finally:
             remove_temporary_folders()
+            for own in caught:
+                signal.signal(own, signal.SIG_DFL)
 
     def _show_progress(self, worker: threading.Thread) -> None:
         from rich.console import Console

@@ -16,9 +16,9 @@ _NEEDS = {
     **dict.fromkeys(HDF5_SUFFIXES, "h5py"),
     ".las": "laspy",
     ".laz": "lazrs",
-    ".pcd": "pypcd4",
 }
 _LAS = (".las", ".laz")
+_WRITABLE = 0o222
 
 
 def _suffix_of(path: Path) -> str:
@@ -32,6 +32,8 @@ def _check(path: Path, suffixes: Collection[str]) -> None:
         raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
     if path.exists() and not path.is_file():
         raise ValueError(f"cannot write {path}: it is not an ordinary file")
+    if path.exists() and not path.stat().st_mode & _WRITABLE:
+        raise ValueError(f"cannot write {path}: it is read-only")
     if _suffix_of(path) in _NEEDS:
         require(_NEEDS[_suffix_of(path)], path)
 
@@ -55,7 +57,9 @@ class Outputs:
         places = [path.resolve() for path in (rows, *tables, *pictures) if path]
         if len(set(places)) < len(places):
             raise ValueError("two outputs have the same name")
-        if source.resolve() in places[bool(rows) :]:
+        # The rows hold all of the input only in its own format, and in .npy only what was added.
+        holds_input = rows and _suffix_of(rows) == _suffix_of(source) != ".npy"
+        if source.resolve() in places[bool(holds_input) :]:
             raise ValueError(f"cannot write {source}: that would lose the input")
         self._places = places
 

@@ -6,7 +6,7 @@ from re import fullmatch
 
 import numpy as np
 
-from shoal._files import clouds, hdf5
+from shoal._files import clouds, hdf5, pcd, ply
 from shoal._files.array_table import ArrayTable
 from shoal._files.support import blamed_on
 from shoal._files.tables import ReadOptions, Table
@@ -70,8 +70,8 @@ _READERS = {
     ".las": clouds.read_las,
     ".laz": clouds.read_las,
     ".parquet": _read_parquet,
-    ".pcd": clouds.read_pcd,
-    ".ply": clouds.read_ply,
+    ".pcd": pcd.read_pcd,
+    ".ply": ply.read_ply,
     ".pq": _read_parquet,
 }
 _UNREAD = (".xls", ".xlsx", ".ods", ".npz", ".zip", ".root", ".e57")

@@ -110,10 +110,10 @@ class ParquetTable(SqlTable):
 
     def __init__(self, path: Path) -> None:
         super().__init__(path)
-        link = temporary_folder() / "table.parquet"  # DuckDB would take * and [ as a pattern
-        link.symlink_to(path.resolve())
+        self.link = temporary_folder() / "table.parquet"  # DuckDB would take * and [ as a pattern
+        self.link.symlink_to(path.resolve())
         with blamed_on(f"{path} is not {self._kind}"):
-            rows = self._database.read_parquet(str(link))
+            rows = self._database.read_parquet(str(self.link))
         rows.create_view("cells")
         self.names, self.has_header = rows.columns, True
         self._cells = [f"cells.{quoted(name)}" for name in self.names]

@@ -17,9 +17,8 @@ _EXTRAS = {
     "h5py": "hdf5",
     "laspy": "las",
     "lazrs": "las",
+    "lzf": "pcd",
     "matplotlib": "plot",
-    "pypcd4": "pcd",
-    "trimesh": "ply",
 }
 _folders: list[str] = []
 

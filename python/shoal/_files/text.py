@@ -25,6 +25,8 @@ _COUNT = re.compile(r"\s*\d{1,19}\s*")
 _COMMENT = r"(?m)^ *(#|%(?!%MatrixMarket)).*"
 _SPACED_COMMENT = r"(?m)^ *[#%](?!\w).*"
 _FEW_ROWS = 4  # too few to show that a column has only numbers
+_QUOTED_CELL = r'(?<![^,;|\t\r\n\ufeff])"[^"]*(?:""[^"]*)*"(?![^,;|\t\r\n])'
+_LONGEST_QUOTED = 1 << 22  # that is looked for; beyond it, a quote counts as a stray one
 _GZIP_MARK = b"\x1f\x8b"
 _CHUNK = 1 << 16  # stays in a cache, and malloc reuses its memory
 
@@ -36,6 +38,22 @@ def is_number(cell: str) -> bool:
 def whole_lines(file: IO[AnyStr]) -> Iterator[AnyStr]:
     while chunk := file.read(_CHUNK) + file.readline():
         yield chunk
+
+
+def _with_one_line_end(file: IO[str]) -> Iterator[str]:
+    """Whole lines that end in a line feed. Those within a quoted cell stay as they are."""
+    for chunk in whole_lines(file):
+        lines, quotes, length = [chunk], chunk.count('"'), 0
+        while quotes % 2 and length < _LONGEST_QUOTED and (line := file.readline()):
+            lines.append(line)
+            quotes, length = quotes + line.count('"'), length + len(line)
+        chunk = "".join(lines)
+        if "\r" not in chunk:
+            yield chunk
+        elif "\r" in "".join(chunk.split('"')[1::2]):
+            yield re.sub(rf"({_QUOTED_CELL})|\r\n?", lambda found: found[1] or "\n", chunk)
+        else:
+            yield chunk.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _edge_comments(top: str, options: ReadOptions) -> tuple[str, str]:
@@ -64,8 +82,9 @@ def copy_text(path: Path, options: ReadOptions) -> Path:
     ):
         is_packed = raw.peek(2)[:2] == _GZIP_MARK  # type: ignore[union-attr]
         try:
-            file = io.TextIOWrapper(gzip.open(raw) if is_packed else raw, options.encoding)  # noqa: SIM115
-            for chunk in whole_lines(file):
+            source = gzip.open(raw) if is_packed else raw  # noqa: SIM115
+            file = io.TextIOWrapper(source, options.encoding, newline="")
+            for chunk in _with_one_line_end(file):
                 last = chunk if last else chunk.removeprefix("\ufeff")
                 if "\0" in last:
                     raise UnicodeError("it has zero bytes")

@@ -1,5 +1,6 @@
 """Tables as files, in the format that the name's end asks for."""
 
+import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,8 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shoal import _native
-from shoal._files import clouds, hdf5
+from shoal._files import clouds, hdf5, pcd, ply
 from shoal._files.array_table import as_records, for_duckdb
+from shoal._files.parquet import extend_parquet
+from shoal._files.records import write_parts
 from shoal._files.support import blamed_on
 from shoal._files.tables import Table, Values, unused_name
 from shoal._files.text import WRITE_BYTES
@@ -17,7 +20,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
-_SIGNED_NUMBER = r"[-+]([\d.,]+([eE][-+]?\d+)?|inf|nan)\s*"
+_SIGNED_NUMBER = r" *[-+]([\d.,]+([eE][-+]?\d+)?|inf|nan)\s*"
 
 
 def _as_plain_text(value: str) -> str:
@@ -25,7 +28,7 @@ def _as_plain_text(value: str) -> str:
     text = f"({value})::VARCHAR"
     return (
         f"CASE WHEN {text} >= 'A' OR ({text} >= '.' AND {text} < '=') THEN {text} "
-        f"WHEN regexp_matches({text}, '^([=@\\t\\r]|[-+].)') AND "
+        f"WHEN regexp_matches({text}, '^([\\t\\r]|\\s*([=@]|[-+].))') AND "
         f"NOT regexp_full_match({text}, '{_SIGNED_NUMBER}') THEN '''' || {text} ELSE {text} END"
     )
 
@@ -85,8 +88,11 @@ def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
 
 
 def _write_parquet(table: Table, added: dict[str, Values], path: Path) -> None:
-    from shoal._files.sql_table import quoted
+    from shoal._files.sql_table import ParquetTable, quoted
 
+    if isinstance(table, ParquetTable):
+        extend_parquet(table.link, added, path)
+        return
     database, values, source = _as_sql(table, added, typed=True)
     named = zip(values, [*table.names, *added], strict=True)
     listed = ", ".join(f"{value} AS {quoted(name)}" for value, name in named)
@@ -100,9 +106,11 @@ def _write_npy(table: Table, added: dict[str, Values], path: Path) -> None:
         plain = [
             values.astype(str) if values.dtype == object else values for values in table.as_arrays()
         ]
-        np.save(path, as_records(table.names, plain))
+        array = as_records(table.names, plain)
     else:
-        np.save(path, columns[0] if len(columns) == 1 else np.column_stack(columns))
+        array = columns[0] if len(columns) == 1 else np.column_stack(columns)
+    np.save(stored := io.BytesIO(), array)
+    write_parts(path, [stored.getvalue()])
 
 
 WRITERS = {
@@ -111,8 +119,8 @@ WRITERS = {
     ".npy": _write_npy,
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
     **dict.fromkeys([".las", ".laz"], clouds.write_las),
-    ".pcd": clouds.write_pcd,
-    ".ply": clouds.write_ply,
+    ".pcd": pcd.write_pcd,
+    ".ply": ply.write_ply,
 }
 
 
