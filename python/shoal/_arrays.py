@@ -65,6 +65,9 @@ class Library:
         if not (array.flags.writeable and _can_lend(array)):
             raise ValueError(f"{name} must be writable, aligned and in the machine's byte order")
 
+    def note_change(self, array: Array) -> None:
+        """After the library has written to a caller's array."""
+
     def wait(self) -> None:
         """Until the work on this library's stream is done."""
 
@@ -122,6 +125,9 @@ class _Torch(Library):
         self.adopt(name, array)
         if array.requires_grad or array.is_conj() or array.is_neg():
             raise ValueError(f"{name} must be a plain tensor that needs no gradient")
+
+    def note_change(self, array: Array) -> None:
+        array[..., :0].zero_()  # raises its version, by which autograd finds a stale value
 
     def wait(self) -> None:
         if self._device.type == "cuda":

@@ -85,6 +85,7 @@ def scan(
         context.scan(
             given.lend(), lent_keys, Operand("out", out, given).lend(), *settings, progress
         )
+        library_of(out).note_change(out)
         return out
 
 

@@ -228,3 +228,9 @@ def test_line_ends_within_a_cell_stay(cluster, newline):
 def test_a_formula_after_spaces_is_guarded(cluster, tmp_path):
     (tmp_path / "in.csv").write_text("x,y,note\n1, -2,a\n1, -2,  =1+1\n")
     assert cluster("in.csv").stdout == "x,y,note,cluster\n1, -2,a,0\n1, -2,'  =1+1,0\n"
+
+
+def test_a_table_does_not_replace_a_file_that_has_more(cluster, tmp_path):
+    (tmp_path / "in.csv").write_text(content := "A survey\nx,y\n1,2\n3,4\n")
+    assert "would lose 1 title row" in cluster("in.csv", "-o", "in.csv", status=1).stderr
+    assert (tmp_path / "in.csv").read_text() == content

@@ -157,3 +157,12 @@ def test_lengths_past_32_bits():
     del values
     torch.cuda.empty_cache()
     shoal.release_memory()
+
+
+def test_a_scan_in_place_tells_autograd():
+    torch = pytest.importorskip("torch")
+    weights, values = torch.ones(3, requires_grad=True), torch.ones(3)
+    loss = (weights * values).sum()
+    assert shoal.scan(values, out=values).tolist() == [1, 2, 3]
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()

@@ -21,6 +21,15 @@ def _separator(text: str) -> str:
     return character
 
 
+def _at_least(least: int) -> Callable[[str], int]:
+    def count(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number from {least}")
+        return int(text)
+
+    return count
+
+
 def _lengths(text: str) -> float | list[float]:
     try:
         return [float(part) for part in text.split(",")] if "," in text else float(text)
@@ -30,7 +39,7 @@ def _lengths(text: str) -> float | list[float]:
 
 def _add_space(add: _Add) -> None:
     add("file", type=Path, metavar="FILE", help=_POINTS)
-    add("--columns", metavar="A,B", help="the coordinates' names, or numbers from 1 (x,y,z)")
+    add("--columns", metavar="A,B", help="the coordinates' names, numbers from 1, or 2-5 (x,y,z)")
     add("--metric", choices=METRICS, default=METRICS[0], help="geo is degrees and metres")
     add("--box", type=_lengths, metavar="L,L", help="periodic lengths, 0 for an open axis")
     add("--groups", metavar="COLUMN", help="rows that differ in it are never neighbours")
@@ -204,6 +213,14 @@ def _add_common(parser: argparse.ArgumentParser, name: str) -> None:
     add("--header", action=argparse.BooleanOptionalAction, help="whether there is one (found)")
     add("--separator", type=_separator, metavar="CHAR", help="between cells, or spaces (found)")
     add("--decimal", choices=["point", "comma"], help="the decimal mark (found)")
+    add(
+        "--skip",
+        type=_at_least(0),
+        default=0,
+        metavar="N",
+        help="lines to leave out at the top (0)",
+    )
+    add("--floats", type=_at_least(3), metavar="N", help="of each point in a .bin file (4)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (utf-8)")
     add("--dataset", metavar="PATH", help="a dataset or group of an HDF5 file (the only one)")
 

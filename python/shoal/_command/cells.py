@@ -105,7 +105,9 @@ def _read_cells(job: Job, table: Table) -> _Cells:
     if value is not None:
         cells["activation"] = table.numbers([value])[:, 0]
     if time is not None:
-        cells["time"] = table.exact_numbers(time)
+        cells["time"] = times = table.exact_numbers(time)
+        if arguments.time_window is None and (times != times[:1]).any():
+            tell("warning: cells of all times are joined; --time-window keeps them apart")
     return cells
 
 

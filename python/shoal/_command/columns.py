@@ -1,5 +1,6 @@
 """Finding a table's columns by the user's names, or by their usual ones."""
 
+import re
 from collections.abc import Iterable
 
 from shoal._files.tables import Table, fold
@@ -7,11 +8,13 @@ from shoal._files.tables import Table, fold
 LATITUDES = ("latitude", "lat", "decimallatitude")
 LONGITUDES = ("longitude", "lon", "lng", "long", "decimallongitude")
 USUAL_AXES = (*"xyz", *LATITUDES, *LONGITUDES)
+_RANGE = r"\s*(\d+)-(\d+)\s*"
 
 
 def names_given(columns: str | None) -> list[str]:
     """Those of --columns that are not numbers."""
-    return [name for name in map(fold, (columns or "").split(",")) if name and not name.isdecimal()]
+    names = map(fold, (columns or "").split(","))
+    return [name for name in names if not re.fullmatch(rf"\d*|{_RANGE}", name)]
 
 
 def _matches(table: Table, name: str) -> list[int]:
@@ -35,7 +38,13 @@ def find(table: Table, name: str) -> int:
 
 
 def _parts_of(table: Table, name: str) -> list[int]:
-    """The columns name_1, name_2 and so on, which a matrix of that name gives."""
+    """The columns name_1, name_2 and so on, which a matrix of that name gives, or a range."""
+    if (ends := re.fullmatch(_RANGE, name)) and not _matches(table, name):
+        if not 1 <= int(ends[1]) <= int(ends[2]) <= len(table.names):
+            raise ValueError(
+                f"{name} is no range of the {len(table.names)} columns of {table.path}"
+            )
+        return list(range(int(ends[1]) - 1, int(ends[2])))
     numbers = {fold(own): column for column, own in enumerate(table.names)}
     parts: list[int] = []
     while (part := f"{fold(name)}_{len(parts) + 1}") in numbers:

@@ -73,10 +73,15 @@ class Job:
             given.dataset,
             id_names,
             names,
+            given.skip,
+            given.floats,
         )
         if path not in (given.file, getattr(given, "queries", None)):  # hits are another table
-            options = replace(options, header=None, separator=None, decimal=None)
-        return read_table(path, options)
+            options = replace(options, header=None, separator=None, decimal=None, skip=0)
+        table = read_table(path, options)
+        if self._outputs:
+            self._outputs.spare_what_was_left_out()
+        return table
 
     def compute(self, call: Callable[..., _Result], *values: Any, **settings: Any) -> _Result:
         """Makes one of shoal's calls on the chosen device, shows its progress and times it."""

@@ -43,6 +43,8 @@ def _evident(table: Table, on_sphere: bool, arguments: argparse.Namespace) -> li
         others = [getattr(arguments, flag, None) for flag in ("groups", "weights", "ids")]
         taken = [find(table, name) for name in others if name]
         columns = [column for column in range(len(table.names)) if column not in taken]
+        if table.leads_with_axes():
+            columns = columns[:3]
         if not columns:
             raise ValueError(f"no column is left for the coordinates; {listing(table)}")
         if (ids := _id_column(table, columns)) is not None:
@@ -78,6 +80,8 @@ def read_points(table: Table, arguments: argparse.Namespace) -> Points:
         tell(
             f"coordinates: {', '.join(names) if len(names) <= 8 else counted(len(names), 'column')}"
         )
+    if on_sphere and kinds == ["x", "y"]:
+        tell("warning: x is taken as the latitude; if it is the longitude, give --columns y,x")
     if not on_sphere and {*kinds} & {*LATITUDES} and {*kinds} & {*LONGITUDES}:
         tell(
             "warning: latitude and longitude are taken as a plane, where a degree east shrinks "

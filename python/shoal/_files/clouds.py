@@ -6,8 +6,8 @@ import numpy as np
 
 from shoal._files.array_table import ArrayTable
 from shoal._files.records import check_count
-from shoal._files.support import blamed_on, library, require
-from shoal._files.tables import Table, Values
+from shoal._files.support import blamed_on, library, require, tell
+from shoal._files.tables import Table, Values, unnamed
 
 
 def read_las(path: Path) -> Table:
@@ -40,12 +40,17 @@ def write_las(table: Table, added: dict[str, Values], path: Path) -> None:
     cloud.write(path)
 
 
-def read_kitti(path: Path) -> Table:
-    """nuScenes calls its sweeps .pcd.bin, and adds the ring."""
+def read_sweep(path: Path, floats: int | None) -> Table:
+    """KITTI's, unless `floats` is given. nuScenes calls its sweeps .pcd.bin, and adds the ring."""
     names = ["x", "y", "z", "intensity", *["ring"] * path.name.lower().endswith(".pcd.bin")]
-    record = np.dtype([(name, "<f4") for name in names])
-    if path.stat().st_size % record.itemsize:
+    size = path.stat().st_size
+    if floats is None:
+        tell(f"each point is taken as float32 {', '.join(names)}; --floats gives another number")
+    elif 4 * floats <= size:
+        names = [*names, *unnamed(floats)[len(names) :]][:floats]
+    if size % (4 * (floats or len(names))):
         raise ValueError(
-            f"{path} is not a whole sweep: its points must be float32 {', '.join(names)}"
+            f"{path} is not a whole sweep of {floats or len(names)} floats a point; "
+            "--floats gives their number"
         )
-    return ArrayTable(path, np.fromfile(path, record))
+    return ArrayTable(path, np.fromfile(path, [(name, "<f4") for name in names]))

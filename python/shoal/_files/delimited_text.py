@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import IO
 
 from shoal._files.sql_table import SqlTable
-from shoal._files.support import counted, tell
+from shoal._files.support import counted, leave_out, tell
 from shoal._files.tables import ReadOptions, unnamed
 from shoal._files.text import (
     HEAD_ROWS,
     ROW_NAMES,
     find_header,
+    is_number,
     names_rows,
     numeric_columns,
     whole_lines,
@@ -94,14 +95,16 @@ class DelimitedText(SqlTable):
             raise ValueError(f"{self.path} has no rows of numbers under one header")
         titles, self.has_header = first
         given = [cell for cell in head[titles] if cell]
-        counts = len(given) > 1 and given == [str(k) for k in range(len(given))]
+        numbers = [cell for cell in given if is_number(cell) or self.has_header]
+        least = 2 if numbers == given else 3  # beside a text, it takes more to raise a doubt
+        counts = len(numbers) >= least and numbers == [str(k) for k in range(len(numbers))]
         if counts and options.header is None and not options.id_names:
             raise ValueError(
-                f"{self.path}: {self.place(titles)} ({','.join(given)}) may be a header or "
+                f"{self.path}: {self.place(titles)} ({','.join(given)[:60]}) may be a header or "
                 "a point; say which with --header or --no-header"
             )
         if titles:
-            tell(f"left out {counted(titles, 'title row')} above the table")
+            leave_out(self.path, f"{counted(titles, 'title row')} above the table")
         rows = [",".join(filter(None, cells)) for cells in head[titles:]]
         may_be_named = titles and not (self.has_header or options.separator or options.id_names)
         if (

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
-from shoal._files.support import require, temporary_folder
+from shoal._files.support import partly_read, require, temporary_folder
 from shoal._files.tables import Table, Values
 from shoal._files.writing import WRITERS, write_table
 
@@ -48,6 +48,7 @@ class Outputs:
     ) -> None:
         """Finds before the work what would fail after it. `rows` is for those of `source`."""
         self._drafts: dict[Path | None, Path] = {}
+        partly_read.clear()
         for path in filter(None, (rows, *tables)):
             _check(path, WRITERS)
             if _suffix_of(path) in _LAS and (path is not rows or _suffix_of(source) not in _LAS):
@@ -66,6 +67,10 @@ class Outputs:
     def spare(self, other_input: Path | None) -> None:
         if other_input and other_input.resolve() in self._places:
             raise ValueError(f"cannot write {other_input}: that would lose the input")
+
+    def spare_what_was_left_out(self) -> None:
+        for place in {*self._places} & {*partly_read}:
+            raise ValueError(f"cannot write {place}: that would lose {partly_read[place]}")
 
     def draft(self, path: Path | None) -> Path:
         """Where to write what will be `path`, or with None will go to standard output."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from shoal._files import clouds, hdf5, pcd, ply
 from shoal._files.array_table import ArrayTable
-from shoal._files.support import blamed_on
+from shoal._files.support import blamed_on, leave_out
 from shoal._files.tables import ReadOptions, Table
 from shoal._files.text import (
     STANDARD_INPUT,
@@ -53,11 +53,12 @@ def _read_text(path: Path, options: ReadOptions) -> Table:
     head = read_head(text)
     if not head:
         raise ValueError(f"{path} is empty")
-    if head[0].startswith("%%MatrixMarket"):
+    if head[0].startswith(("%%MatrixMarket", "%MatrixMarket")):
         return spaced_text.read_matrix_market(path, text)
     if options.header is None and fullmatch(spaced_text.G_DBSCAN_HEADER, head[0]):
         return spaced_text.read_g_dbscan(path, text)
     if drop_count(text, head):
+        leave_out(path, "the line that counts the points")
         head = read_head(text)
     if options.separator == "spaces" or (not options.separator and spaced_text.is_spaced(head)):
         return spaced_text.SpacedTable(path, text, options)
@@ -66,7 +67,6 @@ def _read_text(path: Path, options: ReadOptions) -> Table:
 
 
 _READERS = {
-    ".bin": clouds.read_kitti,
     ".las": clouds.read_las,
     ".laz": clouds.read_las,
     ".parquet": _read_parquet,
@@ -85,6 +85,8 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         raise ValueError(f"shoal does not read {suffix} files; save {path} as CSV or Parquet")
     if suffix in hdf5.SUFFIXES:
         return hdf5.read_hdf5(path, options.dataset)
+    if suffix == ".bin":
+        return clouds.read_sweep(path, options.floats)
     if suffix == ".npy":
         return _read_npy(path, options)
     return _READERS[suffix](path) if suffix in _READERS else _read_text(path, options)

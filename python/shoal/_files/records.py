@@ -60,8 +60,8 @@ def plain_records(names: list[str], columns: list[Values], kind: str) -> Values:
 def named_columns(table: Table) -> tuple[list[str], list[Values]]:
     """For a table of another format. Readers look for the coordinates by name."""
     names = list(table.names)
-    if not table.has_header and len(names) == len(_AXES):
-        names[:] = _AXES
+    if table.leads_with_axes() or (not table.has_header and len(names) == len(_AXES)):
+        names[: len(_AXES)] = _AXES
     return names, list(table.as_arrays())
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from shoal._files.array_table import ArrayTable
 from shoal._files.csv_table import CsvTable
-from shoal._files.support import blamed_on, counted, tell
+from shoal._files.support import blamed_on, counted, leave_out, tell
 from shoal._files.tables import ReadOptions, Table, Values
 from shoal._files.text import (
     HEAD_ROWS,
@@ -27,6 +27,12 @@ from shoal._files.text import (
 G_DBSCAN_HEADER = r"#\s*(\d+)\s+(\d+)\s+([\d.]+(?:[eE][-+]?\d+)?)\s+(\d+)\s*"
 
 _BATCH_LINES = 20_000
+_REAL = [("value", "f8")]
+_MATRIX_VALUES = {
+    "pattern": [],
+    "integer": [("value", "i8")],
+    "complex": [("real", "f8"), ("imaginary", "f8")],
+}
 
 
 def is_spaced(head: list[str]) -> bool:
@@ -62,7 +68,7 @@ class SpacedTable(CsvTable):
             while batch := list(islice(rows, _BATCH_LINES)):
                 writer.writerows(self._split_evenly(batch, width).tolist())
         if self._comments:
-            tell(f"left out {counted(self._comments, 'comment line')}")
+            leave_out(self.path, f"{counted(self._comments, 'comment line')}")
         super().__init__(path, copy, replace(options, separator=",", header=bool(header)))
 
     def _numbered_lines(self) -> Iterator[tuple[int, str]]:
@@ -120,7 +126,7 @@ class SpacedTable(CsvTable):
         elif options.header and not has_header:
             first, has_header = first + 1, True
         if first > has_header:
-            tell(f"left out {counted(first - has_header, 'title row')} above the table")
+            leave_out(self.path, f"{counted(first - has_header, 'title row')} above the table")
         self._lines_above = lines[first - 1][0] if first else 0
         return head[first - 1] if has_header else None, width
 
@@ -154,20 +160,15 @@ def read_g_dbscan(path: Path, text: Path) -> Table:
 def read_matrix_market(path: Path, text: Path) -> Table:
     """The stored entries, which count from 1."""
     with text.open(encoding="utf-8") as file, blamed_on(f"{path} is not a Matrix Market graph"):
-        banner = file.readline().lower().split()
-        if banner[1:3] != ["matrix", "coordinate"] or banner[3] == "complex":
-            raise ValueError("it must be a real, integer or pattern matrix in coordinate form")
+        banner = next(filter(str.strip, file)).lower().split()
+        if banner[1:3] != ["matrix", "coordinate"]:
+            raise ValueError("it must be a matrix in coordinate form")
         rows, columns, count = map(
             int, next(line for line in file if line.strip()[:1] not in "%").split()
         )
         if rows != columns:
             raise ValueError(f"it has {rows} rows and {columns} columns, but must be square")
-        fields = [
-            ("row", "i8"),
-            ("column", "i8"),
-            ("value", "i8" if banner[3] == "integer" else "f8"),
-        ]
-        dtype = np.dtype(fields[: 2 if banner[3] == "pattern" else 3])
+        dtype = np.dtype([("row", "i8"), ("column", "i8"), *_MATRIX_VALUES.get(banner[3], _REAL)])
         parts = [
             np.loadtxt(chunk.splitlines(), dtype, comments="%", ndmin=1)
             for chunk in whole_lines(file)

@@ -21,10 +21,17 @@ _EXTRAS = {
     "matplotlib": "plot",
 }
 _folders: list[str] = []
+partly_read: dict[Path, str] = {}
 
 
 def tell(message: str) -> None:
     print(message, file=sys.stderr)
+
+
+def leave_out(path: Path, what: str) -> None:
+    """Says that a file has more than its table, so that the table may not replace it."""
+    tell(f"left out {what}")
+    partly_read[path.resolve()] = what
 
 
 def counted(number: int, noun: str) -> str:

@@ -32,6 +32,8 @@ class ReadOptions:
     """For an edge list, which may have comments and no numbers: the names that make a header."""
     number_names: frozenset[str] = frozenset()
     """The names that make a header where they stand above numbers."""
+    skip: int = 0
+    floats: int | None = None
 
 
 class Table(ABC):
@@ -74,6 +76,11 @@ class Table(ABC):
     def plain_lines(self, rows: int) -> Iterator[bytes] | None:
         """The file's data as it is, if that is just so many lines of cells between commas."""
         return None
+
+    def leads_with_axes(self) -> bool:
+        """Whether its format says that the first of its unnamed columns are x, y and z."""
+        suffix = Path(self.path.name.lower().removesuffix(".gz")).suffix
+        return not self.has_header and len(self.names) >= 3 and suffix in (".pts", ".xyz")
 
     def integers(self, column: int) -> Values:
         """Also takes whole numbers such as 3.0, as far as floats are exact."""

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, AnyStr
 
-from shoal._files.support import counted, tell, temporary_folder
+from shoal._files.support import counted, leave_out, temporary_folder
 from shoal._files.tables import MISSING, ReadOptions, fold
 
 STANDARD_INPUT = Path("-")
@@ -22,7 +22,7 @@ WITH_COMMA = r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"
 
 _NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*"
 _COUNT = re.compile(r"\s*\d{1,19}\s*")
-_COMMENT = r"(?m)^ *(#|%(?!%MatrixMarket)).*"
+_COMMENT = r"(?m)^ *(#|%(?!%?MatrixMarket)).*"
 _SPACED_COMMENT = r"(?m)^ *[#%](?!\w).*"
 _FEW_ROWS = 4  # too few to show that a column has only numbers
 _QUOTED_CELL = r'(?<![^,;|\t\r\n\ufeff])"[^"]*(?:""[^"]*)*"(?![^,;|\t\r\n])'
@@ -84,6 +84,8 @@ def copy_text(path: Path, options: ReadOptions) -> Path:
         try:
             source = gzip.open(raw) if is_packed else raw  # noqa: SIM115
             file = io.TextIOWrapper(source, options.encoding, newline="")
+            # Empty lines stand in for them, so that the rows keep their numbers.
+            copy.write(b"\n" * sum(1 for _ in islice(iter(file.readline, ""), options.skip)))
             for chunk in _with_one_line_end(file):
                 last = chunk if last else chunk.removeprefix("\ufeff")
                 if "\0" in last:
@@ -103,8 +105,10 @@ def copy_text(path: Path, options: ReadOptions) -> Path:
         except (EOFError, zlib.error, gzip.BadGzipFile) as error:
             raise ValueError(f"{path} is not a whole gzip file: {error}") from None
         copy.write(b"" if last.endswith("\n") else b"\n")
+    if options.skip:
+        leave_out(path, f"the first {counted(options.skip, 'line')}")
     if comments:
-        tell(f"left out {counted(comments, 'comment line')}")
+        leave_out(path, f"{counted(comments, 'comment line')}")
     return text
 
 
@@ -127,7 +131,6 @@ def drop_count(text: Path, head: list[str]) -> bool:
         line = next(line for line in file if line.decode() == head[row])
         file.seek(-len(line), io.SEEK_CUR)
         file.write(b" " * (len(line) - 1))
-    tell("left out the line that counts the points")
     return True
 
 
