@@ -195,7 +195,7 @@ static void undo_low_splits(const twin_job *job, twin_cluster *cluster) {
         for (twin_cluster *child = cluster->first_child; child; child = child->sibling)
             undo_low_splits(job, child);
     } else if (cluster->birth < options->epsilon) {
-        while (cluster->birth <= options->epsilon &&
+        while (cluster->parent && cluster->birth <= options->epsilon &&
                (cluster->parent->parent || options->allow_single_cluster))
             cluster = cluster->parent;
         cluster->is_chosen = true;
