@@ -234,3 +234,11 @@ def test_a_table_does_not_replace_a_file_that_has_more(cluster, tmp_path):
     (tmp_path / "in.csv").write_text(content := "A survey\nx,y\n1,2\n3,4\n")
     assert "would lose 1 title row" in cluster("in.csv", "-o", "in.csv", status=1).stderr
     assert (tmp_path / "in.csv").read_text() == content
+
+
+def test_a_compressed_pcd_with_more_points_than_it_states_is_refused(cluster, tmp_path):
+    """Its fields follow each other, so all but the first would be read from the wrong place."""
+    (tmp_path / "in.pcd").write_bytes(
+        pcd_file("binary_compressed").replace(b"POINTS 6", b"POINTS 5")
+    )
+    assert "is not a whole PCD file" in cluster("in.pcd", status=1).stderr

@@ -58,7 +58,8 @@ def _decompress(data: bytes, start: int, record: np.dtype, count: int) -> Values
     """The fields are stored one after another, each with a point's values together."""
     packed, size = struct.unpack_from("<II", data, start) if count else (0, 0)
     check_count(len(data) - start - 8 * bool(count), packed, "bytes")
-    check_count(size // record.itemsize, count)
+    if size != count * record.itemsize:
+        raise ValueError(f"it has {size // record.itemsize} points, and states {count}")
     stored = data[start + 8 : start + 8 + packed]
     plain = library("lzf", _COMPRESSED).decompress(stored, size) if count else b""
     records, at = np.empty(count, record), 0
