@@ -22,6 +22,8 @@ WITH_TESTS := $(addprefix -Ccmake.define.SHOAL_,TESTS=ON MPI=AUTO ISAS=all)
 FOR_DEMO := $(addprefix -Ccmake.define.SHOAL_,TESTS=OFF MPI=OFF ISAS=native) -Cbuild.targets=_native
 IN_PLACE := -Ccmake.define.SHOAL_CUDA=$(CUDA) -Cbuild-dir=$(BUILD) -e .
 IN_VENV := PATH="$(BIN):$$PATH"
+# That PyTorch needs its own, newer C++ library.
+WITH_TORCH = $(addprefix LD_PRELOAD=,$(wildcard $(CURDIR)/.venv/torch/lib/libstdc++.so.6))
 C_FILES = $(shell find include src programs python tests/c bench examples \
 	-name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
 # A project of its own, which the build's compilation database does not cover.
@@ -40,6 +42,13 @@ NOT_LINTED = $(CONSUMER_FILES) $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
 	$(BIN)/pip install -q -r requirements-dev.txt
 	touch $@
 
+# PyTorch for the CPU, which `make test` then uses. PyPI's build for Linux brings 4 GB of CUDA.
+.venv/torch: | .venv/for-building
+	micromamba create -qy -p $(CURDIR)/$@ -c conda-forge pytorch-cpu 'libblas=*=*openblas' \
+		python=$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_python_version())')
+	$(BIN)/python -c 'import sysconfig as s; own = s.get_path("purelib"); \
+		print(own.replace("/.venv/", "/$@/"), file=open(own + "/torch.pth", "w"))'
+
 build: .venv/for-building
 	$(IN_VENV) pip $(PIP_BUILD) $(WITH_TESTS) $(IN_PLACE)
 
@@ -55,7 +64,7 @@ test: build .venv/for-testing
 	@if $(BIN)/shoal info | grep '^GPUs: *none'; then echo "So the CUDA tests are left out."; \
 	else $(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -L cuda --output-on-failure; fi
 	@test -e $(BUILD)/shoal-mpi || echo "No MPI was found, so its tests are left out."
-	SHOAL_BUILD_DIR=$(BUILD) $(BIN)/pytest -q
+	$(WITH_TORCH) SHOAL_BUILD_DIR=$(BUILD) $(BIN)/pytest -q
 
 # Needs no network: it takes the build tools and the Python packages that $(PYTHON) has.
 test-gpu:

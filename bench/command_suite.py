@@ -38,7 +38,7 @@ def run(bench):
     points, settings = workloads.make("blobs2d", 1, bench.seed)
     table = pandas.DataFrame({"id": np.arange(len(points)), "x": points[:, 0], "y": points[:, 1]})
     source, result = bench.folder / "in.csv", bench.folder / "out.csv"
-    print_header("Columns", "File, MB", "shoal, ms", "Peak, of the file", "pandas")
+    print_header("Columns", "File, MB", "shoal, ms", "Peak, of the file", "pandas", "To Parquet")
     for columns in (["id", "x", "y"], ["x", "y"]):
         duckdb.from_df(table[columns]).write_csv(str(source))
         seconds, peak = sorted(_label(bench, source, result, settings) for _ in range(3))[1]
@@ -48,4 +48,7 @@ def run(bench):
         peer, _ = timed(lambda: pandas.read_csv(source).to_csv(result, index=False), 1)
         size = source.stat().st_size
         cells = f"{size / 1e6:.0f}", ms(seconds), f"{peak / size:.1f}", beside(peer, seconds)
-        print_row(", ".join(columns), *cells)
+        typed = result.with_suffix(".parquet")
+        to_parquet, _ = sorted(_label(bench, source, typed, settings) for _ in range(3))[1]
+        require_equal(pandas.read_parquet(typed)["cluster"], expected, "the labels in Parquet")
+        print_row(", ".join(columns), *cells, ms(to_parquet))

@@ -66,4 +66,5 @@ NB_MODULE(_native, module) {
     bind_graphs(context);
     bind_scans(context);
     bind_text(module);
+    bind_number_types(module);
 }

@@ -1,4 +1,4 @@
-// shoal._native: the one step of the command's output that is too slow in Python.
+// shoal._native: labels appended to lines of text, which is too slow in Python.
 #include <algorithm>
 #include <charconv>
 #include <memory>

@@ -2,10 +2,20 @@
 
 import math
 import operator
+import sys
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 _INT64_MAX = 2**63 - 1
+
+
+def warn(message: str) -> None:
+    """Names the first line outside shoal as its place."""
+    level, frame = 2, sys._getframe(1)
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("shoal."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, stacklevel=level)
 
 
 def integer(name: str, value: Any) -> int:

@@ -104,6 +104,14 @@ class Library:
 
         return np.asarray(array)
 
+    def from_host(self, array: Array) -> Array:
+        """A NumPy array as one of this library's, on its device."""
+        return array
+
+    def reaches(self, array: Array, size: float) -> bool:
+        """Whether any value is so far from zero."""
+        return bool(((array >= size) | (array <= -size)).any())
+
     def reinterpret(self, array: Array, dtype: Any) -> Array:
         """The same bytes as another dtype of the same size, or the name of one."""
         return array.view(dtype)
@@ -147,6 +155,9 @@ class _Torch(Library):
 
     def on_host(self, array: Array) -> Array:
         return array.cpu().numpy()
+
+    def from_host(self, array: Array) -> Array:
+        return self._torch.as_tensor(array, device=self._device)
 
     def lend(self, array: Array) -> object:
         return self._torch.utils.dlpack.to_dlpack(array)  # the call runs on the tensor's stream
@@ -194,6 +205,14 @@ class _CuPy(Library):
     def on_host(self, array: Array) -> Array:
         return array.get()
 
+    def from_host(self, array: Array) -> Array:
+        with self._device:
+            return self._cupy.asarray(array)
+
+    def reaches(self, array: Array, size: float) -> bool:
+        with self._device:
+            return super().reaches(array, size)
+
 
 class _Owned:
     """The library's own memory, for a DLPack consumer."""
@@ -221,6 +240,7 @@ class _Jax(Library):
             self._jax if hasattr(self._jax, "enable_x64") else self._jax.experimental
         )  # before 0.8
         self._enable_x64 = home.enable_x64
+        (self._home,) = array.devices()
         kind, index = array.__dlpack_device__()
         self._device = (_DLPACK_CUDA, index) if kind == _DLPACK_CUDA else (_DLPACK_CPU, 0)
         self.device_type = "cuda" if kind == _DLPACK_CUDA else "cpu"
@@ -234,6 +254,14 @@ class _Jax(Library):
     def convert(self, array: Array, dtype: str) -> Array:
         with self._enable_x64(True):  # or float64 would quietly be float32
             return array.astype(dtype)
+
+    def from_host(self, array: Array) -> Array:
+        with self._enable_x64(True):
+            return self._jax.device_put(array, self._home)
+
+    def reaches(self, array: Array, size: float) -> bool:
+        with self._enable_x64(True):
+            return super().reaches(array, size)
 
     def lend(self, array: Array) -> object:
         if not isinstance(array, _Owned):
@@ -304,17 +332,3 @@ class Operand:
 def lend_column(name: str, values: Any, main: Operand) -> object | None:
     """An optional vector of real numbers."""
     return None if values is None else Operand(name, values, main, widen_half=True).lend()
-
-
-def as_points(name: str, values: Any, main: Operand | None = None) -> Operand:
-    """A float32 or float64 array with a row for each point, converted only if it is neither."""
-    given = Operand(name, values, main)
-    dtype = given.dtype
-    if dtype.startswith("complex"):
-        raise TypeError(f"{name} has dtype {dtype}; give the real and imaginary parts as columns")
-    if len(given.shape) not in (1, 2):
-        raise ValueError(f"{name} has shape {given.shape}; it must have shape (n, d)")
-    if dtype in ("float32", "float64"):
-        return given
-    wanted = "float32" if dtype.endswith("float16") else "float64"
-    return Operand(name, given.library.convert(given.array, wanted), main)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from math import inf
 
-from shoal._arguments import choice, real
+from shoal._arguments import choice, real, warn
 from shoal._arrays import Array, Operand
 from shoal._choices import DIAMETERS
 from shoal._context import borrowed
@@ -77,7 +77,8 @@ def cluster_cells(
         channel0, channel1: integers. For strips, channel1 is 0 or None.
         activation: each cell's weight, at least 0. By default 1.
         time: integers or floats. A cluster's time is its earliest.
-        time_window: cells join only if their times differ by less than this.
+        time_window: cells join only if their times differ by less than this. Times without it
+            get a warning, since cells of all times then join.
         connectivity: 8, or 4 to join no corners.
         threshold: cells whose activation is at most this get the label -1.
         detector: where the channels lie. Without one, channel c spans c to c + 1.
@@ -107,6 +108,8 @@ def cluster_cells(
             ("time", time),
         ]
     )
+    if times and time_window is None:
+        warn("cells of all times are joined; time_window keeps them apart, unless it is inf")
     unsigned = bool(modules and modules.dtype.startswith("u"))
     dtypes = _COLUMNS | {
         "geometry_id": (detector and detector._id_dtype) or ("uint64" if unsigned else "int64"),

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from math import nan
 
 from shoal._arguments import integer, length, real
-from shoal._arrays import Array, Operand, as_points, lend_column
+from shoal._arrays import Array, Operand, lend_column
 from shoal._context import borrowed
+from shoal._points import as_points
 from shoal._space import Box, box_lengths, lend_space
 
 
@@ -115,7 +116,7 @@ def dbscan(
             stops with that exception.
     """
     eps = real("eps", eps)
-    given = as_points("points", points)
+    given = as_points("points", points, metric)
     settings = eps, weights, min_samples, min_cluster_size, device, threads, progress
     return _cluster(given, None, *settings, metric, box_lengths(box, given), groups, on_nan)
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from shoal._arguments import integer
-from shoal._arrays import Array, as_points
+from shoal._arrays import Array
 from shoal._context import borrowed
+from shoal._points import as_points
 from shoal._space import Box, lend_space
 
 
@@ -26,7 +27,7 @@ def k_distances(
     It is infinite if no eps would, as in a group of fewer than k, and NaN for a row that `on_nan`
     leaves out. The other arguments are as for `dbscan`.
     """
-    given = as_points("points", points)
+    given = as_points("points", points, metric)
     space, library = lend_space(given, metric, box, groups, on_nan=on_nan), given.library
     with borrowed(device, threads, library.stream) as context:
         distances = library.empty(context, given.shape[:1], "float64")
@@ -46,7 +47,7 @@ def knee_and_curve(
     progress: Callable[[float], object] | None,
 ) -> tuple[float, list[float], str]:
     """And the device that did the work."""
-    given = as_points("points", points)
+    given = as_points("points", points, metric)
     space = lend_space(given, metric, box, groups, on_nan=on_nan)
     with borrowed(device, threads, given.library.stream) as context:
         return context.suggest_eps(

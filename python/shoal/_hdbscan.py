@@ -4,9 +4,10 @@ from collections.abc import Callable
 
 from shoal import _native
 from shoal._arguments import integer
-from shoal._arrays import Array, Library, Operand, as_points
+from shoal._arrays import Array, Library, Operand
 from shoal._context import borrowed
 from shoal._hierarchy import HDBSCANClustering, Hierarchy, Selection, Settings
+from shoal._points import as_points
 from shoal._space import Box, box_lengths, lend_space
 
 
@@ -58,7 +59,7 @@ def hdbscan(
             clustered as if it were alone.
     """
     wanted = Selection(min_cluster_size, method, epsilon, max_cluster_size, allow_single_cluster)
-    given = as_points("points", points)
+    given = as_points("points", points, metric)
     library, count, lengths = given.library, given.shape[0], box_lengths(box, given)
     settings = Settings(_min_samples(min_samples, wanted), metric, lengths, groups, on_nan)
     space = lend_space(given, metric, lengths, groups, on_nan=on_nan)

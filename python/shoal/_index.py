@@ -5,9 +5,10 @@ from typing import Any
 
 from shoal import _native
 from shoal._arguments import check_format, real
-from shoal._arrays import Array, Operand, as_points, library_of
+from shoal._arrays import Array, Operand, library_of
 from shoal._context import borrowed, present_device
 from shoal._nearest import Neighbors, find_nearest
+from shoal._points import Points, as_points
 from shoal._radius_graph import RadiusGraph, find_graph
 from shoal._search import Search, check_query_groups
 from shoal._space import Box, box_lengths, lend_integers, lend_space
@@ -45,9 +46,10 @@ class Index:
         threads: int | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> None:
-        given = as_points("points", points)
+        given = as_points("points", points, metric)
         self._metric, self._box, self._on_nan = metric, box_lengths(box, given), on_nan
         self._shape, self._has_groups = given.shape, groups is not None
+        self._origin = given.origin
         space, library = lend_space(given, metric, self._box, groups, on_nan=on_nan), given.library
         with borrowed(device, threads, library.stream) as context:
             self._built, self._device, self._nbytes = context.create_index(
@@ -156,12 +158,12 @@ class Index:
         if queries is None:
             check_query_groups(queries, query_groups)
             return (self._built, None, _PLAIN_SPACE), library_of(self._like_points), (count, count)
-        asking = as_points("queries", queries)
+        asking = Points("queries", queries, self._metric).move_to(self._origin)
         built, space = self._lend(asking, query_groups)
         return (built, asking.lend(), space), asking.library, (asking.shape[0], count)
 
     def _contents(self) -> tuple[Array, Array | None]:
-        """Its points and groups, as new NumPy arrays."""
+        """Its points, from its origin, and its groups, as new NumPy arrays."""
         with borrowed("auto", None, 0) as context:
             points, groups = context.index_contents(self._built)
         points_on_host: Array = points.numpy()
@@ -172,6 +174,7 @@ class Index:
         return {
             "format": _PICKLE_FORMAT,
             "points": points,
+            "origin": self._origin,
             "groups": groups,
             "metric": self._metric,
             "box": self._box,
@@ -183,3 +186,4 @@ class Index:
         check_format("Index", state["format"], _PICKLE_FORMAT)
         settings = {name: state[name] for name in ("groups", "metric", "box", "on_nan")}
         Index.__init__(self, state["points"], **settings, device=present_device(state["device"]))
+        self._origin = state.get("origin", {})

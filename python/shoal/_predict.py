@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from math import isnan
 
-from shoal._arrays import Array, Operand, as_points
+from shoal._arrays import Array, Operand
 from shoal._context import borrowed
 from shoal._dbscan import Clustering
 from shoal._hierarchy import HDBSCANClustering, Settings
 from shoal._index import Index
+from shoal._points import Points, as_points
 from shoal._space import lend_space
 
 
@@ -71,7 +72,7 @@ def predict(
         device, threads, progress: as for `dbscan`.
     """
     settings = _settings_of(clustering)
-    asking = as_points("queries", queries)
+    asking = Points("queries", queries, settings.metric)
     library = asking.library
 
     def lent(name: str, values: Array) -> object:
@@ -79,9 +80,11 @@ def predict(
 
     if isinstance(points, Index):
         _check_index(points, len(clustering.labels), settings, device)
-        searched, space = points._lend(asking, groups)
+        searched, space = points._lend(asking.move_to(points._origin), groups)
     else:
-        searched = as_points("points", points, asking).lend()
+        given = as_points("points", points, settings.metric, asking)
+        asking.move_to(given.origin)
+        searched = given.lend()
         space = lend_space(
             asking, settings.metric, settings.box, settings.groups, groups, settings.on_nan
         )

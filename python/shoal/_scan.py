@@ -1,7 +1,7 @@
 """Scans and keyed reductions."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from shoal import _native
 from shoal._arguments import choice, integer
@@ -10,6 +10,7 @@ from shoal._choices import OPERATORS
 from shoal._context import borrowed
 
 _KEY_DTYPES = ("int32", "uint32", "int64", "uint64")
+_RESULT_DTYPES = (*_KEY_DTYPES, "float32", "float64", "complex64", "complex128")
 _MAX_RANK = 4
 
 
@@ -38,6 +39,20 @@ def _result_dtype(values: Operand) -> str:
         raise TypeError(f"values has dtype {values.dtype}; {error}") from None
 
 
+def _converted(values: Array, dtype: Any) -> Operand:
+    import numpy as np
+
+    name = str(dtype).removeprefix("torch.") if str(dtype).startswith("torch.") else dtype
+    if (name := np.dtype(name).name) not in _RESULT_DTYPES:
+        raise TypeError(f"dtype is {name}; it must be one of {', '.join(_RESULT_DTYPES)}")
+    given = Operand("values", values)
+    if given.dtype.startswith("complex") and not name.startswith("complex"):
+        raise TypeError(f"dtype is {name}, which cannot hold values of {given.dtype}")
+    if given.dtype == name:
+        return given
+    return Operand("values", given.library.convert(given.array, name))
+
+
 def _keys(keys: Array, values: Operand) -> Operand:
     operand = Operand("keys", keys, values, if_empty="int64")
     if operand.dtype not in _KEY_DTYPES:
@@ -55,6 +70,7 @@ def scan(
     keys: Array | None = None,
     exclusive: bool = False,
     reverse: bool = False,
+    dtype: Any = None,
     out: Array | None = None,
     device: str = "auto",
     threads: int | None = None,
@@ -69,16 +85,18 @@ def scan(
             begins again wherever the key changes.
         exclusive: leave each element out of its own result, so a line begins with the identity.
         reverse: scan from the end of the axis to its start.
+        dtype: of the results, by name or as the values' library has it. The values are converted
+            to it first. It has at least 32 bits.
         out: the array to fill and return. It may be `values` itself.
         device, threads, progress: as for `dbscan`.
     """
-    given = Operand("values", values)
+    given = Operand("values", values) if dtype is None else _converted(values, dtype)
     settings = choice("op", op, OPERATORS), _axis(axis, given), bool(exclusive), bool(reverse)
-    dtype, library = _result_dtype(given), given.library
+    own_dtype, library = _result_dtype(given), given.library
     lent_keys = None if keys is None else _keys(keys, given).lend()
     with borrowed(device, threads, library.stream) as context:
         if out is None:
-            result = library.empty(context, given.shape, dtype)
+            result = library.empty(context, given.shape, own_dtype)
             context.scan(given.lend(), lent_keys, library.lend(result), *settings, progress)
             return library.deliver(result)
         library_of(out).check_writable("out", out)

@@ -1,7 +1,8 @@
 """What is searched, and for which points."""
 
 from shoal import _native
-from shoal._arrays import Array, Library, as_points
+from shoal._arrays import Array, Library
+from shoal._points import Points, as_points
 from shoal._space import Box, lend_space
 
 Search = tuple[tuple[object, object | None, "_native.Space"], Library, tuple[int, int]]
@@ -23,8 +24,10 @@ def search_of(
     query_groups: Array | None,
     on_nan: str = "error",
 ) -> Search:
-    given = as_points("points", points)
-    asking = given if queries is None else as_points("queries", queries, given)
+    given = as_points("points", points, metric)
+    asking = given
+    if queries is not None:
+        asking = Points("queries", queries, metric, given).move_to(given.origin)
     check_query_groups(queries, query_groups)
     space = lend_space(given, metric, box, groups, query_groups, on_nan)
     lent = given.lend(), None if queries is None else asking.lend(), space

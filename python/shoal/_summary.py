@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
-from shoal._arrays import Array, Operand, as_points, lend_column
+from shoal._arrays import Array, Operand, lend_column
 from shoal._context import borrowed
+from shoal._points import Points, as_points
 from shoal._space import Box, lend_space
 
 _COLUMNS = ("cluster", "size", "weight", "centroid", "lower", "upper", "radius", "representative")
+_PLACES = ("centroid", "lower", "upper")
 
 
 def summarize(
@@ -31,7 +33,8 @@ def summarize(
         radius: the weighted RMS distance to the centroid, in the units of eps.
         representative: the index of the member nearest the centroid; of equals, the lowest.
     """
-    given = as_points("points", points)
+    # A centroid is wrapped into the box, which a new origin would move.
+    given = (as_points if box is None else Points)("points", points, metric)
     lent = (
         given.lend(),
         Operand("labels", labels, given, if_empty="int64").lend(),
@@ -40,7 +43,8 @@ def summarize(
     library = given.library
     with borrowed(device, threads, library.stream) as context:
         columns = context.summarize(*lent, lend_space(given, metric, box), progress)
-    return {
+    table = {
         name: library.uncut(name, library.take_over(column))
         for name, column in zip(_COLUMNS, columns, strict=True)
     }
+    return table | {name: given.restore(table[name]) for name in _PLACES}

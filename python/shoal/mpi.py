@@ -6,7 +6,7 @@ from contextlib import ExitStack as _ExitStack
 from contextlib import contextmanager as _contextmanager
 from typing import Any as _Any
 
-from shoal import _arguments, _arrays, _context, _dbscan, _space
+from shoal import _arguments, _arrays, _context, _dbscan, _points, _space
 
 try:
     from mpi4py import MPI as _MPI
@@ -93,7 +93,11 @@ def dbscan(
             min_cluster_size = _arguments.integer("min_cluster_size", min_cluster_size)
             if progress is not None and not callable(progress):
                 raise TypeError(f"progress is {progress!r}; it must be a function")
-            given = _arrays.as_points("points", points)
+            given = _points.Points("points", points, metric)
+            is_large = given.is_large()
+        if comm.allreduce(is_large, _MPI.LOR):  # then all ranks need one origin
+            given.move_to(_points.origin_for("points", comm.allgather(given.extents())))
+        with _failing_together(comm):
             library, lengths = given.library, _space.box_lengths(box, given)
             context = stack.enter_context(_context.borrowed(device, threads, library.stream))
             labels = library.empty(context, given.shape[:1], "int64")

@@ -30,6 +30,7 @@ from shoal._estimators import can_search as _can_search
 from shoal._estimators import own_metric as _own_metric
 from shoal._estimators import threads_of as _threads
 from shoal._hdbscan_estimator import HDBSCAN
+from shoal._points import restored as _restored
 
 __all__ = ["DBSCAN", "HDBSCAN", "KNeighborsTransformer", "NearestNeighbors"]
 
@@ -173,7 +174,7 @@ class _IndexMixin(_Versioned):
     def __setstate__(self, state: dict[str, _Any]) -> None:
         super().__setstate__(state)
         if self._index is not None:
-            self._fit_X = self._index._contents()[0]
+            self._fit_X = _restored(self._index._origin, self._index._contents()[0])
 
 
 class NearestNeighbors(_IndexMixin, _neighbors.NearestNeighbors):  # type: ignore[misc]

@@ -35,6 +35,9 @@ np.testing.assert_array_equal(
     found.labels, shoal.dbscan(points, 0.5, 8, weights=weights).labels[own]
 )
 
+ticks = 2**62 + np.arange(len(points)) // 2 * 100 + np.arange(len(points))
+np.testing.assert_array_equal(shoal.mpi.fof(comm, ticks[own], 2, device=device).labels, own // 2)
+
 for wrong, kind in [
     ({"points": "text"}, TypeError),
     ({"points": np.ones((5, 4))}, ValueError),

@@ -242,3 +242,143 @@ def test_a_compressed_pcd_with_more_points_than_it_states_is_refused(cluster, tm
         pcd_file("binary_compressed").replace(b"POINTS 6", b"POINTS 5")
     )
     assert "is not a whole PCD file" in cluster("in.pcd", status=1).stderr
+
+
+def test_a_sweep_becomes_las(cluster):
+    laspy = pytest.importorskip("laspy")
+    strengths = np.linspace(0, 1, len(XYZ), dtype="f4")
+    np.column_stack([XYZ, strengths]).tofile("in.bin")
+    assert "so they are rounded" in cluster("in.bin", "-o", "out.las").stderr
+    cloud = laspy.read("out.las")
+    assert abs(cloud.xyz - XYZ).max() < 1e-8
+    assert_array_equal(cloud["intensity_2"], strengths)
+    assert_array_equal(cloud["cluster"], LABELS)
+
+
+def test_las_and_text_give_each_other_the_same_decimals(cluster, tmp_path):
+    laspy = pytest.importorskip("laspy")
+    rows = ["500001.15,4000000.35,0.07,2", "500009.29,4000001.13,1.15,31"]
+    (tmp_path / "in.csv").write_text("\n".join(["x,y,z,classification", *rows]))
+    assert "rounded" not in cluster("in.csv", "-o", "out.las").stderr
+    cloud = laspy.read("out.las")
+    assert_array_equal(cloud.classification, [2, 31])
+    cloud.change_scaling([0.01] * 3, [0, 0, 0])
+    cloud.write("coarse.las")
+    printed = cluster("coarse.las").stdout.splitlines()[1:]
+    assert [row.split(",")[:3] for row in printed] == [row.split(",")[:3] for row in rows]
+
+
+@pytest.mark.parametrize("kind", ["1.0", "copc"])
+def test_las_that_laspy_does_not_write_becomes_plain(cluster, tmp_path, kind):
+    laspy = pytest.importorskip("laspy")
+    cloud = laspy.create(point_format=1, file_version="1.1" if kind == "1.0" else "1.4")
+    cloud.xyz = XYZ
+    if kind == "copc":
+        cloud.vlrs.append(laspy.VLR("copc", 1, record_data=bytes(160)))
+        cloud.evlrs = laspy.vlrs.vlrlist.VLRList([laspy.VLR("copc", 1000, record_data=bytes(32))])
+    cloud.vlrs.append(laspy.VLR("survey", 7, record_data=b"kept"))
+    cloud.write("in.las")
+    if kind == "1.0":
+        data = bytearray((tmp_path / "in.las").read_bytes())
+        data[25] = 0  # the minor version
+        (tmp_path / "in.las").write_bytes(data)
+    cluster("in.las", "-o", "out.laz")
+    found = laspy.read("out.laz")
+    assert_array_equal(found.xyz, cloud.xyz)
+    assert_array_equal(found["cluster"], LABELS)
+    assert [own.user_id for own in [*found.vlrs, *(found.evlrs or [])]] == ["survey", "LASF_Spec"]
+    assert "lacks the records of survey" in cluster("in.las", "-o", "out.csv").stderr
+
+
+def test_a_conversion_names_what_it_cannot_hold(cluster, tmp_path):
+    h5py, pa = pytest.importorskip("h5py"), pytest.importorskip("pyarrow")
+    parquet = pytest.importorskip("pyarrow.parquet")
+    parquet.write_table(pa.table({"x": [1.0], "y": [2.0]}, metadata={"crs": "?"}), "in.parquet")
+    with h5py.File("in.h5", "w") as file:
+        file["points"], file["masses"] = XYZ, [1, 2]
+    (tmp_path / "in.ply").write_text(
+        "ply\nformat ascii 1.0\nelement vertex 1\nproperty float x\nproperty float y\n"
+        "element face 1\nproperty list uchar int vertex_indices\nend_header\n1 2\n3 0 0 0\n"
+    )
+    (tmp_path / "in.pcd").write_text(
+        "FIELDS x y\nSIZE 4 4\nTYPE F F\nWIDTH 1\nHEIGHT 2\nDATA ascii\n1 2\n3 4\n"
+    )
+    for suffix, lost in [
+        ("parquet", "the metadata crs"),
+        ("h5", "the dataset masses"),
+        ("ply", "the element face"),
+        ("pcd", "the cloud's width and height"),
+    ]:
+        line = f"in.{suffix}", "--dataset", "points", "-o"
+        assert f"and lacks {lost}\n" in cluster(*line, "out.tsv").stderr
+        assert "lacks" not in cluster(*line, f"out.{suffix}").stderr
+
+
+NUMBERS = {
+    "int64": ["0", "-7", "9223372036854775807", "-9223372036854775808", ""],
+    "uint64": ["18446744073709551615", "1"],
+    "double": ["1", "-0", "+1.5", "5.", ".5", "1e-05", "1.5E3", "NaN", "-inf", ""],
+}
+NOT_NUMBERS = ["007", "+1", "12e3", "1e", ".", "-", "1_0", "18446744073709551616", "1 2", "nano"]
+
+
+@pytest.mark.parametrize("separator", ",;")
+@pytest.mark.parametrize("odd", [[], NOT_NUMBERS], ids=["numbers", "mixed"])
+def test_text_becomes_numbers_only_where_nothing_is_lost(cluster, tmp_path, separator, odd):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    columns = {"x": [f"{k}.5" for k in range(10)], "y": ["3"] * 10}
+    columns |= {kind: (cells * 5)[:10] for kind, cells in NUMBERS.items()}
+    columns |= {f"text{k}": ["1"] * 9 + [cell] for k, cell in enumerate(odd)}
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    (tmp_path / "in.csv").write_text("".join(separator.join(row) + "\n" for row in rows))
+    cluster("in.csv", "-o", "out.parquet")
+    found = parquet.read_table("out.parquet")
+    for name, cells in columns.items():
+        kind = {"x": "double", "y": "int64"}.get(name, name if name in NUMBERS else "string")
+        read = {"double": float, "string": str}.get(kind, int)
+        assert str(found[name].type) == kind
+        assert repr(found[name].to_pylist()) == repr([read(c) if c else None for c in cells])
+
+
+def test_plain_numbers_come_from_several_blocks(cluster):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    points = np.random.default_rng(0).integers(0, 2**20, (600_000, 2)) / 4
+    for names, table in [("x,y", points), ("x,y,w", np.c_[points, points[:, 0]])]:
+        np.savetxt("in.csv", table, "%.2f", ",", header=names, comments="")
+        cluster("in.csv", "-o", "out.parquet")
+        assert_array_equal(np.column_stack(parquet.read_table("out.parquet").columns[:-1]), table)
+
+
+def test_a_wide_table_is_guarded_as_a_narrow_one(cluster, tmp_path):
+    names, zeros = "".join(f"\tc{k}" for k in range(70)), "\t-1" * 70
+    (tmp_path / "in.tsv").write_text(f"x\ty\t=n{names}\n1\t2\t=1+1{zeros}\n")
+    printed = cluster("in.tsv").stdout.replace(",", "\t")
+    assert printed == f"x\ty\t'=n{names}\tcluster\n1\t2\t'=1+1{zeros}\t-1\n"
+
+
+def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
+    pytest.importorskip("duckdb")
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    script = (
+        "import resource, sys; resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100));"
+        "from shoal._command.main import main; sys.exit(main())"
+    )
+    line = [sys.executable, "-Bc", script, "dbscan", "-", *SETTINGS]
+    done = subprocess.run(line, input="1,2\n" * 99, capture_output=True, text=True, check=False)
+    assert f"to {tmp_path}: File too large; set TMPDIR" in done.stderr
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_any_fields_of_pcd_come_back(cluster, seed):
+    pypcd4, rng = pytest.importorskip("pypcd4"), np.random.default_rng(seed)
+    kinds = ["f4"] * 3 + rng.choice(["i1", "u1", "i2", "u2", "i4", "u4", "f4", "f8"], 5).tolist()
+    names, order = [*"xyzabcde"], rng.permutation(len(kinds))
+    columns = [*XYZ.T, *(rng.integers(0, 127, len(XYZ)).astype(kind) for kind in kinds[3:])]
+    given = pypcd4.PointCloud.from_points(
+        *([own[k] for k in order] for own in (columns, names, [*map(np.dtype, kinds)]))
+    )
+    given.save("in.pcd", pypcd4.Encoding(["ascii", "binary", "binary_compressed"][seed % 3]))
+    cluster("in.pcd", "-o", "out.pcd")
+    before, after = (pypcd4.PointCloud.from_path(name).pc_data for name in ("in.pcd", "out.pcd"))
+    assert after.dtype.descr == [*before.dtype.descr, ("cluster", "<i4")]
+    assert after.tolist() == [(*row, k) for row, k in zip(before.tolist(), LABELS, strict=True)]

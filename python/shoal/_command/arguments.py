@@ -221,6 +221,7 @@ def _add_common(parser: argparse.ArgumentParser, name: str) -> None:
         help="lines to leave out at the top (0)",
     )
     add("--floats", type=_at_least(3), metavar="N", help="of each point in a .bin file (4)")
+    add("--max-columns", type=_at_least(1), default=20_000, metavar="N", help="of text (20000)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (utf-8)")
     add("--dataset", metavar="PATH", help="a dataset or group of an HDF5 file (the only one)")
 

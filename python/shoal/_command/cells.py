@@ -2,7 +2,7 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -84,6 +84,19 @@ def _channels(table: Table, names: str | None) -> list[int]:
     raise ValueError(f"choose the channels with --columns; {listing(table)}")
 
 
+def _modules(
+    table: Table, column: int, arguments: argparse.Namespace
+) -> tuple[Values, Values | None]:
+    """Their numbers, and if they have names in place of those, the name of each number."""
+    try:
+        return table.integers(column), None
+    except ValueError:
+        (numbers,), names = table.ids([column])
+        if names is None or arguments.detector or arguments.measurements:  # these need numbers
+            raise
+        return numbers, names
+
+
 def _read_cells(job: Job, table: Table) -> _Cells:
     arguments = job.arguments
     if find_usual(table, ["Matrix Index"]) is not None:
@@ -99,16 +112,22 @@ def _read_cells(job: Job, table: Table) -> _Cells:
     cells: _Cells = {"module": None, "channel1": None}
     cells |= {f"channel{axis}": table.integers(column) for axis, column in enumerate(channels)}
     if module is not None:
-        cells["module"] = table.integers(module)
+        cells["module"], cells["module_names"] = _modules(table, module, arguments)
     elif find_usual(table, ["hit_id"]) is not None and find_usual(table, ["ch0"]) is not None:
         cells["module"] = _trackml_modules(job, table)
     if value is not None:
         cells["activation"] = table.numbers([value])[:, 0]
     if time is not None:
-        cells["time"] = times = table.exact_numbers(time)
-        if arguments.time_window is None and (times != times[:1]).any():
-            tell("warning: cells of all times are joined; --time-window keeps them apart")
+        cells["time"] = table.exact_numbers(time)
     return cells
+
+
+def _window(arguments: argparse.Namespace, cells: _Cells) -> float | None:
+    if arguments.time_window is not None or "time" not in cells:
+        return cast("float | None", arguments.time_window)
+    if (cells["time"] != cells["time"][:1]).any():
+        tell("warning: cells of all times are joined; --time-window keeps them apart")
+    return np.inf
 
 
 def _detector(arguments: argparse.Namespace) -> shoal.Detector | None:
@@ -122,16 +141,20 @@ def _detector(arguments: argparse.Namespace) -> shoal.Detector | None:
     return shoal.Detector.from_trackml(path) if path else None
 
 
-def _as_acts_measurements(measured: dict[str, Values]) -> dict[str, Values]:
+def _as_acts_measurements(measured: dict[str, Values], path: Path) -> dict[str, Values]:
     """Bit j + 1 of the local key says that parameter j is measured."""
     first, second = (2 << measured["subspace"].astype(np.int32)).T
-    zeros = np.zeros(len(first), np.int32)
+    keys = np.where(measured["dimensions"] == 2, first | second, first)
+    zeros, unknown = np.zeros(len(keys), np.int32), np.full(len(keys), np.nan, np.float32)
+    if ".csv" in path.suffixes[-2:]:  # ACTS reads the key as one character, and no empty cell
+        keys, unknown = keys.astype(np.uint8).view("S1"), unknown.astype(str)
     names = ["local0", "local1", "phi", "theta", "time"]
     return {
-        "measurement_id": np.arange(len(first)),
+        "measurement_id": np.arange(len(keys)),
         "geometry_id": measured["geometry_id"],
-        "local_key": np.where(measured["dimensions"] == 2, first | second, first),
+        "local_key": keys,
         **{name: measured.get(name, zeros) for name in [*names, *(f"var_{own}" for own in names)]},
+        **{f"global_{axis}": unknown for axis in "xyz"},
     }
 
 
@@ -140,10 +163,11 @@ def run(job: Job) -> None:
     outputs = job.plan_outputs(arguments.measurements, arguments.clusters)
     detector, table = _detector(arguments), job.read(arguments.file)
     cells = _read_cells(job, table)
+    module_names = cells.pop("module_names", None)
     found = job.compute(
         shoal.cluster_cells,
         **cells,
-        time_window=arguments.time_window,
+        time_window=_window(arguments, cells),
         connectivity=arguments.connectivity,
         threshold=arguments.threshold,
         detector=detector,
@@ -160,9 +184,10 @@ def run(job: Job) -> None:
         tell("warning: every cell is dropped; lower --threshold")
     outputs.write(arguments.output, table, {"cluster": found.labels})
     if arguments.measurements:
-        outputs.write(
-            arguments.measurements, ArrayTable(Path(), _as_acts_measurements(found.measurements))
-        )
+        measurements = _as_acts_measurements(found.measurements, arguments.measurements)
+        outputs.write(arguments.measurements, ArrayTable(Path(), measurements))
     if arguments.clusters:
         columns = {"cluster": np.arange(found.n_clusters), **found.measurements}
+        if module_names is not None:
+            columns["geometry_id"] = module_names[columns["geometry_id"]]
         outputs.write(arguments.clusters, ArrayTable(Path(), columns))

@@ -3,12 +3,13 @@
 import re
 from collections.abc import Iterable
 
+from shoal._files.support import shortened
 from shoal._files.tables import Table, fold
+from shoal._points import LATITUDES, LONGITUDES
 
-LATITUDES = ("latitude", "lat", "decimallatitude")
-LONGITUDES = ("longitude", "lon", "lng", "long", "decimallongitude")
 USUAL_AXES = (*"xyz", *LATITUDES, *LONGITUDES)
 _RANGE = r"\s*(\d+)-(\d+)\s*"
+_LONGEST_LISTING = 1000
 
 
 def names_given(columns: str | None) -> list[str]:
@@ -23,7 +24,7 @@ def _matches(table: Table, name: str) -> list[int]:
 
 
 def listing(table: Table) -> str:
-    return f"the columns of {table.path} are: {', '.join(table.names)}"
+    return f"the columns of {table.path} are: {shortened(', '.join(table.names), _LONGEST_LISTING)}"
 
 
 def find(table: Table, name: str) -> int:

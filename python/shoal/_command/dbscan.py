@@ -15,6 +15,7 @@ from shoal._command.sweep import is_giant
 from shoal._files.array_table import ArrayTable
 from shoal._files.support import counted, tell
 from shoal._files.tables import Table, Values
+from shoal._points import restored
 
 _USUAL_MIN_SAMPLES = 5
 _HINT = "shoal eps suggests an eps"
@@ -41,13 +42,17 @@ def _settings(table: Table, arguments: argparse.Namespace) -> tuple[float, int, 
 
 
 def cluster_table(job: Job, points: Points, labels: Values, weights: Values | None) -> Table:
-    summary = job.compute(shoal.summarize, points.values, labels, weights=weights, **points.space)
+    # A centroid is wrapped into the box, which a new origin would move.
+    has_box = points.space["box"] is not None
+    given = restored(points.origin, points.values) if has_box else points.values
+    summary = job.compute(shoal.summarize, given, labels, weights=weights, **points.space)
     columns = {}
     for name, values in summary.items():
         if values.ndim == 1:
             columns[name] = values
         else:
-            columns |= {f"{name}_{axis}": values[:, k] for k, axis in enumerate(points.names)}
+            places = values if has_box else restored(points.origin, values)
+            columns |= {f"{name}_{axis}": places[:, k] for k, axis in enumerate(points.names)}
     return ArrayTable(Path(), columns)
 
 

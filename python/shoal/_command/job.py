@@ -75,12 +75,13 @@ class Job:
             names,
             given.skip,
             given.floats,
+            given.max_columns,
         )
         if path not in (given.file, getattr(given, "queries", None)):  # hits are another table
             options = replace(options, header=None, separator=None, decimal=None, skip=0)
         table = read_table(path, options)
         if self._outputs:
-            self._outputs.spare_what_was_left_out()
+            self._outputs.check_against(table)
         return table
 
     def compute(self, call: Callable[..., _Result], *values: Any, **settings: Any) -> _Result:

@@ -1,5 +1,6 @@
 """The command. What does the work is imported only once the arguments are known."""
 
+import errno
 import os
 import signal
 import sys
@@ -14,6 +15,10 @@ _KILLED_BY_SIGNAL = 128
 def _describe(error: Exception) -> str:
     if isinstance(error, OSError) and error.filename:
         return f"{error.filename}: {error.strerror}"
+    if isinstance(error, MemoryError) or getattr(error, "errno", None) == errno.ENOMEM:
+        return (
+            f"there is too little memory ({error})" if str(error) else "there is too little memory"
+        )
     return str(error) or type(error).__name__
 
 

@@ -80,7 +80,8 @@ def run(job: Job) -> None:
     arguments.on_nan = None if has_radius else arguments.on_nan or "error"
     outputs = job.plan_outputs(replaces_rows=True)
     tables = [job.read(path) for path in (arguments.file, arguments.queries) if path]
-    points = [read_points(table, arguments) for table in tables]
+    points = [read_points(tables[0], arguments)]
+    points += [read_points(queries, arguments, points[0].origin) for queries in tables[1:]]
     groups = _shared_groups(tables, arguments.groups) if arguments.groups else []
     settings = {
         **points[0].space,

@@ -8,6 +8,7 @@ import numpy as np
 from shoal._command.points import Points
 from shoal._command.sweep import Sweep
 from shoal._files.tables import Values
+from shoal._points import restored
 
 _MOST_DOTS = 30_000  # more points are painted straight into pixels
 _PIXELS = 900  # along the longer side; fewer than the picture has, so that none is lost
@@ -61,7 +62,8 @@ def _paint(axes: Any, x: Values, y: Values, labels: Values, aspect: float) -> No
 
 def draw_clusters(path: Path, points: Points, labels: Values, title: str) -> None:
     """The first two coordinates to scale, or a map. A single one is drawn against the cluster."""
-    values, is_plane = points.values[:, :2], len(points.names) > 1
+    values: Values = restored(points.origin, points.values)[:, :2]
+    is_plane = len(points.names) > 1
     if not (finite := np.isfinite(values).all(axis=1)).all():
         values, labels = values[finite], labels[finite]
     (x, y, *_), names, aspect = [*values.T, labels], [*points.names, "cluster"][:2], 1.0

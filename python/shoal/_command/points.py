@@ -6,9 +6,21 @@ from typing import Any
 
 import numpy as np
 
-from shoal._command.columns import LATITUDES, LONGITUDES, find, find_all, find_usual, listing
+from shoal._command.columns import find, find_all, find_usual, listing
 from shoal._files.support import counted, tell
 from shoal._files.tables import Table, Values, fold
+from shoal._points import (
+    LARGE,
+    LATITUDES,
+    LONGITUDES,
+    ON_PLANE,
+    ON_SPHERE,
+    Origin,
+    extents_of,
+    is_longitude_first,
+    measured_from,
+    origin_for,
+)
 
 _ID_SAMPLE, _LEAST_ID_SAMPLE = 100, 8
 
@@ -20,6 +32,8 @@ class Points:
     on_sphere: bool
     space: dict[str, Any]
     """The metric and the box, as shoal's calls take them."""
+    origin: Origin
+    """From which `values` are measured."""
 
 
 def _id_column(table: Table, columns: list[int]) -> int | None:
@@ -65,15 +79,36 @@ def _evident(table: Table, on_sphere: bool, arguments: argparse.Namespace) -> li
     raise ValueError(f"choose the coordinates with --columns{hint}; {listing(table)}")
 
 
-def read_points(table: Table, arguments: argparse.Namespace) -> Points:
-    on_sphere = arguments.metric in ("geo", "haversine")
+def _with_exact_differences(
+    table: Table, chosen: list[int], values: Values, origin: Origin | None
+) -> tuple[Values, Origin]:
+    """Integers too large for float64 are read again, and measured from an origin among them."""
+    has_large = np.fmax.reduce(values, None, initial=0) >= LARGE or (
+        np.fmin.reduce(values, None, initial=0) <= -LARGE
+    )
+    exact = {}
+    for axis in np.flatnonzero((abs(values) >= LARGE).any(axis=0)) if has_large else []:
+        if (
+            len(chosen) == values.shape[1]
+            and (found := table.filled_integers(chosen[axis])) is not None
+        ):
+            exact[int(axis)] = found
+    origin = origin_for(str(table.path), [extents_of(exact)]) if origin is None else origin
+    return measured_from(origin, values, exact) if origin else values, origin
+
+
+def read_points(
+    table: Table, arguments: argparse.Namespace, origin: Origin | None = None
+) -> Points:
+    """Queries take the origin of their points."""
+    on_sphere = arguments.metric in ON_SPHERE
     chosen = (
         find_all(table, arguments.columns)
         if arguments.columns
         else _evident(table, on_sphere, arguments)
     )
     kinds = [fold(table.names[column]) for column in chosen]
-    is_swapped = on_sphere and (kinds[0] in LONGITUDES or kinds[-1] in LATITUDES)
+    is_swapped = on_sphere and is_longitude_first(kinds)
     chosen = chosen[::-1] if is_swapped else chosen
     names = [table.names[column] for column in chosen]
     if not arguments.columns or is_swapped:
@@ -87,10 +122,15 @@ def read_points(table: Table, arguments: argparse.Namespace) -> Points:
             "warning: latitude and longitude are taken as a plane, where a degree east shrinks "
             "towards the poles; --metric geo measures in metres on the globe"
         )
+    if arguments.columns:
+        table.count_dates_in_seconds(chosen)
     values = table.numbers(chosen, getattr(arguments, "on_nan", None))
+    if arguments.metric in ON_PLANE:
+        values, origin = _with_exact_differences(table, chosen, values, origin)
     if values.shape[1] > len(names):  # a column of lists
         names = [f"{names[0]}_{k + 1}" for k in range(values.shape[1])]
-    return Points(values, names, on_sphere, {"metric": arguments.metric, "box": arguments.box})
+    space = {"metric": arguments.metric, "box": arguments.box}
+    return Points(values, names, on_sphere, space, origin or {})
 
 
 def read_groups(table: Table, name: str | None) -> Values | None:

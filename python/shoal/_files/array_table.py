@@ -1,6 +1,6 @@
 """Arrays as a table: those of binary formats, and results."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +10,7 @@ from shoal._files.support import connect
 from shoal._files.tables import Table, Values, unnamed
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
 
@@ -17,6 +18,7 @@ class ArrayTable(Table):
     def __init__(self, path: Path, arrays: Values | Mapping[str, Values]) -> None:
         """From a matrix, a vector, records or named arrays. A named matrix is several columns."""
         self.path, self.names, self._columns = path, [], []
+        self._seconds: dict[int, Values] = {}
         if isinstance(arrays, np.ndarray) and arrays.dtype.names and arrays.ndim == 1:
             arrays = {name: arrays[name] for name in arrays.dtype.names}
         self.has_header = not isinstance(arrays, np.ndarray)
@@ -45,14 +47,15 @@ class ArrayTable(Table):
     def numbers(
         self, columns: list[int], on_nan: str | None = None, limit: int | None = None
     ) -> Values:
-        for column in columns:
-            values, name = self._columns[column][:limit], self.names[column]
+        chosen = [self._seconds.get(column, self._columns[column])[:limit] for column in columns]
+        for column, values in zip(columns, chosen, strict=True):
+            name = self.names[column]
             if values.dtype.kind not in "biuf":
                 raise ValueError(f"{self.path}: {name} holds {values.dtype}, not real numbers")
             if on_nan != "noise" and not (finite := np.isfinite(values)).all():
                 row = int(finite.argmin())
                 self.refuse_number(row, column, str(values[row]), on_nan)
-        return np.column_stack([self._columns[column][:limit] for column in columns])
+        return np.column_stack(chosen)
 
     def try_integers(self, column: int) -> Values | None:
         values = self._columns[column]
@@ -74,15 +77,25 @@ class ArrayTable(Table):
     def place(self, row: int) -> str:
         return f"row {row} (from 0)"
 
-    def as_sql(self, typed: bool) -> tuple["DuckDBPyConnection", list[str]]:
+    def count_dates_in_seconds(self, columns: list[int]) -> None:
+        for column in columns:
+            if (values := self._columns[column]).dtype.kind in "Mm":
+                since = values - np.zeros((), values.dtype)
+                self._seconds[column] = since / np.timedelta64(1, "s")
+
+    def _as_printed(self) -> list[Values]:
+        return self._columns
+
+    def as_sql(self) -> tuple["DuckDBPyConnection", list[str]]:
         database = connect()
-        cells = {f"c{k}": for_duckdb(column) for k, column in enumerate(self._columns)}
+        cells = {f"c{k}": as_native(column) for k, column in enumerate(self._as_printed())}
         database.register("cells", cells)
-        # DuckDB takes NaN for a missing value.
-        return database, [
-            f"coalesce({cell}, 'nan')" if typed and values.dtype.kind == "f" else cell
-            for cell, values in cells.items()
-        ]
+        return database, list(cells)
+
+    def as_arrow(self) -> Iterable["pa.Table"]:
+        import pyarrow as pa
+
+        return [pa.Table.from_arrays([*map(as_arrow, self._columns)], self.names)]
 
     def as_arrays(self) -> list[Values]:
         return self._columns
@@ -106,8 +119,19 @@ def as_records(names: list[str], columns: list[Values]) -> Values:
     return np.rec.fromarrays(columns, np.dtype(fields))
 
 
-def for_duckdb(column: Values) -> Values:
+def as_native(column: Values) -> Values:
+    """In a type that DuckDB and Arrow take."""
     if column.dtype.kind in "biuf" and column.dtype.itemsize <= 8:
         dtype = np.promote_types(column.dtype, "f4") if column.dtype.kind == "f" else column.dtype
         return np.ascontiguousarray(column, dtype.newbyteorder("="))
     return _as_text(column).astype(object)
+
+
+def as_arrow(column: Values) -> "pa.Array":
+    """Numbers go by their bytes, since `pa.array` spends a third of a second importing pandas."""
+    import pyarrow as pa
+
+    if (values := as_native(column)).dtype.kind not in "iuf":
+        return pa.array(values, pa.bool_() if values.dtype == bool else pa.string())
+    kind = pa.from_numpy_dtype(values.dtype)
+    return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])

@@ -1,29 +1,29 @@
 """Delimited text as a table: which of its cells are numbers, decimal commas included."""
 
+from collections.abc import Iterable
 from itertools import compress
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import duckdb
 
 from shoal._files.delimited_text import DelimitedText
-from shoal._files.tables import MISSING, ReadOptions
+from shoal._files.sql_table import as_double
+from shoal._files.support import blamed_on
+from shoal._files.tables import MISSING, ReadOptions, Values
 from shoal._files.text import WITH_COMMA
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _MAYBE_THOUSANDS = r"\s*[-+]?[1-9]\d?\d?,\d\d\d\s*"
 _GROUPED = r"\s*[-+]?[1-9]\d?\d?(\.\d\d\d)+(,\d+)?\s*"  # thousands, beside decimal commas
-# Numbers whose type loses nothing: no leading zeros or bare plus, and no more digits than it holds.
-_TYPES = {
-    "BIGINT": r"0|-?[1-9]\d{0,18}",
-    "UBIGINT": r"0|[1-9]\d{0,19}",
-    "DOUBLE": r"(?i)-?(0|[1-9]\d{0,14})|"
-    r"[-+]?(((0|[1-9]\d{0,14})\.\d*|\.\d+)(e[-+]?\d+)?|\de[-+]\d+|nan|inf)",
-}
 
 
 class CsvTable(DelimitedText):
     def __init__(self, path: Path, text: Path, options: ReadOptions) -> None:
         self._decimal = options.decimal
+        self._parsed: dict[int, Values] = {}  # columns that `numbers` has read whole
         super().__init__(path, text, options)
 
     def _has_decimal_commas(self, columns: list[int]) -> bool:
@@ -31,10 +31,13 @@ class CsvTable(DelimitedText):
             return self._decimal == "comma"
 
         def with_comma(cells: list[str], but_not: str = "") -> str:
-            return " OR ".join(
-                f"(contains({cell}, ',') AND regexp_full_match({cell}, '{WITH_COMMA}') "
-                f"AND NOT regexp_full_match({cell}, '{but_not}'))"
-                for cell in cells
+            rule = (
+                f"regexp_full_match(cell, '{WITH_COMMA}') "
+                f"AND NOT regexp_full_match(cell, '{but_not}')"
+            )
+            return (
+                f"CASE WHEN contains(concat({', '.join(cells)}), ',') "
+                f"THEN len(list_filter([{', '.join(cells)}], lambda cell: {rule})) > 0 END"
             )
 
         cells = [self._cells[column] for column in columns]
@@ -76,7 +79,20 @@ class CsvTable(DelimitedText):
             self._decimal = "comma"
         # With decimal commas a point marks thousands, so swapping the two gets that refused.
         text = "translate({}, ',.', '.,')" if self._decimal == "comma" else "{}"
-        return [f"try_cast({text.format(self._cells[column])} AS DOUBLE)" for column in columns]
+        cast = as_double if self._has_odd_marks else "try_cast({} AS DOUBLE)".format
+        return [cast(text.format(self._cells[column])) for column in columns]
+
+    def numbers(
+        self, columns: list[int], on_nan: str | None = None, limit: int | None = None
+    ) -> Values:
+        if self._is_plain() and self._lines and limit is None and self._decimal != "comma":
+            from shoal._files.typed_text import finite_numbers
+
+            points = finite_numbers(self._file, self._start, self._width, columns)
+            if points is not None:
+                self._parsed |= dict(zip(columns, points.T, strict=True))
+                return points
+        return super().numbers(columns, on_nan, limit)
 
     def refuse_number(self, row: int, column: int, text: str, on_nan: str | None) -> NoReturn:
         if self._decimal == "comma" and "." in text:
@@ -85,7 +101,8 @@ class CsvTable(DelimitedText):
             )
         super().refuse_number(row, column, text, on_nan)
 
-    def as_sql(self, typed: bool) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
+    def _with_points(self) -> tuple[list[str], list[str]]:
+        """SQL for the cells with decimal points, and those that must stay text."""
         has_commas = self._decimal == "comma" or (not self._decimal and self._separator == ";")
         numeric, grouped = self._comma_columns() if has_commas and self._has_commas else ([], [])
         values = [
@@ -94,10 +111,10 @@ class CsvTable(DelimitedText):
             else cell
             for cell in self._cells
         ]
-        if typed:
-            pairs = zip(values, self._typed(values), strict=True)
-            values = [value if value in grouped else cast for value, cast in pairs]
-        return self._database, values
+        return values, grouped
+
+    def as_sql(self) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
+        return self._database, self._with_points()[0]
 
     def _comma_columns(self) -> tuple[list[str], list[str]]:
         """Those to give points, and those that stay text because their points mark thousands."""
@@ -116,16 +133,23 @@ class CsvTable(DelimitedText):
         grouped = list(compress(self._cells, found[1::3])) if any(found[::3]) else []
         return [cell for cell in compress(self._cells, found[2::3]) if cell not in grouped], grouped
 
-    def _typed(self, values: list[str]) -> list[str]:
-        tests = [
-            f"bool_and(regexp_full_match(trim({value}), '{pattern}') AND "
-            f"try_cast({value} AS {kind}) IS NOT NULL) FILTER (trim({value}) <> '')"
-            for value in values
-            for kind, pattern in _TYPES.items()
-        ]
-        passed = iter(self._query(f"SELECT {', '.join(tests)} FROM cells")[0])
-        fitting = [[kind for kind in _TYPES if next(passed)] for _ in values]
-        return [
-            f"try_cast({value} AS {kinds[0]})" if kinds else value
-            for value, kinds in zip(values, fitting, strict=True)
-        ]
+    def _typed(self) -> "pa.Table":
+        from shoal._files import typed_text
+
+        if self._is_plain() and self._lines:
+            kinds = typed_text.kinds_in_lines(self._file, self._start, len(self._cells))
+            if typed_text.TEXT not in kinds:
+                return typed_text.parse_lines(self._file, self._start, kinds, self._parsed)
+        values, grouped = self._with_points()
+        listed = ", ".join(f"{value} AS v{k}" for k, value in enumerate(values))
+        with blamed_on(f"{self.path} is not {self._kind}"):
+            texts = self._database.sql(f"SELECT {listed} FROM cells").to_arrow_table()
+        return typed_text.parse_cells(texts, [cell in grouped for cell in self._cells])
+
+    def as_arrow(self) -> Iterable["pa.Table"]:
+        return [self._typed()]
+
+    def as_arrays(self) -> list[Values]:
+        from shoal._files.typed_text import as_arrays
+
+        return as_arrays(self._typed())

@@ -4,11 +4,12 @@ import csv
 import re
 from collections.abc import Iterator
 from itertools import islice
+from mmap import ACCESS_READ, mmap
 from pathlib import Path
 from typing import IO
 
 from shoal._files.sql_table import SqlTable
-from shoal._files.support import counted, leave_out, tell
+from shoal._files.support import counted, leave_out, literal, tell
 from shoal._files.tables import ReadOptions, unnamed
 from shoal._files.text import (
     HEAD_ROWS,
@@ -23,11 +24,8 @@ from shoal._files.text import (
 _LAST_LINE = "\x04"  # added, since an open quote drops the rest without an error
 _TOTALS = rb"(?i)\n\W*(grand )?(totals?|sum)\b[^\n]*\W*\Z"
 _TAIL_BYTES = 4096
-_READING = "header = false, comment = '', null_padding = true"
-
-
-def _literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
+_LONGEST_LINE = 1 << 21
+_READING = f"header = false, comment = '', null_padding = true, max_line_size = {_LONGEST_LINE + 2}"
 
 
 class DelimitedText(SqlTable):
@@ -41,14 +39,29 @@ class DelimitedText(SqlTable):
         self._file = text
         self._start = self._rows_above = 0  # of the data, in bytes and in rows
         csv.field_size_limit(max(text.stat().st_size, csv.field_size_limit()))
+        self._refuse_long_lines()
         self._sniff(options.separator)
         names = self._read_head(options)
         self._warn_of_totals()
         self._survey()
         self._name_columns(names)
 
+    def _refuse_long_lines(self) -> None:
+        """Such a line covers one of the places that are looked at."""
+        if self._file.stat().st_size <= _LONGEST_LINE:
+            return
+        with self._file.open("rb") as file, mmap(file.fileno(), 0, access=ACCESS_READ) as text:
+            for at in range(0, len(text), _LONGEST_LINE // 2):
+                start = text.rfind(b"\n", 0, at) + 1
+                if text.find(b"\n", at) - start > _LONGEST_LINE:
+                    row = text[:start].count(b"\n") + 1
+                    raise ValueError(
+                        f"{self.path}: line {row} has over {_LONGEST_LINE:,} bytes, which is the "
+                        "limit for text; save the table as Parquet or .npy"
+                    )
+
     def _sniff(self, separator: str | None) -> None:
-        given = f", delim = {_literal(separator)}" if separator else ""
+        given = f", delim = {literal(separator)}" if separator else ""
         self._separator, width = self._query(
             f'SELECT Delimiter, len("Columns") FROM sniff_csv(?, {_READING}{given}, '
             "all_varchar = true, ignore_errors = true)",
@@ -59,8 +72,8 @@ class DelimitedText(SqlTable):
     def _rows(self, parallel: bool) -> str:
         """SQL for the rows. A short one is padded, and a spare column catches a long one."""
         return (
-            f"read_csv({_literal(self._file)}, {_READING}, auto_detect = false, quote = '\"', "
-            f"escape = '\"', parallel = {parallel}, delim = {_literal(self._separator)}, "
+            f"read_csv({literal(self._file)}, {_READING}, auto_detect = false, quote = '\"', "
+            f"escape = '\"', parallel = {parallel}, delim = {literal(self._separator)}, "
             f"columns = {dict.fromkeys(self._cells, 'VARCHAR')})"
         )
 
@@ -140,7 +153,9 @@ class DelimitedText(SqlTable):
         others = bytes(set(range(256)) - set(b',"\n' + separator))
         usual = separator * (self._width - 1) + b"\n"
         self._is_regular, self._has_commas, has_open_quote, self._lines = True, False, False, 0
+        self._has_odd_marks = False  # such as DuckDB would not read rightly in a number
         for chunk in self._body():
+            self._has_odd_marks |= b"_" in chunk or b"D" in chunk or b"d" in chunk
             marks = chunk.translate(None, others)
             lines = len(marks) // len(usual)
             if marks == usual * lines:
@@ -181,6 +196,8 @@ class DelimitedText(SqlTable):
             name or default for name, default in zip(names or defaults, defaults, strict=False)
         ]
 
+    def _is_plain(self) -> bool:
+        return self._is_regular and self._separator == "," and self._width == len(self._cells)
+
     def plain_lines(self, rows: int) -> Iterator[bytes] | None:
-        is_plain = self._is_regular and self._separator == "," and self._width == len(self._cells)
-        return self._body() if is_plain and self._lines == rows else None
+        return self._body() if self._is_plain() and self._lines == rows else None

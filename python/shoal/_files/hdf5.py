@@ -34,6 +34,12 @@ def read_hdf5(path: Path, dataset: str | None) -> Table:
             raise ValueError(
                 f"choose a table with --dataset; {path} has: {', '.join(arrays) or 'none'}"
             )
+        taken = [chosen, *members.values()]
+        has_attributes = any(own.attrs for own in (file, *taken))
+        others = [name for name in arrays if file[name] not in taken]
+        table.extras = [f"the dataset {name}" for name in others] + [
+            "the attributes"
+        ] * has_attributes
         table.original = PurePosixPath(folder)
     return table
 

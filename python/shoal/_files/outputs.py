@@ -5,8 +5,10 @@ import sys
 from collections.abc import Collection
 from pathlib import Path
 
+from shoal._files import las
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
-from shoal._files.support import partly_read, require, temporary_folder
+from shoal._files.records import named_columns, plain_records
+from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
 from shoal._files.tables import Table, Values
 from shoal._files.writing import WRITERS, write_table
 
@@ -17,12 +19,17 @@ _NEEDS = {
     ".las": "laspy",
     ".laz": "lazrs",
 }
-_LAS = (".las", ".laz")
+_FORMATS = {".pq": ".parquet", ".laz": ".las", **dict.fromkeys(HDF5_SUFFIXES, ".h5")}
+_LONGEST_LOSS = 200
 _WRITABLE = 0o222
 
 
 def _suffix_of(path: Path) -> str:
     return "".join(path.suffixes[-2 if path.suffix.lower() == ".gz" else -1 :]).lower()
+
+
+def _format_of(path: Path) -> str:
+    return ".parquet" if path.is_dir() else _FORMATS.get(_suffix_of(path), _suffix_of(path))
 
 
 def _check(path: Path, suffixes: Collection[str]) -> None:
@@ -51,8 +58,8 @@ class Outputs:
         partly_read.clear()
         for path in filter(None, (rows, *tables)):
             _check(path, WRITERS)
-            if _suffix_of(path) in _LAS and (path is not rows or _suffix_of(source) not in _LAS):
-                raise ValueError(f"cannot write {path}: only the points of a LAS file can be LAS")
+            if _format_of(path) == ".las" and path is not rows:
+                raise ValueError(f"cannot write {path}: only the input's points can be LAS")
         for picture in filter(None, pictures):
             _check(picture, _PICTURES)
         places = [path.resolve() for path in (rows, *tables, *pictures) if path]
@@ -62,15 +69,25 @@ class Outputs:
         holds_input = rows and _suffix_of(rows) == _suffix_of(source) != ".npy"
         if source.resolve() in places[bool(holds_input) :]:
             raise ValueError(f"cannot write {source}: that would lose the input")
-        self._places = places
+        if source.is_dir() and any(source.resolve() in place.parents for place in places):
+            raise ValueError(f"cannot write into {source}: that would become a part of the input")
+        self._source, self._rows, self._places = source, rows, places
 
     def spare(self, other_input: Path | None) -> None:
         if other_input and other_input.resolve() in self._places:
             raise ValueError(f"cannot write {other_input}: that would lose the input")
 
-    def spare_what_was_left_out(self) -> None:
+    def check_against(self, table: Table) -> None:
+        """What can be known only once an input is read, but still before the work."""
         for place in {*self._places} & {*partly_read}:
             raise ValueError(f"cannot write {place}: that would lose {partly_read[place]}")
+        wanted = self._rows and _format_of(self._rows)
+        if table.path == self._source and wanted != _format_of(self._source):
+            with blamed_on(f"cannot write {self._rows}"):
+                if wanted == ".las":
+                    las.checked_records(table)
+                elif wanted in (".ply", ".pcd"):
+                    plain_records(*named_columns(table), wanted[1:].upper())
 
     def draft(self, path: Path | None) -> Path:
         """Where to write what will be `path`, or with None will go to standard output."""
@@ -84,6 +101,10 @@ class Outputs:
     def write(
         self, path: Path | None, table: Table, added: dict[str, Values] | None = None
     ) -> None:
+        own = _format_of(path) if path else ".csv"
+        if table.extras and own not in (".npy", _format_of(table.path)):
+            lost = shortened(", ".join(table.extras), _LONGEST_LOSS)
+            tell(f"warning: {path or 'CSV'} cannot hold all of {table.path}, and lacks {lost}")
         write_table(table, added or {}, self.draft(path), path or "the table")
 
     def deliver(self) -> None:

@@ -22,6 +22,7 @@ from shoal._files.tables import Table, Values
 
 _PADDING = "_"
 _COMPRESSED = "binary_compressed"
+_FROM_ORIGIN = [*"0001000"]  # a viewpoint
 _LZF_MOST_GROWTH = 1.04  # of what cannot be compressed
 
 
@@ -110,6 +111,13 @@ def read_pcd(path: Path) -> Table:
         path, {name: _column(name, records[own]) for name, own in fields if name != _PADDING}
     )
     table.original = _PcdFile(header, records if lines is None else lines)
+    is_organised = entries.get("HEIGHT", ["1"]) not in (["0"], ["1"])
+    has_viewpoint = [
+        word.removesuffix(".0") for word in entries.get("VIEWPOINT", _FROM_ORIGIN)
+    ] != _FROM_ORIGIN
+    table.extras = ["the cloud's width and height"] * is_organised + [
+        "the viewpoint"
+    ] * has_viewpoint
     return table
 
 
@@ -147,7 +155,7 @@ def _converted(table: Table, added: dict[str, Values]) -> list[bytes]:
             "do not read from PCD; for those, write .ply or .las"
         )
     entries = {"VERSION": ["0.7"], **_described(records), "WIDTH": [str(len(records))]}
-    entries |= {"HEIGHT": ["1"], "VIEWPOINT": [*"0001000"], "POINTS": entries["WIDTH"]}
+    entries |= {"HEIGHT": ["1"], "VIEWPOINT": _FROM_ORIGIN, "POINTS": entries["WIDTH"]}
     header = "".join(f"{key} {' '.join(words)}\n" for key, words in entries.items())
     return [header.encode(), b"DATA binary\n", records.tobytes()]
 

@@ -144,7 +144,8 @@ def _parse_vertices(element: _Element, lines: list[bytes]) -> Values:
     return parse_lines(lines, _record_of(element, lengths))
 
 
-def _read_vertices(data: bytes) -> tuple[_PlyFile, Values]:
+def _read_vertices(data: bytes) -> tuple[_PlyFile, Values, list[str]]:
+    """And what else the file has."""
     file, found = io.BytesIO(data), None
     order, elements = _read_header(file)
     for element in elements:
@@ -158,16 +159,17 @@ def _read_vertices(data: bytes) -> tuple[_PlyFile, Values]:
         found = _PlyFile(data, order, element.header_end, start, file.tell(), rows), records
     if found is None:
         raise ValueError("it has no vertices")
-    return found
+    others = [own.name for own in elements if own.count and own.name != "vertex"]
+    return *found, [f"the element {name}" for name in others]
 
 
 def read_ply(path: Path) -> Table:
     data = path.read_bytes()
     with blamed_on(f"{path} is not a whole PLY file"):
-        original, records = _read_vertices(data)
+        original, records, extras = _read_vertices(data)
     names = [name for name in records.dtype.names or () if " " not in name]
     table = ArrayTable(path, {name: records[name] for name in names})
-    table.original = original
+    table.original, table.extras = original, extras
     return table
 
 

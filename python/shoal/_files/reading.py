@@ -2,19 +2,20 @@
 
 from dataclasses import replace
 from pathlib import Path
-from re import fullmatch
+from re import fullmatch, sub
 
 import numpy as np
 
-from shoal._files import clouds, hdf5, pcd, ply
+from shoal._files import hdf5, las, pcd, ply
 from shoal._files.array_table import ArrayTable
-from shoal._files.support import blamed_on, leave_out
-from shoal._files.tables import ReadOptions, Table
+from shoal._files.support import blamed_on, leave_out, tell
+from shoal._files.tables import ReadOptions, Table, unnamed
 from shoal._files.text import (
     STANDARD_INPUT,
     WITH_COMMA,
+    check_width,
     copy_text,
-    drop_count,
+    drop_counts,
     is_number,
     read_head,
 )
@@ -27,8 +28,24 @@ def _read_npy(path: Path, options: ReadOptions) -> Table:
     return ArrayTable(path, array.T if is_edge_index else array)
 
 
+def _read_sweep(path: Path, floats: int | None) -> Table:
+    """KITTI's, unless `floats` is given. nuScenes calls its sweeps .pcd.bin, and adds the ring."""
+    names = ["x", "y", "z", "intensity", *["ring"] * path.name.lower().endswith(".pcd.bin")]
+    size = path.stat().st_size
+    if floats is None:
+        tell(f"each point is taken as float32 {', '.join(names)}; --floats gives another number")
+    elif 4 * floats <= size:
+        names = [*names, *unnamed(floats)[len(names) :]][:floats]
+    if size % (4 * (floats or len(names))):
+        raise ValueError(
+            f"{path} is not a whole sweep of {floats or len(names)} floats a point; "
+            "--floats gives their number"
+        )
+    return ArrayTable(path, np.fromfile(path, [(name, "<f4") for name in names]))
+
+
 def _read_parquet(path: Path) -> Table:
-    from shoal._files.sql_table import ParquetTable
+    from shoal._files.parquet import ParquetTable
 
     return ParquetTable(path)
 
@@ -57,18 +74,26 @@ def _read_text(path: Path, options: ReadOptions) -> Table:
         return spaced_text.read_matrix_market(path, text)
     if options.header is None and fullmatch(spaced_text.G_DBSCAN_HEADER, head[0]):
         return spaced_text.read_g_dbscan(path, text)
-    if drop_count(text, head):
-        leave_out(path, "the line that counts the points")
+    if counts := drop_counts(text, head):
+        lines = "the line that counts" if counts == 1 else "the lines that count"
+        leave_out(path, f"{lines} the points")
         head = read_head(text)
+    unquoted = sub('"[^"]*"', "", head[len(head) // 2])
+    check_width(
+        path,
+        1 + max(map(unquoted.count, [options.separator] if options.separator else ",;|\t")),
+        options,
+    )
     if options.separator == "spaces" or (not options.separator and spaced_text.is_spaced(head)):
+        check_width(path, len(unquoted.split()), options)
         return spaced_text.SpacedTable(path, text, options)
     separator = options.separator or _between_numbers(head, options)
     return csv_table.CsvTable(path, text, replace(options, separator=separator))
 
 
 _READERS = {
-    ".las": clouds.read_las,
-    ".laz": clouds.read_las,
+    ".las": las.read_las,
+    ".laz": las.read_las,
     ".parquet": _read_parquet,
     ".pcd": pcd.read_pcd,
     ".ply": ply.read_ply,
@@ -79,6 +104,8 @@ _UNREAD = (".xls", ".xlsx", ".ods", ".npz", ".zip", ".root", ".e57")
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     suffix = path.suffix.lower()
+    if path.is_dir() and any(own.suffix in (".parquet", ".pq") for own in path.rglob("*")):
+        return _read_parquet(path)
     if path != STANDARD_INPUT and not path.is_fifo():
         path.open("rb").close()  # for one message, whichever library would have found it missing
     if suffix in _UNREAD:
@@ -86,7 +113,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
     if suffix in hdf5.SUFFIXES:
         return hdf5.read_hdf5(path, options.dataset)
     if suffix == ".bin":
-        return clouds.read_sweep(path, options.floats)
+        return _read_sweep(path, options.floats)
     if suffix == ".npy":
         return _read_npy(path, options)
     return _READERS[suffix](path) if suffix in _READERS else _read_text(path, options)

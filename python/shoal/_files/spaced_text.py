@@ -11,7 +11,7 @@ import numpy as np
 
 from shoal._files.array_table import ArrayTable
 from shoal._files.csv_table import CsvTable
-from shoal._files.support import blamed_on, counted, leave_out, tell
+from shoal._files.support import blamed_on, counted, leave_out, tell, temporary_copy
 from shoal._files.tables import ReadOptions, Table, Values
 from shoal._files.text import (
     HEAD_ROWS,
@@ -27,6 +27,7 @@ from shoal._files.text import (
 G_DBSCAN_HEADER = r"#\s*(\d+)\s+(\d+)\s+([\d.]+(?:[eE][-+]?\d+)?)\s+(\d+)\s*"
 
 _BATCH_LINES = 20_000
+_DATE_AND_TIME = r'"?\d{4}-\d\d-\d\d([ T]\d\d:[\d:.+Z-]+)?"?'  # one cell, unless a header names two
 _REAL = [("value", "f8")]
 _MATRIX_VALUES = {
     "pattern": [],
@@ -38,6 +39,8 @@ _MATRIX_VALUES = {
 def is_spaced(head: list[str]) -> bool:
     """Whether white space, and no one character, separates the cells of these lines."""
     body = head[len(head) // 2 :]
+    if all(re.fullmatch(_DATE_AND_TIME, line.strip()) for line in body[-1:] + head[1:]):
+        return len(head[0].split()) > 1 and not re.fullmatch(_DATE_AND_TIME, head[0].strip())
     text, words = "".join(body), [line.split() for line in body]
     are_numbers = all(map(is_number, chain(*words))) and not re.search(r",\s|,\d*[.,]", text)
     if "\t" not in text:
@@ -60,8 +63,7 @@ class SpacedTable(CsvTable):
         self.path, self._spaced, self._lines_above = path, text, 0
         self._no_data = ("",) if options.id_names else ("", "#")  # edges have lost their comments
         header, width = self._find_top(options)
-        copy = text.with_suffix(".csv")
-        with copy.open("w", encoding="utf-8") as file:
+        with temporary_copy(path) as copy, copy.open("w", encoding="utf-8") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerows([header] if header else [])
             rows = self._data_lines()
@@ -148,7 +150,8 @@ def read_g_dbscan(path: Path, text: Path) -> Table:
     """`# n d eps minPts`, then the coordinates column by column, all as float32."""
     with text.open(encoding="utf-8") as file, blamed_on(f"{path} is not a whole G-DBSCAN file"):
         count, axes, eps, min_samples = re.findall(G_DBSCAN_HEADER, file.readline())[0]
-        parts = [np.array(chunk.split(), np.float32) for chunk in whole_lines(file)]
+        words = (chunk.split() for chunk in whole_lines(file))
+        parts = [np.loadtxt(own, np.float32, comments=None, ndmin=1) for own in words if own]
         values = np.concatenate([np.empty(0, np.float32), *parts])
         if len(values) != int(count) * int(axes):
             raise ValueError(f"it has {len(values)} numbers, not {count} x {axes}")

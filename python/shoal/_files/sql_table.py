@@ -1,15 +1,18 @@
-"""Tables that DuckDB reads as they are needed, and Parquet, the plainest of them."""
+"""Tables that DuckDB reads as they are needed."""
 
+from abc import abstractmethod
 from pathlib import Path
+from re import match
 from typing import Any
 
-import duckdb
 import numpy as np
 
-from shoal._files.support import blamed_on, connect, temporary_folder
+from shoal._files.support import blamed_on, connect
 from shoal._files.tables import MISSING, Table, Values
 
+DATE = r"\s*\d{4}-\d\d-\d\d"
 _WITH_EXPONENT = r"-?\d(\.\d+)?e\+(0\d|1[0-4])"  # as R and numpy.savetxt write integers
+_TOP_ROWS = 100
 
 
 class SqlTable(Table):
@@ -20,6 +23,7 @@ class SqlTable(Table):
 
     def __init__(self, path: Path) -> None:
         self.path, self._database = path, connect()
+        self._seconds: dict[int, str] = {}
 
     def _query(self, sql: str, *parameters: object) -> list[Any]:
         with blamed_on(f"{self.path} is not {self._kind}"):
@@ -34,8 +38,46 @@ class SqlTable(Table):
     def _text(self, column: int) -> str:
         return f"coalesce(trim({self._cells[column]}::VARCHAR), '')"
 
+    @abstractmethod
     def _as_numbers(self, columns: list[int]) -> list[str]:
-        return [f"try_cast({self._cells[column]} AS DOUBLE)" for column in columns]
+        """SQL for each as DOUBLE, or NULL."""
+
+    def _first_texts(self, columns: list[int]) -> list[str]:
+        """Of each column, the first of its top cells that is not missing."""
+        listed = ", ".join(f"{self._cells[column]}::VARCHAR" for column in columns)
+        rows = self._query(f"SELECT {listed} FROM cells LIMIT {_TOP_ROWS}")
+        filled = [
+            [cell for cell in cells if (cell or "").strip().lower() not in MISSING]
+            for cells in zip(*rows, strict=True)
+        ]
+        return [next(iter(cells), "") for cells in filled] or [""] * len(columns)
+
+    def count_dates_in_seconds(self, columns: list[int]) -> None:
+        for column, text in zip(columns, self._first_texts(columns), strict=True):
+            if match(DATE, text):
+                self._query("SET TimeZone = 'UTC'")  # for those that name none
+                self._seconds[column] = f"epoch(try_cast({self._cells[column]} AS TIMESTAMPTZ))"
+
+    def _lists(self, column: int, on_nan: str | None, limit: int | None) -> Values:
+        """One column of lists, as embeddings are kept, is a whole matrix."""
+        numbers = f"try_cast({self._cells[column]} AS DOUBLE[])"
+        (lengths,) = self._fetch([f"coalesce(len({numbers}), 0)"], limit)
+        if (ragged := (lengths != lengths[:1]) | (lengths == 0)).any():
+            self.refuse(int(ragged.argmax()), column, "the list is not as long as the first")
+        (values,) = self._fetch([f"coalesce(unnest({numbers}), 'nan')"])
+        points = values.reshape(-1, lengths.max(initial=1))[:limit]
+        if on_nan != "noise" and not (finite := np.isfinite(points)).all():
+            row, axis = divmod(int(finite.argmin()), points.shape[1])
+            if self._is_text(column):
+                self.refuse(row, column, "the list must have finite numbers between commas")
+            self.refuse_number(row, column, str(points[row, axis]), on_nan)
+        return points
+
+    def _is_text(self, column: int) -> bool:
+        return True
+
+    def _is_list(self, column: int) -> bool:
+        return self._first_texts([column])[0].lstrip().startswith("[")
 
     def _text_at(self, row: int, column: int) -> str:
         return str(
@@ -45,7 +87,10 @@ class SqlTable(Table):
     def numbers(
         self, columns: list[int], on_nan: str | None = None, limit: int | None = None
     ) -> Values:
-        values = self._as_numbers(columns)
+        if len(columns) == 1 and self._is_list(columns[0]):
+            return self._lists(columns[0], on_nan, limit)
+        pairs = zip(columns, self._as_numbers(columns), strict=True)
+        values = [self._seconds.get(column, value) for column, value in pairs]
         points = np.column_stack(self._fetch([f"coalesce({v}, 'nan')" for v in values], limit))
         if not (good := np.isfinite(points)).all() and on_nan == "noise":
             excused = [
@@ -58,14 +103,14 @@ class SqlTable(Table):
             self.refuse_number(row, columns[axis], self._text_at(row, columns[axis]), on_nan)
         return points
 
-    def _exact_integers(self, columns: list[int], pattern: str) -> list[Values] | None:
+    def _exact_integers(self, texts: list[str], pattern: str) -> list[Values] | None:
         for kind in ("BIGINT", "UBIGINT"):
             values = [
                 f"CASE WHEN regexp_full_match({text}, '{pattern}') THEN try_cast({text} AS {kind}) "
                 f"WHEN regexp_full_match({text}, '{_WITH_EXPONENT}') "
                 f"AND try_cast({text} AS DOUBLE) % 1 = 0 "
                 f"THEN try_cast(try_cast({text} AS DOUBLE) AS {kind}) END"
-                for text in map(self._text, columns)
+                for text in texts
             ]
             if not any(map(np.ma.is_masked, self._fetch(values, limit=100))):
                 found = self._fetch(values)
@@ -74,12 +119,21 @@ class SqlTable(Table):
         return None
 
     def try_integers(self, column: int) -> Values | None:
-        found = self._exact_integers([column], r"[-+]?\d+")
+        found = self._exact_integers([self._text(column)], r"[-+]?\d+")
+        return None if found is None else found[0]
+
+    def filled_integers(self, column: int) -> Values | None:
+        text = self._text(column)
+        is_given = f"lower({text}) NOT IN {MISSING}"
+        some = self._query(f"SELECT {text} FROM cells WHERE {is_given} LIMIT 1")[0][0]
+        if not match(r"[-+]?\d+$", some):
+            return None
+        found = self._exact_integers([f"if({is_given}, {text}, '{some}')"], r"[-+]?\d+")
         return None if found is None else found[0]
 
     def ids(self, columns: list[int]) -> tuple[Values, Values | None]:
         """007 and 7 are different ids, but 7.0, as pandas may write it, is 7."""
-        if found := self._exact_integers(columns, r"(0|-?[1-9]\d*)(\.0)?"):
+        if found := self._exact_integers([*map(self._text, columns)], r"(0|-?[1-9]\d*)(\.0)?"):
             return np.stack(found), None
         listed = ", ".join(map(self._text, columns))
         distinct = f"SELECT DISTINCT unnest([{listed}]) FROM cells ORDER BY 1"
@@ -91,11 +145,8 @@ class SqlTable(Table):
             self.refuse(row, columns[axis], "the value is missing")
         return codes, texts
 
-    def as_arrays(self) -> list[Values]:
-        return [_filled(values) for values in self._fetch(self.as_sql(typed=True)[1])]
 
-
-def _filled(values: Values) -> Values:
+def with_nan(values: Values) -> Values:
     """A missing number is NaN, and anything else that is missing is empty text."""
     if not np.ma.is_masked(values):
         return np.asarray(values)
@@ -105,43 +156,10 @@ def _filled(values: Values) -> Values:
     return np.asarray(np.ma.filled(values.astype(object), ""))
 
 
-class ParquetTable(SqlTable):
-    _kind = "a whole Parquet file"
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self.link = temporary_folder() / "table.parquet"  # DuckDB would take * and [ as a pattern
-        self.link.symlink_to(path.resolve())
-        with blamed_on(f"{path} is not {self._kind}"):
-            rows = self._database.read_parquet(str(self.link))
-        rows.create_view("cells")
-        self.names, self.has_header = rows.columns, True
-        self._cells = [f"cells.{quoted(name)}" for name in self.names]
-        self._is_list = [kind.id in ("list", "array") for kind in rows.types]
-
-    def numbers(
-        self, columns: list[int], on_nan: str | None = None, limit: int | None = None
-    ) -> Values:
-        """One column of lists, as embeddings are kept, is a whole matrix."""
-        if len(columns) > 1 or not self._is_list[columns[0]]:
-            return super().numbers(columns, on_nan, limit)
-        cell = self._cells[columns[0]]
-        (lengths,) = self._fetch([f"coalesce(len({cell}), 0)"], limit)
-        if (ragged := lengths != lengths[:1]).any():
-            self.refuse(int(ragged.argmax()), columns[0], "the list is not as long as the first")
-        (values,) = self._fetch([f"coalesce(unnest({cell}::DOUBLE[]), 'nan')"])
-        points = values.reshape(-1, lengths.max(initial=1))[:limit]
-        if on_nan != "noise" and not (finite := np.isfinite(points)).all():
-            row, axis = divmod(int(finite.argmin()), points.shape[1])
-            self.refuse_number(row, columns[0], str(points[row, axis]), on_nan)
-        return points
-
-    def place(self, row: int) -> str:
-        return f"row {row} (from 0)"
-
-    def as_sql(self, typed: bool) -> tuple[duckdb.DuckDBPyConnection, list[str]]:
-        return self._database, self._cells
-
-
-def quoted(name: str) -> str:
-    return '"' + name.replace('"', '""') + '"'
+def as_double(text: str) -> str:
+    """SQL that reads Fortran's 1.0D+00 too, and not 1_0, which DuckDB takes for 10."""
+    fortran = f"replace(replace(upper({text}), 'D+', 'E+'), 'D-', 'E-')"
+    return (
+        f"CASE WHEN NOT contains({text}, '_') THEN "
+        f"coalesce(try_cast({text} AS DOUBLE), try_cast({fortran} AS DOUBLE)) END"
+    )

@@ -1,5 +1,7 @@
 """What readers and writers share: notes, temporary folders, optional libraries and the database."""
 
+import errno
+import os
 import shutil
 import sys
 from collections.abc import Iterator
@@ -7,7 +9,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import mkdtemp
+from tempfile import gettempdir, mkdtemp
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -20,6 +22,7 @@ _EXTRAS = {
     "lzf": "pcd",
     "matplotlib": "plot",
 }
+_LONGEST_CAUSE = 200
 _folders: list[str] = []
 partly_read: dict[Path, str] = {}
 
@@ -38,6 +41,10 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
+def shortened(text: str, length: int = 60) -> str:
+    return text if len(text) <= length else f"{text[:length]}..."
+
+
 def temporary_folder(inside: Path | None = None) -> Path:
     """It lasts until `remove_temporary_folders`, which another thread may call."""
     _folders.append(mkdtemp(prefix=".shoal-", dir=inside))
@@ -47,6 +54,20 @@ def temporary_folder(inside: Path | None = None) -> Path:
 def remove_temporary_folders() -> None:
     while _folders:
         shutil.rmtree(_folders.pop(), ignore_errors=True)
+
+
+@contextmanager
+def temporary_copy(of: Path) -> Iterator[Path]:
+    """A name to write it under. A write that fails says where, which the system does not."""
+    try:
+        yield temporary_folder() / "table"
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise OSError(
+            f"cannot copy {of} to {gettempdir()}: {os.strerror(error.errno)}; "
+            "set TMPDIR to a folder with room"
+        ) from None
 
 
 def require(module: str, purpose: object) -> None:
@@ -67,8 +88,16 @@ def blamed_on(problem: str) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        cause = "; ".join(str(error).split("\n\n")[0].splitlines()[:3])
+        lines = str(error).split("\n\n")[0].splitlines()[:3]
+        cause = "; ".join(shortened(line, _LONGEST_CAUSE) for line in lines)
+        if type(error).__name__ == "OutOfMemoryException":  # DuckDB's, which may not be imported
+            raise MemoryError(lines[0]) from None
         raise ValueError(f"{problem}: {cause or type(error).__name__}") from None
+
+
+def literal(text: object) -> str:
+    """As a string of SQL."""
+    return "'" + str(text).replace("'", "''").replace("\0", "' || chr(0) || '") + "'"
 
 
 def connect() -> "DuckDBPyConnection":

@@ -1,7 +1,7 @@
 """A file as a table. Cells stay as they were, so that they can be written back unchanged."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from shoal._files.support import tell
+from shoal._files.support import shortened, tell
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
 Values = NDArray[Any]
@@ -34,6 +35,7 @@ class ReadOptions:
     """The names that make a header where they stand above numbers."""
     skip: int = 0
     floats: int | None = None
+    max_columns: int | None = None
 
 
 class Table(ABC):
@@ -42,6 +44,8 @@ class Table(ABC):
     has_header: bool
     original: Any = None
     """What the format's library read, for writing the same format back."""
+    extras: Sequence[str] = ()
+    """What the file has besides its table, which only its own format can hold."""
     eps: float | None = None
     min_samples: int | None = None
     n_nodes: int | None = None
@@ -66,12 +70,24 @@ class Table(ABC):
         """A row, as the file's user would count it."""
 
     @abstractmethod
-    def as_sql(self, typed: bool) -> tuple["DuckDBPyConnection", list[str]]:
-        """A database whose `cells` are the rows, in order, and an SQL value for each column."""
+    def as_sql(self) -> tuple["DuckDBPyConnection", list[str]]:
+        """A database whose `cells` are the rows, in order, and SQL for each column as text."""
 
     @abstractmethod
     def as_arrays(self) -> list[Values]:
         """The columns, in the types that hold them whole."""
+
+    @abstractmethod
+    def as_arrow(self) -> Iterable["pa.Table"]:
+        """The same, with what is missing, in at least one group of rows."""
+
+    @abstractmethod
+    def count_dates_in_seconds(self, columns: list[int]) -> None:
+        """From now on, those of these that hold dates or times are numbers."""
+
+    def filled_integers(self, column: int) -> Values | None:
+        """As `try_integers`, with one of the others in place of a missing value."""
+        return self.try_integers(column)
 
     def plain_lines(self, rows: int) -> Iterator[bytes] | None:
         """The file's data as it is, if that is just so many lines of cells between commas."""
@@ -106,7 +122,7 @@ class Table(ABC):
         raise ValueError(f"{self.path}: {self.place(row)}, column {self.names[column]}: {problem}")
 
     def refuse_number(self, row: int, column: int, text: str, on_nan: str | None) -> NoReturn:
-        problem = f"{text!r} is not a finite number" if text else "the value is missing"
+        problem = f"{shortened(text)!r} is not a finite number" if text else "the value is missing"
         if on_nan and text.lower() in MISSING:
             problem += "; --on-nan noise makes noise of such rows"
         self.refuse(row, column, problem)

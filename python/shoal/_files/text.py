@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import IO, AnyStr
 
-from shoal._files.support import counted, leave_out, temporary_folder
+from shoal._files.support import counted, leave_out, temporary_copy
 from shoal._files.tables import MISSING, ReadOptions, fold
 
 STANDARD_INPUT = Path("-")
@@ -20,7 +20,8 @@ WRITE_BYTES = 1 << 20
 ROW_NAMES = "the header is one name short, so the first column is taken for row names"
 WITH_COMMA = r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"
 
-_NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+)?\s*"
+_NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+|[dD][-+]\d+)?\s*"
+_DATE_OR_LIST = re.compile(r"\s*(\d{4}-\d\d-\d\d|\[\s*[-+.\d])")
 _COUNT = re.compile(r"\s*\d{1,19}\s*")
 _COMMENT = r"(?m)^ *(#|%(?!%?MatrixMarket)).*"
 _SPACED_COMMENT = r"(?m)^ *[#%](?!\w).*"
@@ -75,8 +76,9 @@ def _edge_comments(top: str, options: ReadOptions) -> tuple[str, str]:
 
 def copy_text(path: Path, options: ReadOptions) -> Path:
     """With one kind of line end, in a file that can be read twice. Edge lists lose comments."""
-    text, comments, comment, last = temporary_folder() / "table", 0, "", ""
+    comments, comment, last = 0, "", ""
     with (
+        temporary_copy(path) as text,
         nullcontext(sys.stdin.buffer) if path == STANDARD_INPUT else path.open("rb") as raw,
         text.open("wb", WRITE_BYTES) as copy,
     ):
@@ -117,21 +119,35 @@ def read_head(text: Path) -> list[str]:
         return list(islice(filter(str.strip, file), HEAD_ROWS))
 
 
-def drop_count(text: Path, head: list[str]) -> bool:
-    """Blanks the line above the points that only counts them, as in .pts and CloudCompare's."""
+def drop_counts(text: Path, head: list[str]) -> int:
+    """Blanks the lines that only count the points under them, as in .pts and CloudCompare's."""
     row = int(not _COUNT.fullmatch(head[0]))
     if len(head) < row + 2 or not _COUNT.fullmatch(head[row]):
-        return False
-    if any(re.fullmatch(r"[^\s,;|]+", line.strip()) for line in head[row + 1 :]):
-        return False
+        return 0
+    places: list[tuple[int, int]] = []
     with text.open("r+b") as file:
-        if sum(1 for line in file if line.strip()) != row + 1 + int(head[row]):
-            return False
-        file.seek(0)
-        line = next(line for line in file if line.decode() == head[row])
-        file.seek(-len(line), io.SEEK_CUR)
-        file.write(b" " * (len(line) - 1))
-    return True
+        lines = filter(bytes.strip, iter(file.readline, b""))
+        for line in islice(lines, row, None):
+            if not _COUNT.fullmatch(line.decode()):
+                return 0
+            places.append((file.tell() - len(line), len(line) - 1))
+            top = list(islice(lines, min(int(line), HEAD_ROWS)))
+            rest = sum(1 for _ in islice(lines, min(int(line), sys.maxsize) - len(top)))
+            is_one_cell = any(re.fullmatch(rb"[^\s,;|]+", own.strip()) for own in top)
+            if len(top) + rest != int(line) or is_one_cell or not (top or len(places) > 1):
+                return 0
+        for at, length in places:
+            file.seek(at)
+            file.write(b" " * length)
+    return len(places)
+
+
+def check_width(path: Path, width: int, options: ReadOptions) -> None:
+    if options.max_columns and width > options.max_columns:
+        raise ValueError(
+            f"{path} has {width:,} columns, over the limit of {options.max_columns:,} for text; "
+            "raise --max-columns, or save it as .npy, which is read far faster"
+        )
 
 
 def numeric_columns(head: list[list[str]], options: ReadOptions) -> list[int]:
@@ -196,6 +212,8 @@ def find_header(head: list[list[str]], options: ReadOptions) -> tuple[int, bool]
 
     def has_number(cells: list[str]) -> bool:
         own = [cells[column] for column in judged]
+        if not numeric and not options.id_names and any(map(_DATE_OR_LIST.match, cells)):
+            return True
         return any(map(is_number, own)) or all(map(is_missing, own))
 
     # Ids that are text look like names, so above those only the usual names make a header.

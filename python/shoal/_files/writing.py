@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shoal import _native
-from shoal._files import clouds, hdf5, pcd, ply
-from shoal._files.array_table import as_records, for_duckdb
-from shoal._files.parquet import extend_parquet
+from shoal._files import hdf5, las, pcd, ply
+from shoal._files.array_table import as_native, as_records
 from shoal._files.records import write_parts
-from shoal._files.support import blamed_on
+from shoal._files.support import blamed_on, literal
 from shoal._files.tables import Table, Values, unused_name
 from shoal._files.text import WRITE_BYTES
 
@@ -20,7 +19,8 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
-_SIGNED_NUMBER = r" *[-+]([\d.,]+([eE][-+]?\d+)?|inf|nan)\s*"
+_FEW_COLUMNS = 64
+_SIGNED_NUMBER = r" *[-+]([\d.,]+([eE][-+]?\d+|[dD][-+]\d+)?|inf|nan)\s*"
 
 
 def _as_plain_text(value: str) -> str:
@@ -33,14 +33,22 @@ def _as_plain_text(value: str) -> str:
     )
 
 
-def _as_sql(
-    table: Table, added: dict[str, Values], typed: bool
-) -> tuple["DuckDBPyConnection", list[str], str]:
+def _guarded(values: list[str], source: str) -> str:
+    """A query of the values as plain text. DuckDB is slow to plan a guard for each of many."""
+    if len(values) <= _FEW_COLUMNS:
+        return f"SELECT {', '.join(map(_as_plain_text, values))} FROM {source}"
+    texts = ", ".join(f"({value})::VARCHAR" for value in values)
+    row = f"list_transform([{texts}], lambda cell: {_as_plain_text('cell')})"
+    cells = ", ".join(f"line[{k + 1}]" for k in range(len(values)))
+    return f"SELECT {cells} FROM (SELECT {row} AS line FROM {source})"
+
+
+def _as_sql(table: Table, added: dict[str, Values]) -> tuple["DuckDBPyConnection", list[str], str]:
     """A database, a value for each column, and what to select them from."""
-    database, values = table.as_sql(typed)
+    database, values = table.as_sql()
     if not added:
         return database, values, "cells"
-    columns = {f"a{k}": for_duckdb(column) for k, column in enumerate(added.values())}
+    columns = {f"a{k}": as_native(column) for k, column in enumerate(added.values())}
     database.register("added", columns)
     return (
         database,
@@ -62,15 +70,15 @@ def _append_labels(lines: Iterator[bytes], labels: Values, path: Path) -> bool:
 
 
 def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
-    database, values, source = _as_sql(table, added, typed=False)
+    database, values, source = _as_sql(table, added)
     names = [*table.names, *added]
     separator = _SEPARATORS[Path(path.name.removesuffix(".gz")).suffix]
     # The header is the first row of values, so names are never SQL and may repeat.
-    header = "SELECT " + ", ".join(_as_plain_text(f"${k}") for k in range(1, len(names) + 1))
+    header = _guarded([literal(name) for name in names], "(VALUES (0))")
 
     def copy(query: str) -> None:
         options = f"FORMAT csv, HEADER false, DELIMITER '{separator}'"
-        database.execute(f"COPY ({query}) TO ${len(names) + 1} ({options})", [*names, str(path)])
+        database.execute(f"COPY ({query}) TO {literal(path)} ({options})")
 
     labels = next(iter(added.values()), None)
     if (
@@ -84,19 +92,13 @@ def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
             copy(header)
             if _append_labels(lines, labels, path):
                 return
-    copy(f"{header} UNION ALL SELECT {', '.join(map(_as_plain_text, values))} FROM {source}")
+    copy(f"{header} UNION ALL {_guarded(values, source)}")
 
 
 def _write_parquet(table: Table, added: dict[str, Values], path: Path) -> None:
-    from shoal._files.sql_table import ParquetTable, quoted
+    from shoal._files.parquet import write_parquet
 
-    if isinstance(table, ParquetTable):
-        extend_parquet(table.link, added, path)
-        return
-    database, values, source = _as_sql(table, added, typed=True)
-    named = zip(values, [*table.names, *added], strict=True)
-    listed = ", ".join(f"{value} AS {quoted(name)}" for value, name in named)
-    database.execute(f"COPY (SELECT {listed} FROM {source}) TO ? (FORMAT parquet)", [str(path)])
+    write_parquet(table, added, path)
 
 
 def _write_npy(table: Table, added: dict[str, Values], path: Path) -> None:
@@ -118,7 +120,7 @@ WRITERS = {
     ".parquet": _write_parquet,
     ".npy": _write_npy,
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
-    **dict.fromkeys([".las", ".laz"], clouds.write_las),
+    **dict.fromkeys(las.SUFFIXES, las.write_las),
     ".pcd": pcd.write_pcd,
     ".ply": ply.write_ply,
 }

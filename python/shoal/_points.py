@@ -1,0 +1,163 @@
+"""Arrays and data frames as points, with what their names and large integers mean."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from shoal._arguments import warn
+from shoal._arrays import Array, Operand
+
+LATITUDES = ("latitude", "lat", "decimallatitude")
+LONGITUDES = ("longitude", "lon", "lng", "long", "decimallongitude")
+ON_SPHERE = ("geo", "haversine")
+ON_PLANE = ("euclidean", "manhattan", "chebyshev")  # in these only differences count
+LARGE = 2**52
+"""Integers from here on are measured from an origin, since float64 ends at twice this."""
+
+Origin = dict[int, float]
+"""Whole numbers, for those axes that have large integers."""
+Extents = dict[int, tuple[int, int]]
+
+
+def is_longitude_first(names: list[str]) -> bool:
+    return names[0] in LONGITUDES or names[-1] in LATITUDES
+
+
+def extents_of(columns: dict[int, Array]) -> Extents:
+    return {k: (int(own.min()), int(own.max())) for k, own in columns.items() if own.size}
+
+
+def origin_for(name: str, parts: Iterable[Extents]) -> Origin:
+    """The middle of each large axis, from which all its integers are exact in float64."""
+    ends: dict[int, list[int]] = {}
+    for extents in parts:
+        for axis, pair in extents.items():
+            ends.setdefault(axis, []).extend(pair)
+    origin = {}
+    for axis, own in ends.items():
+        if max(own) - min(own) > 2 * LARGE:
+            raise ValueError(
+                f"the integers of {name} span {max(own) - min(own):,} on axis {axis}, over the "
+                "2**53 that can be measured exactly; take a coarser unit, or give floats"
+            )
+        if max(map(abs, own)) >= LARGE:
+            origin[axis] = float((min(own) + max(own)) // 2)
+    return origin
+
+
+def measured_from(origin: Origin, rounded: Array, columns: dict[int, Array]) -> Array:
+    """NumPy points less the origin. `columns` has the exact values of those that are integers."""
+    import numpy as np
+
+    moved = np.array(rounded, np.float64)
+    by_axis = np.atleast_2d(moved.T)
+    for axis, middle in origin.items():
+        if axis in columns:  # by halves, which neither overflow nor round
+            (high, low), (own_high, own_low) = (
+                divmod(int(middle), 2**32),
+                divmod(columns[axis], 2**32),
+            )
+            exact = (own_high - float(high)) * 2.0**32 + (own_low - float(low))
+            by_axis[axis] = np.where(np.isnan(by_axis[axis]), np.nan, exact)
+        elif axis < len(by_axis):
+            by_axis[axis] -= middle
+    return moved
+
+
+def restored(origin: Origin, moved: Array) -> Array:
+    back = {axis: -middle for axis, middle in origin.items()}
+    return measured_from(back, moved, {}) if origin else moved
+
+
+def _names_of(values: Any) -> list[Any]:
+    """Of a pandas or polars data frame, or an Arrow table."""
+    if not hasattr(type(values), "columns"):
+        return []
+    return list(values.column_names if hasattr(type(values), "column_names") else values.columns)
+
+
+class Points(Operand):
+    """A float32 or float64 array with a row for each point, converted only if it is neither."""
+
+    origin: Origin
+    is_swapped = False
+    """Whether the caller's first column is the longitude."""
+
+    def __init__(self, name: str, values: Any, metric: str, main: Operand | None = None) -> None:
+        super().__init__(name, values, main)
+        self.origin, self._values, self._main = {}, values, main
+        dtype, self._unconverted = self.dtype, self.array
+        if dtype.startswith("complex"):
+            raise TypeError(
+                f"{name} has dtype {dtype}; give the real and imaginary parts as columns"
+            )
+        if len(self.shape) not in (1, 2):
+            raise ValueError(f"{name} has shape {self.shape}; it must have shape (n, d)")
+        if dtype not in ("float32", "float64"):
+            wanted = "float32" if dtype.endswith("float16") else "float64"
+            self._replace(self.library.convert(self.array, wanted))
+        if values is not self._unconverted:  # it is more than a plain array
+            self._heed_labels(metric)
+        self._may_be_large = metric in ON_PLANE and (
+            dtype.endswith("int64") or not hasattr(values, "dtype")
+        )
+
+    def _replace(self, array: Array) -> None:
+        self.array, self.dtype = array, self.library.dtype_of(array)
+        if self._main and self._main.library.stream != self.library.stream:
+            self.library.wait()
+
+    def _heed_labels(self, metric: str) -> None:
+        kind = type(self._values)  # a data frame has its columns as attributes, but not its type
+        for unit in (getattr(self._values, own) for own in ("unit", "units") if hasattr(kind, own)):
+            if unit is not None and str(unit):
+                warn(f"{self.name} is in {unit}, which shoal ignores; give all lengths in that")
+        names = [str(name).strip().casefold() for name in _names_of(self._values)]
+        if metric in ON_SPHERE and len(names) == 2:
+            if is_longitude_first(names):
+                self.array, self.is_swapped = self.array[:, ::-1], True
+            elif names == ["x", "y"]:
+                warn("x is taken as the latitude; if it is the longitude, pass the columns y, x")
+
+    def is_large(self) -> bool:
+        return self._may_be_large and self.library.reaches(self.array, float(LARGE))
+
+    def _integer_columns(self) -> dict[int, Array]:
+        """As NumPy arrays. A missing value, which is NaN in the points, is some other here."""
+        import numpy as np
+
+        values = self._values
+        if not self._may_be_large:
+            return {}
+        if hasattr(type(values), "iloc") and len(self.shape) == 2:
+            columns = [column.ffill().bfill() for _, column in values.items()]
+        elif names := _names_of(values):
+            columns = [values[name] for name in names]
+        elif isinstance(values, (list, tuple)) and len(self.shape) == 2:
+            columns = list(zip(*values, strict=True))
+        else:
+            columns = list(np.atleast_2d(self.library.on_host(self._unconverted).T))
+        arrays = enumerate(map(np.asarray, columns))
+        return {axis: own for axis, own in arrays if own.dtype.name.endswith("int64")}
+
+    def extents(self) -> Extents:
+        return extents_of(self._integer_columns())
+
+    def move_to(self, origin: Origin) -> "Points":
+        if origin:
+            rounded = self.library.on_host(self.array)
+            moved = measured_from(origin, rounded, self._integer_columns())
+            self._replace(self.library.from_host(moved))
+        self.origin = origin
+        return self
+
+    def restore(self, places: Array) -> Array:
+        """Results that are rows of coordinates, as the caller's are."""
+        if self.origin:
+            return self.library.from_host(restored(self.origin, self.library.on_host(places)))
+        return places[:, ::-1] if self.is_swapped else places
+
+
+def as_points(name: str, values: Any, metric: str, main: Operand | None = None) -> Points:
+    """From an origin of their own, if they need one. Queries then `move_to` that."""
+    given = Points(name, values, metric, main)
+    return given.move_to(origin_for(name, [given.extents()])) if given.is_large() else given
