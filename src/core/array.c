@@ -177,7 +177,10 @@ bool shoal_check_input(shoal_context *context, const char *name, const shoal_arr
     }
     if (!on_gpu(array))
         return true;
-    const address_kind kind = shoal_gpu->locate(array->device.index, array->data);
+    allocation *last = &context->last_located;
+    if (last->gpu != array->device.index || (uintptr_t)array->data - last->start >= last->bytes)
+        *last = shoal_gpu->locate(array->device.index, array->data);
+    const address_kind kind = last->kind;
     context->has_mapped_array |= kind == MAPPED_FROM_HOST;
     if (kind == OUT_OF_REACH)
         return shoal_fail(context, SHOAL_ERROR_VALUE,

@@ -1,5 +1,6 @@
 #include "core/call.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -11,7 +12,7 @@
 #define TESTS_WORTH_WATCHING 2e10 /* a small GPU does them in half a second */
 /* What a GPU must save for host arrays to go there: starting CUDA, or just a call's launches. */
 #define COLD_GPU_SECONDS 1.0
-#define AWAKE_GPU_SECONDS 0.002
+#define AWAKE_GPU_SECONDS 0.0005
 
 static double now(void) {
     struct timespec time;
@@ -49,10 +50,11 @@ static void leave_gpu(shoal_context *context) {
 }
 
 static bool gpu_pays(const shoal_context *context, double cpu_seconds) {
-    const double seconds = cpu_seconds / context->threads;
-    if (seconds < AWAKE_GPU_SECONDS)
+    /* A call that short gains far less from threads than their number. */
+    if (cpu_seconds / sqrt(context->threads) < AWAKE_GPU_SECONDS)
         return false;
-    return (seconds > COLD_GPU_SECONDS || shoal_gpu_is_awake()) && shoal_gpu_count(NULL) > 0;
+    return (cpu_seconds / context->threads > COLD_GPU_SECONDS || shoal_gpu_is_awake()) &&
+           shoal_gpu_count(NULL) > 0;
 }
 
 bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {

@@ -24,6 +24,7 @@ bool shoal_clear_status(shoal_context *context) {
         return false;
     context->status = SHOAL_OK;
     context->message[0] = '\0';
+    context->last_located.bytes = 0;
     return true;
 }
 

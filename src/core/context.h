@@ -52,7 +52,9 @@ struct shoal_context {
     scratch_arena arenas[2];  /* by shoal_device_type */
     loop_scratch set_aside[MAX_LOOP_KINDS];
     program_report cpu_mailbox, *gpu_mailbox;
-    int mailbox_gpu; /* which allocated that */
+    int mailbox_gpu;          /* which allocated that */
+    struct pinned_ring *ring; /* through which long copies go, */
+    int ring_gpu;             /* and whose events it has */
 
     /* The running call, or the last */
     shoal_status status;
@@ -64,8 +66,9 @@ struct shoal_context {
     gpu_visit visit;
     bool asynchronous;
     attempt_notes attempt;
-    bool gpu_is_idle;      /* nothing was queued since the last wait */
-    bool has_mapped_array; /* a "GPU" array is pinned or managed memory */
+    bool gpu_is_idle;        /* nothing was queued since the last wait */
+    allocation last_located; /* a call's arrays often share one */
+    bool has_mapped_array;   /* a "GPU" array is pinned or managed memory */
     phase_clock phase;
 };
 

@@ -16,7 +16,7 @@ static bool check_on_device(shoal_context *context, const char *name, const void
                           address ? "not aligned to 8 bytes" : "NULL");
     const shoal_device device = context->computes_on;
     if (device.type == SHOAL_DEVICE_CUDA &&
-        shoal_gpu->locate(device.index, address) == OUT_OF_REACH)
+        shoal_gpu->locate(device.index, address).kind == OUT_OF_REACH)
         return shoal_fail(context, SHOAL_ERROR_VALUE, "%s does not point to memory on cuda:%d",
                           name, device.index);
     return true;

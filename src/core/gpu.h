@@ -6,6 +6,14 @@
 
 typedef enum address_kind { OUT_OF_REACH, IN_GPU_MEMORY, MAPPED_FROM_HOST } address_kind;
 
+/* The memory around an address, and what it is to the kernels on one GPU. */
+typedef struct allocation {
+    address_kind kind;
+    int gpu;
+    uint64_t start;
+    size_t bytes;
+} allocation;
+
 typedef struct gpu_visit {
     int index;
     bool is_open;
@@ -18,11 +26,11 @@ typedef struct gpu_runtime {
     /* Makes GPU `index` current on this thread, until the visit ends. */
     gpu_visit (*enter)(shoal_context *, int index);
     void (*leave)(gpu_visit);
-    /* What an address is to the kernels on GPU `index`. */
-    address_kind (*locate)(int index, const void *address);
+    allocation (*locate)(int index, const void *address);
     void *(*allocate)(int index, size_t bytes);
     void (*release)(int index, void *memory);
     void (*release_mailbox)(int index, program_report *mailbox);
+    void (*release_ring)(shoal_context *);
     /* Copies between host and GPU, either way, in the order of the context's stream. */
     void (*transfer)(shoal_context *, void *to, const void *from, size_t bytes);
     bool (*describe)(int index, shoal_gpu_info *);

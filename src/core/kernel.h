@@ -7,12 +7,16 @@
  *   SHOAL_MARK(name, type)   bool name(const type *, int32_t item), the answers making a bitmap
  *   SHOAL_TEAM(name, type)   void name(const type *, int32_t item, int lane), on TEAM_SIZE lanes
  *   SHOAL_WARP(name, type)   void name(const type *, int32_t item), on LANES lanes in step
+ *   SHOAL_HEAVY(name, type)  the same, for long items that need many registers, or WARP_MEMORY
+ *   SHOAL_WORD(name, type)   void name(const type *, int32_t first, int count), on LANES lanes, for
+ *                            the items of one word of a bitmap
  *
  * Each defines launch_<name>, of a type below. The launch headers also give lanes_in_step, any_lane
  * and team_min64, which do nothing special on a CPU.
  *
- * All lanes of a warp must reach least_of_lanes, sum_of_lanes, union_of_lanes, lanes_where,
- * value_of_lane and gather_lanes, which orders their writes. */
+ * All lanes of a warp must reach least_of_lanes (for a double, least_of_all), sum_of_lanes (for 64
+ * bits, wide_sum_of_lanes), union_of_lanes, lanes_where, value_of_lane and gather_lanes, which
+ * orders their writes. */
 #pragma once
 
 #include "core/bitmap.h"
@@ -31,6 +35,8 @@ typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_
 #define SHOAL_TYPE_EACH shoal_kernel
 #define SHOAL_TYPE_TEAM shoal_kernel
 #define SHOAL_TYPE_WARP shoal_kernel
+#define SHOAL_TYPE_HEAVY shoal_kernel
+#define SHOAL_TYPE_WORD shoal_kernel
 #define SHOAL_TYPE_PROGRAM shoal_kernel /* see primitives/program.h */
 #define SHOAL_TYPE_MARK shoal_mark_kernel
 #define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *(name);

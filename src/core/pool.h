@@ -1,11 +1,14 @@
 /* Parallel loops on the process's threads. */
 #pragma once
 
+#include "core/portable.h"
 #include "shoal.h"
 
 struct thread_pool;
 
 typedef void shoal_loop_body(const void *job, int64_t begin, int64_t end);
+
+SHOAL_BEGIN_C
 
 /* Runs `body` over [0, items), in ranges that begin at multiples of `grain`, or of a 32nd of it if
  * that is whole. They are claimed in order. The caller works too, and reports progress between its
@@ -18,3 +21,5 @@ bool shoal_poll_within_item(void);
 
 /* The last context to leave ends the threads. */
 void shoal_leave_pool(struct thread_pool *pool);
+
+SHOAL_END_C

@@ -227,4 +227,6 @@ void shoal_context_release_memory(shoal_context *context) {
     if (context->gpu_mailbox)
         shoal_gpu->release_mailbox(context->mailbox_gpu, context->gpu_mailbox);
     context->gpu_mailbox = NULL;
+    if (context->ring)
+        shoal_gpu->release_ring(context);
 }

@@ -27,6 +27,17 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 #define lanes_where(condition) ((uint32_t)(condition))
 #define value_of_lane(value, lane) ((void)(lane), (value))
 #define gather_lanes() ((void)0)
+#define least_of_all(value) (value)
+#define wide_sum_of_lanes(value) (value)
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are declared
+#define WARP_MEMORY(type, name) type name[1]
+
+/* For filters only, since the builds round it differently. */
+#if defined(__FMA__) || defined(__aarch64__)
+#define multiply_add(a, b, c) __builtin_fmaf(a, b, c)
+#else
+#define multiply_add(a, b, c) ((a) * (b) + (c))
+#endif
 
 /* Lets a kernel give up one item that can take seconds, once the call is cancelled. */
 SHOAL_FN bool item_goes_on(int64_t size) {
@@ -52,6 +63,18 @@ typedef struct mark_job {
 #define SHOAL_EACH(name, type) SHOAL_LOOP(name, type, KERNEL_GRAIN, name(&state, (int32_t)item))
 #define SHOAL_WARP(name, type) SHOAL_LOOP(name, type, WARP_GRAIN, name(&state, (int32_t)item))
 #define SHOAL_TEAM(name, type) SHOAL_LOOP(name, type, 1, name(&state, (int32_t)item, 0))
+
+#define SHOAL_HEAVY SHOAL_WARP
+
+#define SHOAL_WORD(name, type)                                                                     \
+    static void loop_##name(const void *job, int64_t begin, int64_t end) {                         \
+        const type state = *(const type *)job;                                                     \
+        for (int64_t first = begin; first < end; first += WORD_BITS)                               \
+            name(&state, (int32_t)first, (int)SHOAL_MIN(end - first, WORD_BITS));                  \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
+        shoal_parallel_for(context, items, KERNEL_GRAIN, loop_##name, state);                      \
+    }
 
 /* `word` gives the marks of 1 to WORD_BITS items. */
 #define SHOAL_WORDS(name, type, word)                                                              \

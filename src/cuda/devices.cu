@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "core/gpu.h"
 #include "cuda/launch.cuh"
@@ -21,6 +22,7 @@ static struct {
     decltype(cuDevicePrimaryCtxRelease) *release;
     decltype(cuCtxPushCurrent) *push;
     decltype(cuCtxPopCurrent) *pop;
+    decltype(cuPointerGetAttributes) *describe_address;
 } driver_calls;
 
 template <typename Function>
@@ -37,6 +39,7 @@ static void find_driver_calls() {
     find_call(library, "cuDevicePrimaryCtxRelease_v2", &driver_calls.release);
     find_call(library, "cuCtxPushCurrent_v2", &driver_calls.push);
     find_call(library, "cuCtxPopCurrent_v2", &driver_calls.pop);
+    find_call(library, "cuPointerGetAttributes", &driver_calls.describe_address);
 }
 
 /* CUDA does not survive a fork. */
@@ -151,13 +154,24 @@ template <typename Call> static bool on_gpu(int index, Call call) {
     return done;
 }
 
-static address_kind locate(int index, const void *address) {
-    cudaPointerAttributes found = {};
-    if (!on_gpu(index, [&] { return cudaPointerGetAttributes(&found, address); }))
-        return OUT_OF_REACH;
-    if (found.type == cudaMemoryTypeDevice)
-        return found.device == index ? IN_GPU_MEMORY : OUT_OF_REACH;
-    return found.type == cudaMemoryTypeUnregistered ? OUT_OF_REACH : MAPPED_FROM_HOST;
+static allocation locate(int index, const void *address) {
+    CUpointer_attribute names[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+        CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    unsigned type = 0, is_managed = 0;
+    int owner = -1;
+    allocation found = {OUT_OF_REACH, index};
+    void *values[] = {&type, &is_managed, &owner, &found.start, &found.bytes};
+    if (shoal_gpu_count(NULL) == 0 ||
+        driver_calls.describe_address(COUNT_OF(names), names, values, (CUdeviceptr)address) !=
+            CUDA_SUCCESS)
+        return {};
+    if (is_managed || type == CU_MEMORYTYPE_HOST)
+        found.kind = MAPPED_FROM_HOST;
+    else if (type == CU_MEMORYTYPE_DEVICE && owner == index)
+        found.kind = IN_GPU_MEMORY;
+    return found;
 }
 
 static void *allocate(int index, size_t bytes) {
@@ -173,6 +187,13 @@ static void release_mailbox(int index, program_report *mailbox) {
     on_gpu(index, [&] { return cudaFreeHost(mailbox); });
 }
 
+static void release_ring(shoal_context *context) {
+    if (context->ring)
+        on_gpu(context->ring_gpu, [&] { return shoal_cuda_free_ring(context->ring); });
+    free(context->ring);
+    context->ring = NULL;
+}
+
 static bool describe(int index, shoal_gpu_info *info) {
     cudaDeviceProp properties;
     if (cudaGetDeviceProperties(&properties, index) != cudaSuccess)
@@ -185,7 +206,16 @@ static bool describe(int index, shoal_gpu_info *info) {
 }
 
 static const gpu_runtime runtime = {
-    &shoal_cuda_backend, current,  enter, leave, locate, allocate, release, release_mailbox,
-    shoal_cuda_transfer, describe,
+    &shoal_cuda_backend,
+    current,
+    enter,
+    leave,
+    locate,
+    allocate,
+    release,
+    release_mailbox,
+    release_ring,
+    shoal_cuda_transfer,
+    describe,
 };
 const gpu_runtime *const shoal_gpu = &runtime;

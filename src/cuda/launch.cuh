@@ -19,18 +19,57 @@ static inline cudaStream_t queue_on(shoal_context *context) {
     return (cudaStream_t)context->stream;
 }
 
+typedef struct launch_shape {
+    dim3 blocks;
+    int threads;
+    /* The kernel begins with await_kernel_before. So it may be placed on the GPU while that one
+     * ends, which hides the microsecond or two between them. */
+    bool is_chained;
+    size_t shared_bytes;
+} launch_shape;
+
+/* Whether the kernels that this GPU runs were compiled to be chained. */
+bool shoal_cuda_can_chain(shoal_context *context);
+
+SHOAL_FN void await_kernel_before() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents;" ::: "memory");
+#endif
+}
+
 /* Queues a kernel on the context's stream, unless the call has failed or there is nothing to do. */
+template <typename... Parameters, typename... Arguments>
+static void launch(shoal_context *context, void (*kernel)(Parameters...), launch_shape shape,
+                   const Arguments &...arguments) {
+    if (failed(context) || shape.blocks.x == 0)
+        return;
+    cudaLaunchAttribute chaining = {cudaLaunchAttributeProgrammaticStreamSerialization};
+    chaining.val.programmaticStreamSerializationAllowed = 1;
+    const cudaLaunchConfig_t config = {
+        shape.blocks,       dim3((unsigned)shape.threads),
+        shape.shared_bytes, queue_on(context),
+        &chaining,          shape.is_chained && shoal_cuda_can_chain(context)};
+    shoal_cuda_check(context, cudaLaunchKernelEx(&config, kernel, arguments...),
+                     "starting a kernel");
+}
+
 template <typename... Parameters, typename... Arguments>
 static void launch(shoal_context *context, void (*kernel)(Parameters...), dim3 blocks, int threads,
                    const Arguments &...arguments) {
-    if (failed(context) || blocks.x == 0)
-        return;
-    cudaLaunchConfig_t config = {};
-    config.gridDim = blocks;
-    config.blockDim = dim3((unsigned)threads);
-    config.stream = queue_on(context);
-    shoal_cuda_check(context, cudaLaunchKernelEx(&config, kernel, arguments...),
-                     "starting a kernel");
+    launch(context, kernel, launch_shape{blocks, threads}, arguments...);
+}
+
+static inline launch_shape chained(int64_t blocks, int threads, size_t shared_bytes = 0) {
+    return {dim3((unsigned)blocks), threads, true, shared_bytes};
+}
+
+/* Returns whether this GPU lets the kernel's blocks have so much shared memory. */
+template <typename Kernel> static bool allow_shared_bytes(Kernel kernel, size_t bytes) {
+    if (cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, (int)bytes) ==
+        cudaSuccess)
+        return true;
+    cudaGetLastError();
+    return false;
 }
 
 /* A kernel is to stop once the word holds its ticket. The word is NULL if nobody could ask. */
@@ -50,11 +89,11 @@ SHOAL_FN bool is_stopped(stop_signal stop) {
 /* For a kernel whose last parameter is a stop_signal. What it leaves undone is never read: nothing
  * is queued behind a watched kernel until it has ended, and nothing at all in a cancelled call. */
 template <typename... Parameters, typename... Arguments>
-static void launch_stoppable(shoal_context *context, void (*kernel)(Parameters...), dim3 blocks,
-                             int threads, const Arguments &...arguments) {
+static void launch_stoppable(shoal_context *context, void (*kernel)(Parameters...),
+                             launch_shape shape, const Arguments &...arguments) {
     const stop_signal stop =
         context->phase.is_watched ? shoal_cuda_stop_signal(context) : stop_signal{};
-    launch(context, kernel, blocks, threads, arguments..., stop);
+    launch(context, kernel, shape, arguments..., stop);
     if (stop.word)
         shoal_cuda_watch(context, stop);
 }
@@ -97,6 +136,7 @@ SHOAL_FN int32_t sum_through_lane(int32_t value) {
 #define value_of_lane(value, lane) __shfl_sync(ALL_LANES, value, lane)
 #define gather_lanes() __syncwarp()
 #define item_goes_on(size) true
+#define multiply_add(a, b, c) fmaf(a, b, c)
 
 template <typename Word> SHOAL_FN Word least_of_lanes(Word value) {
     for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
@@ -128,6 +168,16 @@ SHOAL_FN int32_t sum_of_lanes(int32_t value) {
 #endif
 }
 
+[[maybe_unused]] SHOAL_FN double least_of_all(double value) {
+    return from_ordered_bits(least_of_lanes(ordered_bits(value)));
+}
+
+[[maybe_unused]] SHOAL_FN int64_t wide_sum_of_lanes(int64_t value) {
+    for (int distance = WARP_SIZE / 2; distance > 0; distance /= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
 [[maybe_unused]] SHOAL_FN int32_t sum_of_some_lanes(uint32_t lanes, int32_t value) {
 #if __CUDA_ARCH__ >= 800
     return __reduce_add_sync(lanes, value);
@@ -149,13 +199,15 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
 #define SHOAL_EACH(name, type)                                                                     \
     static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
         name##_kernel(const __grid_constant__ type state, uint32_t items, stop_signal stop) {      \
+        await_kernel_before();                                                                     \
         const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
         if (!is_stopped(stop) && item < items)                                                     \
             name(&state, (int32_t)item);                                                           \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        launch_stoppable(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,         \
-                         *(const type *)state, (uint32_t)items);                                   \
+        launch_stoppable(context, name##_kernel,                                                   \
+                         chained(divide_up(items, BLOCK_SIZE), BLOCK_SIZE), *(const type *)state,  \
+                         (uint32_t)items);                                                         \
     }
 
 /* A block keeps its room until its slowest warp ends. Several items to a warp even that out, where
@@ -176,6 +228,7 @@ enum {
 #define SHOAL_WARP(name, type)                                                                     \
     static __global__ void __launch_bounds__(BLOCK_SIZE, WARP_KERNEL_BLOCKS) name##_kernel(        \
         const __grid_constant__ type state, uint32_t items, uint32_t each, stop_signal stop) {     \
+        await_kernel_before();                                                                     \
         const uint32_t first = (blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_SIZE) * each;        \
         _Pragma("unroll 1") for (uint32_t item = first; item < min(first + each, items); item++) { \
             if (is_stopped(stop))                                                                  \
@@ -186,23 +239,65 @@ enum {
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
         const int64_t each = SHOAL_MIN(items / ENOUGH_WARPS + 1, MOST_ITEMS_PER_WARP);             \
-        launch_stoppable(context, name##_kernel, divide_up(items, each * BLOCK_WARPS), BLOCK_SIZE, \
+        launch_stoppable(context, name##_kernel,                                                   \
+                         chained(divide_up(items, each * BLOCK_WARPS), BLOCK_SIZE),                \
                          *(const type *)state, (uint32_t)items, (uint32_t)each);                   \
+    }
+
+/* A warp for each of its items, with registers for the asking. */
+enum { HEAVY_WARPS = 4, HEAVY_KERNEL_BLOCKS = 5 };
+
+#define SHOAL_HEAVY(name, type)                                                                    \
+    static __global__ void __launch_bounds__(HEAVY_WARPS *WARP_SIZE, HEAVY_KERNEL_BLOCKS)          \
+        name##_kernel(const __grid_constant__ type state, uint32_t items, stop_signal stop) {      \
+        await_kernel_before();                                                                     \
+        const uint32_t item = blockIdx.x * HEAVY_WARPS + threadIdx.x / WARP_SIZE;                  \
+        if (!is_stopped(stop) && item < items)                                                     \
+            name(&state, (int32_t)item);                                                           \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
+        launch_stoppable(context, name##_kernel,                                                   \
+                         chained(divide_up(items, HEAVY_WARPS), HEAVY_WARPS * WARP_SIZE),          \
+                         *(const type *)state, (uint32_t)items);                                   \
+    }
+
+/* Declares `name`, a pointer to memory that the lanes of such a kernel share. */
+#define WARP_MEMORY(type, name)                                                                    \
+    __shared__ type name##_of_block[HEAVY_WARPS];                                                  \
+    type *const name = &name##_of_block[threadIdx.x / WARP_SIZE]
+
+/* Such kernels are so short that starting their blocks would take as long as their work. */
+enum { WORDS_PER_WARP = 4 };
+
+#define SHOAL_WORD(name, type)                                                                     \
+    static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
+        name##_kernel(const __grid_constant__ type state, uint32_t items, uint32_t each) {         \
+        await_kernel_before();                                                                     \
+        uint32_t first = (blockIdx.x * each * BLOCK_WARPS + threadIdx.x / WARP_SIZE) * WORD_BITS;  \
+        for (; each > 0 && first < items; each--, first += BLOCK_SIZE)                             \
+            name(&state, (int32_t)first, (int)min(items - first, (uint32_t)WORD_BITS));            \
+    }                                                                                              \
+    static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
+        const int64_t each = items > ENOUGH_WARPS * WORD_BITS ? WORDS_PER_WARP : 1;                \
+        launch(context, name##_kernel, chained(divide_up(items, each * BLOCK_SIZE), BLOCK_SIZE),   \
+               *(const type *)state, (uint32_t)items, (uint32_t)each);                             \
     }
 
 #define SHOAL_TEAM(name, type)                                                                     \
     static __global__ void __launch_bounds__(TEAM_SIZE)                                            \
         name##_kernel(const __grid_constant__ type state) {                                        \
+        await_kernel_before();                                                                     \
         name(&state, (int32_t)blockIdx.x, (int)threadIdx.x);                                       \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        launch(context, name##_kernel, items, TEAM_SIZE, *(const type *)state);                    \
+        launch(context, name##_kernel, chained(items, TEAM_SIZE), *(const type *)state);           \
     }
 
 #define SHOAL_MARK(name, type)                                                                     \
     static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
         name##_kernel(const __grid_constant__ type state, uint32_t items, bitmap_word *marks,      \
                       stop_signal stop) {                                                          \
+        await_kernel_before();                                                                     \
         if (is_stopped(stop))                                                                      \
             return;                                                                                \
         const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
@@ -213,6 +308,7 @@ enum {
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
                               bitmap_word *marks) {                                                \
-        launch_stoppable(context, name##_kernel, divide_up(items, BLOCK_SIZE), BLOCK_SIZE,         \
-                         *(const type *)state, (uint32_t)items, marks);                            \
+        launch_stoppable(context, name##_kernel,                                                   \
+                         chained(divide_up(items, BLOCK_SIZE), BLOCK_SIZE), *(const type *)state,  \
+                         (uint32_t)items, marks);                                                  \
     }

@@ -48,11 +48,27 @@ program_report shoal_cuda_collect(shoal_context *context) {
 }
 
 static __global__ void post_parcel(gpu_mailbox *mailbox, const char *memory) {
+    await_kernel_before();
     mailbox->parcel[threadIdx.x] = memory[threadIdx.x];
     __threadfence_system();
     __syncthreads();
     if (threadIdx.x == 0)
         mailbox->report = {0, 0, NO_FAULT};
+}
+
+/* Code for an older GPU, which the driver has compiled for this one, does not wait. A call that is
+ * being captured in a graph keeps to plain launches, which every driver can capture. */
+bool shoal_cuda_can_chain(shoal_context *context) {
+    enum { FIRST_TO_CHAIN = 90 };
+    static int versions[REMEMBERED_GPUS];
+    if (context->asynchronous || context->gpu >= REMEMBERED_GPUS)
+        return false;
+    int version = __atomic_load_n(&versions[context->gpu], __ATOMIC_RELAXED);
+    cudaFuncAttributes attributes;
+    if (version == 0 && cudaFuncGetAttributes(&attributes, post_parcel) == cudaSuccess)
+        __atomic_store_n(&versions[context->gpu], version = attributes.ptxVersion,
+                         __ATOMIC_RELAXED);
+    return version >= FIRST_TO_CHAIN;
 }
 
 /* A few bytes come sooner through the mailbox than by the driver's copy. */
@@ -62,7 +78,7 @@ void shoal_cuda_fetch(shoal_context *context, void *host, const void *memory, si
         return;
     }
     gpu_mailbox *mailbox = (gpu_mailbox *)shoal_cuda_mailbox(context);
-    launch(context, post_parcel, 1, (int)bytes, mailbox, (const char *)memory);
+    launch(context, post_parcel, chained(1, (int)bytes), mailbox, (const char *)memory);
     shoal_cuda_collect(context);
     if (!failed(context))
         memcpy(host, mailbox->parcel, bytes);

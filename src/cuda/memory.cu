@@ -9,16 +9,6 @@ void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t byte
                          "filling memory");
 }
 
-/* Host memory may be used as soon as this returns, pinned or not. */
-void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, size_t bytes) {
-    if (failed(context))
-        return;
-    shoal_cuda_check(context,
-                     cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, queue_on(context)),
-                     "copying memory");
-    shoal_cuda_wait(context);
-}
-
 void shoal_cuda_wait(shoal_context *context) {
     if (!context->gpu_is_idle)
         shoal_cuda_check(context, cudaStreamSynchronize(queue_on(context)), "running a kernel");

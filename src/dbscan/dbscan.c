@@ -143,12 +143,6 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
 
     problem.input = points.given;
     problem.coded_labels = shoal_room_for_results(context, &points, &staged_labels);
-    int32_t clusters = 0;
-    if (problem.input.count > 0 && !failed(context))
-        clusters = (graph ? shoal_dbscan_rows : shoal_dbscan_points)(context, &problem);
-    shoal_spread_results(context, &points, &staged_labels);
-
-    shoal_call_phase(context, "output", 0.02);
     label_state state = {.labels = staged_labels.data,
                          .core = staged_core.data,
                          .all_core = drops_singletons(options, counts_mutually),
@@ -156,9 +150,18 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
     /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
     const int32_t surely_has = counts_mutually && problem.min_samples == 2 ? 2 : 1;
-    if (clusters > 0 && state.min_cluster_size > surely_has)
+    const bool filters = state.min_cluster_size > surely_has;
+    problem.output = filters || points.kept ? NULL : &state;
+    int32_t clusters = 0;
+    if (problem.input.count > 0 && !failed(context))
+        clusters = (graph ? shoal_dbscan_rows : shoal_dbscan_points)(context, &problem);
+    shoal_spread_results(context, &points, &staged_labels);
+
+    shoal_call_phase(context, "output", 0.02);
+    if (clusters > 0 && filters)
         clusters = mark_large_clusters(context, &state, count, clusters);
-    KERNELS(context, label_kernels)->write_label(context, &state, count);
+    if (state.labels)
+        KERNELS(context, label_kernels)->write_label(context, &state, count);
     shoal_move(context, &staged_labels, labels);
     if (options->core)
         shoal_move(context, &staged_core, options->core);

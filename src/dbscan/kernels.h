@@ -17,26 +17,23 @@ SHOAL_FN bool is_large_enough(const label_state *state, int32_t label) {
 }
 
 SHOAL_FN void write_label(const label_state *state, int32_t i) {
-    const int32_t coded_label = state->labels[i];
-    int32_t label = decoded_label(coded_label);
-    if (state->kept && label != NOISE)
-        label = is_marked(state->kept, label) ? rank_of(state->kept, label) : NOISE;
-    state->labels[i] = label;
-    if (state->core)
-        state->core[i] = (state->all_core && (!state->usable || is_marked(state->usable, i))) |
-                         (coded_label >= 0);
+    decode_into(state, i, state->labels[i]);
 }
 
 /* ---- Seams ---- */
 
+SHOAL_FN int32_t listed_row(row_list rows, int32_t i) {
+    return rows.first ? rows.first[(int64_t)i * rows.step] : i;
+}
+
 SHOAL_FN void tell_core(const seam_state *seam, int32_t i) {
-    const int32_t row = seam->rows ? seam->rows[i] : i;
+    const int32_t row = listed_row(seam->rows, i);
     if (row < seam->first_ghost && (!seam->copied || is_marked(seam->copied, row)))
         seam->core[row] = is_marked(seam->marks, i);
 }
 
 SHOAL_FN bool is_told_core(const seam_state *seam, int32_t i) {
-    const int32_t row = seam->rows ? seam->rows[i] : i;
+    const int32_t row = listed_row(seam->rows, i);
     return row < seam->first_ghost ? is_marked(seam->marks, i) : seam->core[row];
 }
 

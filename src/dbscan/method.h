@@ -28,6 +28,9 @@ typedef struct dbscan_problem {
     weight_rule weighing; /* in its place, if the input has weights */
     const dbscan_seam *seam;
     int32_t *coded_labels; /* the result, one for each point: see dbscan/state.h */
+    /* Optional: what is left to do with that, if it needs no count of the clusters. A method that
+     * does it before its last wait sets the labels there to NULL. */
+    label_state *output;
 } dbscan_problem;
 
 /* The grid gives up on the metrics without squares if its keys cannot span the points. */
@@ -41,9 +44,13 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_rows(shoal_context *context, const dbscan_problem *problem);
 
-/* A method's side of the seam. Its flags are in the order of `rows`, if it has such. Its count of
+/* For a method that would count for long: marks the core points, in its own order. */
+void shoal_find_cores_in_bulk(shoal_context *context, const dbscan_problem *problem,
+                              bitmap_word *core, row_list rows);
+
+/* A method's side of the seam. Its flags are in the order of `rows`. Its count of
  * clusters is on the device, and it may have labels of its own beside the coded labels. */
 void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, bitmap_word *core,
-                        const int32_t *rows);
+                        row_list rows);
 void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, int32_t *clusters,
                          int32_t *own_labels, int32_t own_count);

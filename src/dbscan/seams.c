@@ -3,7 +3,7 @@
 #include "dbscan/method.h"
 
 void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, bitmap_word *core,
-                        const int32_t *rows) {
+                        row_list rows) {
     if (!problem->seam)
         return;
     const int32_t count = problem->input.count;

@@ -15,10 +15,26 @@ typedef struct label_state {
     bitmap_word *kept; /* the clusters that are large enough; NULL to keep all */
 } label_state;
 
+SHOAL_FN void decode_into(const label_state *state, int32_t row, int32_t coded_label) {
+    int32_t label = decoded_label(coded_label);
+    if (state->kept && label != NOISE)
+        label = is_marked(state->kept, label) ? rank_of(state->kept, label) : NOISE;
+    state->labels[row] = label;
+    if (state->core)
+        state->core[row] = (state->all_core && (!state->usable || is_marked(state->usable, row))) |
+                           (coded_label >= 0);
+}
+
+/* The row of each of a method's points. */
+typedef struct row_list {
+    const int32_t *first; /* NULL if they are in order */
+    int32_t step;
+} row_list;
+
 typedef struct seam_state {
     /* A method's core flags, in its own order, and the same by row. */
     const bitmap_word *marks;
-    const int32_t *rows; /* NULL if that is the rows' order */
+    row_list rows;
     uint8_t *core;
     int32_t first_ghost;       /* the rows from here on are copies */
     const bitmap_word *copied; /* the rows that they are copies of; NULL for any */

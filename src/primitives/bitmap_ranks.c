@@ -1,5 +1,7 @@
 #include "primitives/bitmap_ranks.h"
 
+#include "primitives/ranking/ranking.h"
+
 scan_job shoal_marks_before(const bitmap_word *bitmap, int64_t items, scan_type type, void *ranks,
                             int64_t step, void *total) {
     return (scan_job){
@@ -23,14 +25,8 @@ void shoal_rank_words(shoal_context *context, bitmap_word *words, int64_t count,
         context->backend->fill(context, total, 0, sizeof *total);
         return;
     }
-    scan_job job = shoal_marks_before(words, count * WORD_BITS, SCAN_WORD32, &words->rank,
-                                      sizeof *words, total);
-    if (unit == WORD_IS_SIZE)
-        job.source = FROM_SAME;
-    shoal_plan_scan(context, &job);
-    if (job.workspace_bytes > RANK_WORKSPACE_BYTES)
-        shoal_fail(context, SHOAL_ERROR_INTERNAL, "ranking needs %zu bytes", job.workspace_bytes);
-    shoal_run_scan(context, job, workspace);
+    const rank_job job = {words, count, unit, total, workspace};
+    KERNELS(context, rank_kernels)->rank(context, &job);
 }
 
 int32_t shoal_count_marks(shoal_context *context, bitmap_word *bitmap, int64_t items) {

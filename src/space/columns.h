@@ -77,7 +77,7 @@ SHOAL_FN void number_member(const column_state *state, int32_t row) {
 /* For another column than the one that was sorted. Unknown values share one further number. */
 SHOAL_FN void look_up_group(const column_state *state, int32_t row) {
     const uint64_t key = integer_key(&state->values, row) - state->least;
-    const int32_t place = lower_bound(state->keys, 0, state->runs, key);
+    const int32_t place = lower_bound(wide_keys(state->keys), 0, state->runs, key);
     state->numbers[row] = place < state->runs && state->keys[place] == key
                               ? rank_of(state->distinct, place)
                               : state->distinct_count;

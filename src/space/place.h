@@ -1,6 +1,7 @@
 /* Kernels that choose rows, wrap them into a box or turn them into unit vectors. */
 #pragma once
 
+#include "primitives/launch.h"
 #include "space/labels.h"
 #include "space/state.h"
 
@@ -86,19 +87,41 @@ SHOAL_FN double exile_along(int32_t axis, int32_t row, zero_vectors side) {
 }
 
 /* Scaling by a power of two changes no result, but keeps the squares in range. */
-SHOAL_FN void normalise(const space_state *space, int32_t row, double *vector) {
-    const input_points *given = &space->given;
+SHOAL_FN double length_of_row(const input_points *given, int32_t row, double *scale) {
     double largest = 0, squares = 0;
     for (int32_t axis = 0; axis < given->dimensions; axis++)
         largest = SHOAL_MAX(largest, fabs(input_value(given, row, axis)));
-    const double scale = largest > 0x1p400 ? 0x1p-600 : largest < 0x1p-400 ? 0x1p600 : 1;
+    *scale = largest > 0x1p400 ? 0x1p-600 : largest < 0x1p-400 ? 0x1p600 : 1;
     for (int32_t axis = 0; axis < given->dimensions; axis++)
         squares =
-            add_difference(SHOAL_METRIC_COSINE, squares, input_value(given, row, axis) * scale);
-    const double length = sqrt(squares);
-    for (int32_t axis = 0; axis < given->dimensions; axis++)
-        vector[axis] = largest > 0 ? input_value(given, row, axis) * scale / length
-                                   : exile_along(axis, row, space->zeros);
+            add_difference(SHOAL_METRIC_COSINE, squares, input_value(given, row, axis) * *scale);
+    return sqrt(squares);
+}
+
+/* A row to each lane. Its length is that lane's work, since the squares are added in order. Then
+ * the lanes write consecutive values together. */
+SHOAL_FN void normalise_rows(const space_state *space, int32_t batch) {
+    const input_points *given = &space->given;
+    const int32_t first = batch * LANES, own = first + own_lane();
+    const bool is_kept = own < given->count && (!space->kept || is_marked(space->kept, own));
+    const int32_t own_place = !is_kept ? -1 : space->kept ? rank_of(space->kept, own) : own;
+    double own_scale = 1;
+    const double own_length = is_kept ? length_of_row(given, own, &own_scale) : 0;
+    if (is_kept)
+        store_group_and_weight(space, own, own_place);
+    for (int64_t step = 0, axis = own_lane(), lane = 0; step < given->dimensions;
+         step++, axis += LANES) {
+        for (; LANES > 1 && axis >= given->dimensions; axis -= given->dimensions)
+            lane++;
+        const int64_t place = value_of_lane(own_place, (int)lane);
+        const double scale = value_of_lane(own_scale, (int)lane),
+                     length = value_of_lane(own_length, (int)lane);
+        const int32_t row = first + (int32_t)lane;
+        if (place >= 0)
+            ((double *)space->placed.values)[place * given->dimensions + axis] =
+                length > 0 ? input_value(given, row, (int32_t)axis) * scale / length
+                           : exile_along((int32_t)axis, row, space->zeros);
+    }
 }
 
 SHOAL_FN void wrap_row(const space_state *space, int32_t row, int64_t first) {
@@ -118,8 +141,6 @@ SHOAL_FN void place_point(const space_state *space, int32_t row) {
     if (is_spherical(space->rule.metric))
         place_on_sphere(space->rule.metric, input_value(given, row, 0), input_value(given, row, 1),
                         (double *)space->placed.values + (int64_t)place * 3);
-    else if (space->rule.metric == SHOAL_METRIC_COSINE)
-        normalise(space, row, (double *)space->placed.values + first);
     else
         FOR_LAYOUT_OF(*given, wrap_row(space, row, first));
 }

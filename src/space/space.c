@@ -189,7 +189,12 @@ void shoal_place_points(shoal_context *context, space_state *state, const space_
     placed.dimensions = is_spherical(metric) ? 3 : placed.dimensions;
     placed.is_float64 |= uses_unit_vectors(metric) || !found->all_float32;
     state->placed = shoal_reserve_points(context, &placed, state->kept != NULL);
-    KERNELS(context, space_kernels)->place_point(context, state, state->given.count);
+    const space_kernels *kernels = KERNELS(context, space_kernels);
+    if (metric == SHOAL_METRIC_COSINE)
+        kernels->normalise_rows(context, state,
+                                divide_up(state->given.count, context->backend->lanes));
+    else
+        kernels->place_point(context, state, state->given.count);
     state->given = placed;
 }
 

@@ -78,6 +78,7 @@ typedef struct column_state {
 
 #define SPACE_KERNEL_LIST(X)                                                                       \
     X(MARK, is_usable, space_state)                                                                \
+    X(WARP, normalise_rows, space_state)                                                           \
     X(EACH, place_point, space_state)                                                              \
     X(EACH, name_kept_row, space_state)                                                            \
     X(MARK, is_outer, space_state)                                                                 \

@@ -29,6 +29,8 @@ typedef struct walk_node {
     bool branches;
 } walk_node;
 
+enum { ROUNDS_AT_ONCE = 8 }; /* between chances to cancel; even, so the queues end as they began */
+
 /* What group_tracks leaves undone. */
 typedef enum track_work { ALL_DONE, MEMBERS_TO_SORT } track_work;
 

@@ -5,7 +5,12 @@
 #include "core/staging.h"
 #include "graph/edges.h"
 #include "primitives/sort/sort.h"
-#include "tracks/state.h"
+#include "tracks/in_turn.h"
+
+/* The time for a node in turn, where one thread takes 1 for it in a round, and a GPU as long as so
+ * many threads. */
+#define COST_IN_TURN 4.0
+#define GPU_WORKERS 200.0
 
 static const shoal_track_options default_options = {
     .cut = 0.5, .min_size = 3, .walk_min = 0.1, .walk_add = 0.6};
@@ -96,14 +101,25 @@ static bool check_report(shoal_context *context, const tracks_state *state, prog
     return shoal_check_node_ids(context, report.fault, 0, state->graph.nodes);
 }
 
+/* Rounds go on until they have cost as much as taking the paths that are left in turn would. */
 static void walk_branches(shoal_context *context, tracks_state *state, int64_t items) {
+    const shoal_backend *backend = context->backend;
+    const double workers = backend->lanes > 1 ? GPU_WORKERS : context->threads;
     shoal_call_phase(context, "walk", 0.3);
-    program_report report;
-    do
-        report = shoal_run_program(context, KERNELS(context, track_kernels)->walk_rounds,
-                                   &state->graph.frame, items);
-    while (check_report(context, state, report) && report.count > 0 &&
-           shoal_call_poll(context, 1 - (double)report.count / state->graph.nodes));
+    for (double spent = 0;;) {
+        const program_report report = shoal_run_program(
+            context, KERNELS(context, track_kernels)->walk_rounds, &state->graph.frame, items);
+        const double open = (double)report.count;
+        if (!check_report(context, state, report) || open == 0 ||
+            !shoal_call_poll(context, 1 - open / state->graph.nodes))
+            return;
+        spent += ROUNDS_AT_ONCE * fmax(open, backend->items_at_once) / workers;
+        if (spent > COST_IN_TURN * open + state->graph.nodes / 2.0 ||
+            context->hooks.forced_method) {
+            shoal_walk_in_turn(context, state);
+            return;
+        }
+    }
 }
 
 /* For long tracks: all nodes by their order, and then, stably, by their track. */
@@ -162,6 +178,12 @@ static program_report build_tracks(shoal_context *context, const track_problem *
     state.track_room = offsets.shape[0] - 1;
     state.node_room = nodes.shape[0];
     shoal_reserve_planned(context, plan_tracks, &state);
+
+    /* The arcs and nodes may be copied whole, and a sanitizer objects to any byte that was never
+     * written. */
+    if (state.method == SHOAL_TRACKS_WALK && context->backend->lanes > 1 && !failed(context))
+        context->backend->fill(context, state.arcs, 0,
+                               (size_t)((char *)state.last_queue - (char *)state.arcs));
 
     const int64_t items = SHOAL_MAX(state.graph.edges.count, state.graph.nodes);
     shoal_call_phase(context, "link", 0.4);

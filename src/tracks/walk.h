@@ -7,8 +7,6 @@
 
 #include "tracks/links.h"
 
-enum { ROUNDS_AT_ONCE = 8 }; /* between chances to cancel; even, so the queues end as they began */
-
 SHOAL_FN uint64_t inverted_value_through(const arc *step, const walk_node *target) {
     return ~ordered_bits(step->score + from_ordered_bits(~target->inverted_value));
 }

@@ -5,8 +5,8 @@ add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(test_support PUBLIC m)
 
-foreach(suite arrays cells compaction components context dbscan dbscan_hard event_loop faults hdbscan
-              nearest runtime scan search space tracks)
+foreach(suite arrays cells compaction components context dbscan dbscan_bulk dbscan_hard event_loop
+              faults hdbscan nearest runtime scan search space tracks)
   file(GLOB source */test_${suite}.c)
   add_executable(test_${suite} ${source})
   target_link_libraries(test_${suite} PRIVATE test_support
@@ -38,7 +38,7 @@ if(SHOAL_ISAS STREQUAL "all")
   set(lower_isas baseline avx2)
 endif()
 foreach(isa ${lower_isas})
-  foreach(suite cells dbscan hdbscan nearest scan search space)
+  foreach(suite cells dbscan dbscan_bulk hdbscan nearest scan search space)
     add_test(NAME ${suite}_${isa} COMMAND test_${suite} cpu)
     set_tests_properties(${suite}_${isa} PROPERTIES LABELS isa ENVIRONMENT SHOAL_ISA=${isa})
   endforeach()

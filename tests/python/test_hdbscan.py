@@ -256,3 +256,11 @@ def test_a_hierarchy_that_is_a_million_levels_deep(device):
 def test_bad_settings_are_named(settings, error, words):
     with pytest.raises(error, match=words):
         shoal.hdbscan(POINTS, **settings)
+
+
+def test_millions_of_points_on_a_gpu(gpu):
+    """From four million on, a GPU lists the points that still search."""
+    points = np.random.default_rng(0).normal(size=(4_300_000, 2)).astype(np.float32)
+    found, expected = (shoal.hdbscan(points, 50, 5, device=own) for own in ("cuda", "cpu"))
+    np.testing.assert_array_equal(found.labels, expected.labels)
+    np.testing.assert_array_equal(found.outlier_scores, expected.outlier_scores)

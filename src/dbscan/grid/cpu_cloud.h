@@ -1,11 +1,11 @@
-/* Points on the CPU: one array for each axis, tested a vector at a time. */
+/* Points on the CPU: one array for each axis and one of rows, tested a vector at a time. */
 #pragma once
 
 #include "cpu/launch.h"
 #include "cpu/vector.h"
 #include "dbscan/grid/point.h"
 
-#define CLOUD_POINT_BYTES sizeof(point)
+#define CLOUD_POINT_BYTES (sizeof(point) + sizeof(int32_t))
 
 enum { NEIGHBOR_BATCH = 32 }; /* tested between two looks at the count */
 
@@ -35,7 +35,12 @@ SHOAL_FN point load_point(const cloud *points, int64_t i) {
     return p;
 }
 
-SHOAL_FN void store_point(const cloud *points, int32_t i, point p) {
+SHOAL_FN int32_t *row_slot(const cloud *points, int32_t i) {
+    return (int32_t *)axis_values(points, GRID_AXES) + i;
+}
+
+SHOAL_FN void store_point(const cloud *points, int32_t i, point p, int32_t row) {
+    *row_slot(points, i) = row;
     EACH_AXIS (axis)
         axis_values(points, axis)[i] = p.at[axis];
 }
@@ -129,11 +134,19 @@ enum { KEY_WINDOW = 8 };
 
 /* lower_bound within the next `count` keys, at most KEY_WINDOW. They are close enough to `key`
  * for a difference to have the right sign. */
-SHOAL_FN int32_t bound_in_window(const uint64_t *keys, int32_t begin, int count, uint64_t key) {
+SHOAL_FN int32_t bound_in_window(key_list keys, int32_t begin, int count, uint64_t key) {
     uint32_t below = 0;
-    SHOAL_UNROLL
-    for (int k = 0; k < KEY_WINDOW; k += LANES_64)
-        below |= signs_64((vector_i64)(*(const vector_u64 *)(keys + begin + k) - key)) << k;
+    if (keys.is_wide) {
+        const uint64_t *wide = (const uint64_t *)keys.data + begin;
+        SHOAL_UNROLL
+        for (int k = 0; k < KEY_WINDOW; k += LANES_64)
+            below |= signs_64((vector_i64)(*(const vector_u64 *)(wide + k) - key)) << k;
+    } else {
+        const uint32_t *narrow = (const uint32_t *)keys.data + begin;
+        SHOAL_UNROLL
+        for (int k = 0; k < KEY_WINDOW; k += LANES_32)
+            below |= signs_32((vector_i32)(*(const vector_u32 *)(narrow + k) - (uint32_t)key)) << k;
+    }
     return begin + lowest_bit(~(below & low_bits(count)));
 }
 

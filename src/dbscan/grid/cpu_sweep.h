@@ -83,16 +83,17 @@ SHOAL_FN bool is_full_batch(const grid_state *grid, int32_t first, const int32_t
     if (weights)
         return (grid->full[first / WORD_BITS].bits >> first % WORD_BITS & WHOLE_BATCH) ==
                WHOLE_BATCH;
-    const uint64_t *keys = grid->sorted.keys;
+    const key_list keys = grid->sorted.keys;
     const int32_t others = SHOAL_MAX(grid->min_samples, SWEPT_POINTS) - 1;
     const int32_t last = first + SWEPT_POINTS - 1;
-    return (others < grid->input.count - first && keys[first] == keys[first + others]) ||
-           (others <= last && keys[last] == keys[last - others]);
+    return (others < grid->input.count - first &&
+            key_at(keys, first) == key_at(keys, first + others)) ||
+           (others <= last && key_at(keys, last) == key_at(keys, last - others));
 }
 
 /* A sweep takes all that lies between two keys, which must be of one group and in their order. */
 SHOAL_FN bool can_sweep(const grid_state *grid, int32_t first) {
-    const int32_t *groups = grid->input.groups, *rows = grid->sorted.rows;
+    const int32_t *groups = grid->input.groups, *rows = row_slot(&grid->sorted.points, 0);
     return first <= grid->input.count - SWEPT_POINTS && !grid->layout.scattered &&
            !grid->weighing.has_light && (GRID_BITS == 64 || grid->reach.doubt < INFINITY) &&
            (!groups || groups[rows[first]] == groups[rows[first + SWEPT_POINTS - 1]]);
@@ -103,9 +104,9 @@ SHOAL_FN uint32_t sweep_batch(const grid_state *grid, int32_t first, const int32
                               uint32_t *undecided) {
     static const int outwards[GRID_MAX_ROWS / 2] = {1, 4, 2, 3}; /* the rows behind, by distance */
     const uint64_t *offsets = grid->layout.row_offset;
-    const uint64_t cell = grid->sorted.keys[first] >> CORNER_BITS;
+    const uint64_t cell = key_at(grid->sorted.keys, first) >> CORNER_BITS;
     const uint64_t cells =
-        (grid->sorted.keys[first + SWEPT_POINTS - 1] >> CORNER_BITS) - cell + ROW_CELLS;
+        (key_at(grid->sorted.keys, first + SWEPT_POINTS - 1) >> CORNER_BITS) - cell + ROW_CELLS;
     const int32_t enough = weights ? grid->weighing.coarse_ample : grid->min_samples;
     sweep batch = {.wanted = (vector_whole){0} + enough,
                    .closest_miss = (vector_whole){0} + INT32_MAX};
@@ -145,7 +146,7 @@ SHOAL_FN uint32_t sweep_batch(const grid_state *grid, int32_t first, const int32
     const uint32_t lacking = signs_of_lanes(batch.wanted > 0);
     uint32_t unsure = batch.handed_on | lanes_in_doubt(&batch, &grid->reach);
     for (int lane = 0; lane < SWEPT_POINTS; lane++) {
-        grid->sorted.near_rows[first + lane] = (uint16_t)near_rows[lane];
+        grid->near_rows[first + lane] = (int32_t)near_rows[lane];
         if (weights)
             unsure |= (uint32_t)may_be_enough(&grid->weighing, enough - batch.wanted[lane], terms)
                       << lane;

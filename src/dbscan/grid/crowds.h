@@ -6,6 +6,7 @@
 #pragma once
 
 #include "dbscan/grid/search.h"
+#include "dbscan/grid/tilted_box.h"
 #include "primitives/union_find.h"
 
 enum { LEAF_POINTS = 1 << LEAF_BITS };
@@ -27,11 +28,18 @@ SHOAL_FN double longest_side(const box *around) {
 
 SHOAL_FN void box_node(const grid_state *grid, int32_t node) {
     box *around = node_box(grid, node);
-    if (around) {
-        const range followers = followers_of(grid, node);
-        *around = box_of_range(&grid->packed.points, followers,
-                               box_of_point(packed_point(grid, followers.begin)));
+    if (!around)
+        return;
+    const range followers = followers_of(grid, node);
+    box seen = box_of_point(packed_point(grid, followers.begin));
+    for (int64_t i = (int64_t)followers.begin + own_lane(); i < followers.end; i += LANES)
+        seen = join_boxes(seen, box_of_point(packed_point(grid, (int32_t)i)));
+    EACH_AXIS (axis) {
+        seen.lower.at[axis] = (real)least_of_all(seen.lower.at[axis]);
+        seen.upper.at[axis] = (real)-least_of_all(-seen.upper.at[axis]);
     }
+    if (own_lane() == 0)
+        *around = seen;
 }
 
 SHOAL_FN uint64_t place_on_curve(const box *around, point p, int bits) {
@@ -48,7 +56,7 @@ SHOAL_FN uint64_t place_on_curve(const box *around, point p, int bits) {
 
 SHOAL_FN void make_curve_key(const grid_state *grid, int32_t position) {
     const int32_t i = grid->nodes + position;
-    const uint64_t node = grid->packed.keys[i];
+    const uint64_t node = key_at(grid->packed.keys, i);
     const box *around = node_box(grid, (int32_t)node);
     const int bits = grid->crowds.curve_bits;
     const uint64_t place = around ? place_on_curve(around, packed_point(grid, i), bits) : 0;
@@ -57,8 +65,8 @@ SHOAL_FN void make_curve_key(const grid_state *grid, int32_t position) {
 }
 
 SHOAL_FN void gather_follower(const grid_state *grid, int32_t position) {
-    store_point(&grid->crowds.followers, position,
-                packed_point(grid, grid->crowds.order[position]));
+    store_point(&grid->crowds.followers, position, packed_point(grid, grid->crowds.order[position]),
+                0);
 }
 
 SHOAL_FN box *level_boxes(const crowd_tree *tree, int level) {
@@ -88,6 +96,28 @@ SHOAL_FN int span_bits(int level) {
     return LEAF_BITS + level * BRANCH_BITS;
 }
 
+/* For the boxes of all levels. */
+SHOAL_FN void tilt_branch(const grid_state *grid, int32_t index) {
+    const crowd_tree *tree = &grid->crowds;
+    int level = 0;
+    while (index >= tree->level_start[level + 1])
+        level++;
+    const int64_t begin = (int64_t)(index - tree->level_start[level]) << span_bits(level);
+    const int64_t end =
+        SHOAL_MIN(begin + ((int64_t)1 << span_bits(level)), grid->cores - grid->nodes);
+    const range members = {(int32_t)begin, (int32_t)end};
+    const tilted_box around = tilted_box_of(&grid->reach, &tree->followers, members);
+    if (own_lane() == 0)
+        ((tilted_box *)tree->tilted_boxes)[index] = around;
+}
+
+SHOAL_FN bool reaches_branch(const grid_state *grid, point p, int level, int64_t branch) {
+    const crowd_tree *tree = &grid->crowds;
+    const tilted_box *tilted = (const tilted_box *)tree->tilted_boxes + tree->level_start[level];
+    return reaches_box(&grid->reach, p, level_boxes(tree, level)[branch]) &&
+           (GRID_SLICED || reaches_tilted_box(p, &tilted[branch]));
+}
+
 /* Walks the tree without a stack: down while a box is in reach, otherwise on, and up whenever that
  * crosses into a new branch. */
 SHOAL_FN bool reaches_followers(const grid_state *grid, point p, int32_t node) {
@@ -97,7 +127,7 @@ SHOAL_FN bool reaches_followers(const grid_state *grid, point p, int32_t node) {
     int level = 0;
     for (int64_t position = followers.begin - grid->nodes; position < end;) {
         const int64_t branch = position >> span_bits(level);
-        const bool in_reach = reaches_box(&grid->reach, p, level_boxes(tree, level)[branch]);
+        const bool in_reach = reaches_branch(grid, p, level, branch);
         if (in_reach && level > 0) {
             level--;
             continue;
@@ -132,11 +162,11 @@ SHOAL_FN bool reaches_node(const grid_state *grid, point p, int32_t node) {
 
 SHOAL_FN void link_by_tree(const grid_state *grid, int32_t i) {
     const bool leads = i < grid->nodes;
-    const int32_t node = leads ? i : (int32_t)grid->packed.keys[i];
+    const int32_t node = leads ? i : (int32_t)key_at(grid->packed.keys, i);
     const point p =
         leads ? packed_point(grid, i) : load_point(&grid->crowds.followers, i - grid->nodes);
     for (int row = 0; row < GRID_ROWS; row++) {
-        const range nodes = row_range(grid, grid->packed.keys[node], row);
+        const range nodes = row_range(grid, key_at(grid->packed.keys, node), row);
         uint32_t apart =
             differing_mask(grid->root + nodes.begin, length_of(nodes), grid->root[node]);
         for (; apart; apart &= apart - 1) {

@@ -1,4 +1,5 @@
-/* Points on the GPU: each padded to a power of two, so that one load brings it. */
+/* Points on the GPU: each padded to a power of two, so that one load brings it. In three
+ * dimensions the padding is its row; in two, the rows follow the points. */
 #pragma once
 
 #include "cuda/launch.cuh"
@@ -11,13 +12,20 @@ enum {
     NEIGHBOR_STEP = GRID_AXES == 2 ? 4 : 2,
     /* With this few lanes still searching, the warp is faster taking their ranges one by one. */
     MAX_HELPED_LANES = 10,
+    MOST_SHORT_SHIFT = 29,
 };
 
 typedef struct __align__(SHOAL_MIN(POINT_SLOTS * sizeof(real), 16)) padded_point {
     real at[POINT_SLOTS];
 } padded_point;
 
-#define CLOUD_POINT_BYTES sizeof(padded_point)
+#define CLOUD_POINT_BYTES (sizeof(padded_point) + (GRID_AXES == 2 ? sizeof(int32_t) : 0))
+
+SHOAL_HOST_FN int32_t *row_slot(const cloud *points, int32_t i) {
+    padded_point *all = (padded_point *)points->data;
+    return GRID_AXES == 2 ? (int32_t *)(all + points->capacity) + i
+                          : (int32_t *)&all[i].at[POINT_SLOTS - 1];
+}
 
 SHOAL_FN point unpad(padded_point padded) {
     point p;
@@ -30,11 +38,14 @@ SHOAL_FN point load_point(const cloud *points, int32_t i) {
     return unpad(((const padded_point *)points->data)[i]);
 }
 
-SHOAL_FN void store_point(const cloud *points, int32_t i, point p) {
+SHOAL_FN void store_point(const cloud *points, int32_t i, point p, int32_t row) {
     padded_point padded = {};
+    memcpy(&padded.at[POINT_SLOTS - 1], &row, sizeof row);
     EACH_AXIS (axis)
         padded.at[axis] = p.at[axis];
     ((padded_point *)points->data)[i] = padded;
+    if (GRID_AXES == 2)
+        *row_slot(points, i) = row;
 }
 
 SHOAL_FN uint32_t exact_mask(const pair_test *within, const cloud *points, int32_t begin, int count,
@@ -131,9 +142,33 @@ SHOAL_FN int32_t count_down(uint32_t lanes, const pair_test *within, const cloud
     return wanted;
 }
 
+/* Within a short span of keys, the difference of their low words has the right sign. `step` is 2
+ * for wide keys, and the span is not empty. */
+SHOAL_FN range find_low_words(const uint32_t *words, int step, range span, uint32_t low,
+                              uint32_t high) {
+    range found = {span.begin, span.begin};
+    for (uint32_t left = span.end - span.begin; left > 1; left -= left / 2) {
+        const range middle = {found.begin + (int32_t)(left / 2), found.end + (int32_t)(left / 2)};
+        found.begin =
+            (int32_t)(words[(int64_t)middle.begin * step] - low) < 0 ? middle.begin : found.begin;
+        found.end =
+            (int32_t)(words[(int64_t)middle.end * step] - high) < 0 ? middle.end : found.end;
+    }
+    found.begin += (words[(int64_t)found.begin * step] - low) >> 31;
+    found.end += (words[(int64_t)found.end * step] - high) >> 31;
+    return found;
+}
+
 /* The positions of the keys in [low, high). Searching both ends at once overlaps the loads. */
 SHOAL_FN range find_keys(const key_table *table, uint64_t low, uint64_t high) {
     const range bracket = bracket_keys(table, low, high);
+    const uint32_t *words = (const uint32_t *)table->keys.data;
+    if (bracket.begin == bracket.end)
+        return bracket;
+    if (table->shift <= MOST_SHORT_SHIFT)
+        return table->keys.is_wide
+                   ? find_low_words(words, 2, bracket, (uint32_t)low, (uint32_t)high)
+                   : find_low_words(words, 1, bracket, (uint32_t)low, (uint32_t)high);
     range found = {bracket.begin, bracket.begin};
     for (uint32_t left = bracket.end - bracket.begin; left > 0; left /= 2) {
         found.begin = narrow_bound(table->keys, found.begin, left, low);

@@ -1,11 +1,23 @@
 /* DBSCAN on a grid, for one to three dimensions: see dbscan/grid/state.h. */
 #include "dbscan/grid/layout.h"
 #include "dbscan/method.h"
+#include "neighbors/methods.h"
 #include "primitives/bitmap_ranks.h"
 #include "primitives/sort/sort.h"
 
-/* Room for one deferred pair of nodes to so many points. If there are more, the box tree runs. */
-enum { POINTS_PER_HEAVY_PAIR = 2 };
+enum {
+    /* Room for one deferred pair of nodes to so many points. With more, the box tree runs. */
+    POINTS_PER_HEAVY_PAIR = 5,
+    HURRIED_HEAVY_TEAMS = 1024,
+    EXTENT_TEAMS = 2048,      /* that the points are shared among, if that gives each from */
+    LEAST_EXTENT_BATCH = 512, /* so many */
+    MOST_EXTENT_BATCH = 8192, /* to so many */
+    /* Fewer labels stay in a GPU's cache as they are scattered. */
+    LEAST_LABELS_IN_TRANSIT = 6000000,
+    /* Where a point tests more candidates than this, counting by a tree's nodes is quicker. */
+    MOST_TESTS_IN_GRID = 1500,
+    LEAST_SAMPLES_TO_DOUBT = 256, /* a lower min_samples never takes that many */
+};
 
 /* About the candidates that a point tests, for each neighbour that it needs. */
 #define TESTS_PER_SAMPLE 30.0
@@ -19,31 +31,20 @@ typedef struct grid_job {
     int32_t count;
     int axes;
     double eps;
-    void *workspace; /* for sorting and ranking */
-    size_t workspace_bytes;
-    uint64_t *spare_curve_keys;
-    int32_t *spare_curve_order;
+    void *rank_workspace;
+    size_t sort_bytes, keyed_bytes;
+    sort_job curve_sort;
 } grid_job;
 
 /* ---- Memory ---------------------------------------------------------------------------------- */
 
-static cloud plan_cloud(scratch_plan *plan, const grid_job *job) {
-    const int64_t capacity = (int64_t)job->count + CLOUD_PADDING;
-    return (cloud){plan_bytes(plan, job->kernels->point_bytes * (size_t)capacity), capacity};
+static size_t whole_lines(size_t bytes) {
+    return (bytes + SCRATCH_ALIGNMENT - 1) / SCRATCH_ALIGNMENT * SCRATCH_ALIGNMENT;
 }
 
-static void plan_crowds(scratch_plan *plan, grid_job *job) {
-    crowd_tree *tree = &job->state.crowds;
-    const size_t leaves = (size_t)divide_up(job->count, 1 << LEAF_BITS);
-    tree->node_boxes = plan_bytes(plan, job->kernels->box_bytes * leaves);
-    tree->boxes = plan_bytes(plan, job->kernels->box_bytes * (leaves * 3 / 2 + BOX_TREE_LEVELS));
-    tree->order = PLAN_ARRAY(plan, int32_t, job->count);
-    job->spare_curve_order = PLAN_ARRAY(plan, int32_t, job->count);
-    const size_t until_sorted = plan->used;
-    tree->keys = PLAN_ARRAY(plan, uint64_t, job->count);
-    job->spare_curve_keys = PLAN_ARRAY(plan, uint64_t, job->count);
-    plan->used = until_sorted;
-    tree->followers = plan_cloud(plan, job);
+static cloud plan_cloud(scratch_plan *plan, const grid_job *job, int64_t count) {
+    const int64_t capacity = count + CLOUD_PADDING;
+    return (cloud){plan_bytes(plan, job->kernels->point_bytes * (size_t)capacity), capacity};
 }
 
 /* The plan depends on the number of points alone, never on eps or where they lie. */
@@ -53,52 +54,66 @@ static void plan_grid(scratch_plan *plan, void *opaque) {
     const int64_t count = job->count, words = bitmap_words(count);
     grid->extent = PLAN_ARRAY(plan, grid_extent, 1);
     grid->counters = PLAN_ARRAY(plan, grid_counters, 1);
-    job->workspace = plan_bytes(plan, job->workspace_bytes);
-    grid->table.starts = PLAN_ARRAY(plan, int32_t, shoal_grid_table_capacity(job->count));
-    grid->packed.points = plan_cloud(plan, job);
+    if (job->kernels->deliver_labels)
+        grid->tallies = PLAN_ARRAY(plan, grid_tallies, 1);
+    job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
+    grid->core = grid->unfinished = PLAN_ARRAY(plan, bitmap_word, words);
+    grid->leaders = PLAN_ARRAY(plan, bitmap_word, words);
+    grid->first_cores = PLAN_ARRAY(plan, bitmap_word, words);
+    grid->packed.points = plan_cloud(plan, job, count);
+    /* The packed keys, the sort's workspace and later the table, and the sorted keys: see
+     * size_keys. */
+    const size_t table_bytes = SHOAL_MAX(shoal_grid_table_bytes(&grid->input), job->sort_bytes);
+    const size_t before = plan->used;
+    job->keyed_bytes = whole_lines(2 * shoal_grid_key_bytes(job->count, true) + table_bytes);
+    grid->packed.keys.data = plan_bytes(plan, job->keyed_bytes);
+    grid->sorted.points = plan_cloud(plan, job, count);
+
+    /* After packing, over the sorted keys and points. */
+    plan->used = whole_lines(before + job->keyed_bytes - shoal_grid_key_bytes(job->count, false));
     grid->first_follower = PLAN_ARRAY(plan, int32_t, count + 1);
     grid->parent = PLAN_ARRAY(plan, int32_t, count);
-    grid->packed.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
-    grid->packed.rows = PLAN_ARRAY(plan, int32_t, count);
-    grid->packed.near_rows = PLAN_ARRAY(plan, uint16_t, count);
-
-    const size_t until_packed = plan->used;
-    grid->sorted.keys = PLAN_ARRAY(plan, uint64_t, count + CLOUD_PADDING);
-    grid->sorted.rows = PLAN_ARRAY(plan, int32_t, count);
-    grid->sorted.near_rows = PLAN_ARRAY(plan, uint16_t, count);
-    grid->sorted.points = plan_cloud(plan, job);
-    grid->core = PLAN_ARRAY(plan, bitmap_word, words);
-    grid->leaders = PLAN_ARRAY(plan, bitmap_word, words);
-    if (grid->input.weights.data)
-        grid->coarse_weights = PLAN_ARRAY(plan, int32_t, count + CLOUD_PADDING);
-
-    plan->used = until_packed;
     grid->root = PLAN_ARRAY(plan, int32_t, count + CLOUD_PADDING);
-    const size_t for_one_phase = plan->used;
-    grid->unfinished = PLAN_ARRAY(plan, bitmap_word, words);
+    grid->lowest = PLAN_ARRAY(plan, uint32_t, count);
     grid->unfinished_rows = PLAN_ARRAY(plan, uint8_t, count);
-    grid->unfinished_nodes = PLAN_ARRAY(plan, int32_t, count);
     grid->heavy_capacity = job->count / POINTS_PER_HEAVY_PAIR;
     grid->heavy_pairs = PLAN_ARRAY(plan, node_pair, grid->heavy_capacity);
+}
 
-    plan->used = for_one_phase;
-    plan_crowds(plan, job);
+/* Once the layout says how wide the keys are. */
+static void size_keys(grid_job *job) {
+    grid_state *grid = &job->state;
+    const bool is_wide = !has_narrow_keys(&grid->layout);
+    grid->sorted.keys.is_wide = grid->packed.keys.is_wide = is_wide;
+    const size_t key_bytes = shoal_grid_key_bytes(job->count, is_wide);
+    grid->sort_workspace = (char *)grid->packed.keys.data + key_bytes;
+    grid->sorted.keys.data = (char *)grid->packed.keys.data + job->keyed_bytes - key_bytes;
+    grid->table.starts = grid->sort_workspace;
+}
 
-    plan->used = for_one_phase;
-    grid->lowest = PLAN_ARRAY(plan, uint32_t, count);
-    grid->first_cores = PLAN_ARRAY(plan, bitmap_word, words);
+static void plan_crowds(scratch_plan *plan, void *opaque) {
+    grid_job *job = opaque;
+    crowd_tree *tree = &job->state.crowds;
+    sort_job *sort = &job->curve_sort;
+    const size_t leaves = (size_t)divide_up(sort->count, 1 << LEAF_BITS);
+    tree->node_boxes = plan_bytes(plan, job->kernels->box_bytes * leaves);
+    for (int side = 0; side < 2; side++)
+        sort->values[side] = PLAN_ARRAY(plan, int32_t, sort->count);
+    const size_t until_sorted = plan->used;
+    for (int side = 0; side < 2; side++)
+        sort->keys[side] = PLAN_ARRAY(plan, uint64_t, sort->count);
+    sort->workspace = plan_bytes(plan, sort->workspace_bytes);
+    plan->used = until_sorted;
+    const size_t boxes = leaves * 3 / 2 + BOX_TREE_LEVELS;
+    tree->followers = plan_cloud(plan, job, sort->count);
+    tree->boxes = plan_bytes(plan, job->kernels->box_bytes * boxes);
+    tree->tilted_boxes = plan_bytes(plan, job->kernels->tilted_box_bytes * boxes);
 }
 
 /* ---- Steps that several phases share --------------------------------------------------------- */
 
 static void run(grid_job *job, shoal_kernel *kernel, int64_t items) {
     kernel(job->context, &job->state, items);
-}
-
-static void mark_and_rank(grid_job *job, shoal_mark_kernel *kernel, int64_t items,
-                          bitmap_word *marks, int32_t *total) {
-    kernel(job->context, &job->state, items, marks);
-    shoal_rank_bitmap(job->context, marks, items, total, job->workspace);
 }
 
 /* All zeros once the call has failed, which leaves later phases nothing to do. */
@@ -115,10 +130,9 @@ static void expect_counting(grid_job *job) {
     shoal_call_at_worst(job->context, each * job->count);
 }
 
-static void sort(grid_job *job, sort_job *sorting) {
-    sorting->workspace = job->workspace;
-    sorting->workspace_bytes = job->workspace_bytes;
-    shoal_sort(job->context, sorting);
+/* The items for a kernel that takes so many points. */
+static int32_t items_for(const grid_job *job, int32_t points) {
+    return job->state.is_hurried ? job->count : points;
 }
 
 /* ---- Phases ---------------------------------------------------------------------------------- */
@@ -126,37 +140,44 @@ static void sort(grid_job *job, sort_job *sorting) {
 static bool find_extent(grid_job *job, grid_extent *extent) {
     shoal_call_phase(job->context, "extent", 0.02);
     job->backend->fill(job->context, job->state.extent, 0xff, sizeof *extent);
-    run(job, job->kernels->widen_extent, divide_up(job->count, BOUNDS_BATCH));
+    run(job, job->kernels->widen_extent, divide_up(job->count, job->state.extent_batch));
     *extent = (grid_extent){.first_bad_row = NO_BAD_ROW};
     job->backend->fetch(job->context, extent, job->state.extent, sizeof *extent);
     return shoal_check_finite(job->context, "points", extent->first_bad_row);
 }
 
-/* The packed arrays are still free, and serve as the sort's spares. Narrow keys use the halves of
- * the spare, so that the gather can widen them into the sorted array. */
+static bool can_carry_points(const grid_job *job) {
+    const grid_state *grid = &job->state;
+    return job->kernels->sort_carrying && !grid->input.groups && !grid->layout.scattered &&
+           grid->layout.key_bits <= MOST_CARRIED_PASSES * DIGIT_BITS &&
+           job->count <= MOST_CARRIED_POINTS;
+}
+
+/* The packed arrays are still free, and serve as the sort's spares. */
 static void sort_points(grid_job *job) {
     grid_state *grid = &job->state;
-    const ordered_points sorted = grid->sorted, spare = grid->packed;
     shoal_call_phase(job->context, "sort", 0.15);
-    const bool narrow = has_narrow_keys(&grid->layout);
-    uint32_t *halves = (uint32_t *)spare.keys;
-    sort_job sorting = {.keys = {sorted.keys, spare.keys},
-                        .values = {sorted.rows, spare.rows},
-                        .count = job->count,
-                        .key_bytes = narrow ? 4 : 8,
-                        .key_bits = grid->layout.key_bits};
-    if (narrow) {
-        sorting.keys[0] = halves;
-        sorting.keys[1] = halves + job->count;
+    size_keys(job);
+    if (can_carry_points(job)) {
+        run(job, job->kernels->sort_carrying, job->count);
+        return;
     }
-    job->backend->fill(job->context, grid->counters, 0, sizeof *grid->counters);
-    grid->sort_keys = sorting.keys[0];
-    grid->sort_rows = sorting.values[0];
+    int32_t *rows = grid->packed.points.data;
+    sort_job sorting = {.keys = {grid->sorted.keys.data, grid->packed.keys.data},
+                        .values = {rows, rows + job->count},
+                        .count = job->count,
+                        .key_bytes =
+                            grid->sorted.keys.is_wide ? sizeof(uint64_t) : sizeof(uint32_t),
+                        .key_bits = grid->layout.key_bits,
+                        .workspace = grid->sort_workspace,
+                        .workspace_bytes = job->sort_bytes};
+    grid->sort_keys = grid->sorted.keys;
+    grid->sort_rows = rows;
     run(job, job->kernels->make_key, job->count);
-    sort(job, &sorting);
+    shoal_sort(job->context, &sorting);
 
     shoal_call_phase(job->context, "gather", 0.08);
-    grid->sort_keys = sorting.keys[0];
+    grid->sort_keys.data = sorting.keys[0];
     grid->sort_rows = sorting.values[0];
     run(job, job->kernels->gather_point, job->count);
 }
@@ -168,74 +189,111 @@ static void scatter_points(grid_job *job) {
         run(job, job->kernels->check_key, job->count);
         if (!fetch_counters(job).keys_clash)
             return;
+        job->backend->fill(job->context, job->state.counters, 0, sizeof(grid_counters));
     }
     shoal_fail(job->context, SHOAL_ERROR_INTERNAL, "the cell keys clashed in all %d attempts",
                SCATTER_ATTEMPTS);
 }
 
+static void fill_table(grid_job *job, key_list keys, int32_t count) {
+    key_table *table = &job->state.table;
+    table->keys = keys;
+    table->key_count = count;
+    KERNELS(job->context, key_table_kernels)->fill(job->context, table);
+}
+
+static bool counting_is_long(grid_job *job) {
+    const grid_state *grid = &job->state;
+    if (job->context->hooks.forced_method != SEARCH_AS_FITS)
+        return job->context->hooks.forced_method == SEARCH_IN_BULK;
+    if (job->count < MOST_TESTS_IN_GRID ||
+        (!grid->coarse_weights && grid->min_samples < LEAST_SAMPLES_TO_DOUBT))
+        return false;
+    run(job, job->kernels->sample_counting, COUNTING_SAMPLES);
+    return fetch_counters(job).sampled_tests > MOST_TESTS_IN_GRID * COUNTING_SAMPLES;
+}
+
 static void find_core_points(grid_job *job) {
     grid_state *grid = &job->state;
-    shoal_call_phase(job->context, "count", 0.22);
+    const row_list rows = job->kernels->rows_of(&grid->sorted.points);
+    shoal_call_phase(job->context, "count", 0.02);
     if (grid->link_all)
         return;
-    grid->table.keys = grid->sorted.keys;
-    grid->table.key_count = job->count;
-    KERNELS(job->context, key_table_kernels)->fill(job->context, &grid->table);
-    expect_counting(job);
-    if (grid->input.weights.data) {
-        grid->full = grid->leaders; /* not yet in use */
+    fill_table(job, grid->sorted.keys, job->count);
+    if (grid->input.weights.data) { /* in memory that is not yet in use */
+        grid->coarse_weights = grid->packed.points.data;
+        grid->full = grid->leaders;
         run(job, job->kernels->gather_weight, job->count);
         run(job, job->kernels->mark_full_sub_cells, bitmap_words(job->count));
-        job->kernels->is_heavy(job->context, grid, job->count, grid->core);
-    } else {
-        job->kernels->is_core(job->context, grid, job->count, grid->core);
     }
-    shoal_settle_cores(job->context, job->problem, grid->core, grid->sorted.rows);
-    shoal_rank_bitmap(job->context, grid->core, job->count, &grid->counters->cores, job->workspace);
+    if (counting_is_long(job)) {
+        shoal_find_cores_in_bulk(job->context, job->problem, grid->core, rows);
+        job->backend->fill(job->context, grid->near_rows, 0xff,
+                           sizeof(int32_t) * (size_t)job->count);
+    } else {
+        shoal_call_phase(job->context, "count", 0.2);
+        expect_counting(job);
+        (grid->coarse_weights ? job->kernels->is_heavy
+                              : job->kernels->is_core)(job->context, grid, job->count, grid->core);
+    }
+    shoal_settle_cores(job->context, job->problem, grid->core, rows);
+    shoal_rank_bitmap(job->context, grid->core, job->count, &grid->counters->cores,
+                      job->rank_workspace);
+}
+
+static void take_counts(grid_state *grid, grid_counters counters) {
+    grid->nodes = counters.nodes;
+    grid->cores = grid->link_all ? grid->input.count : counters.cores;
 }
 
 static void pack_nodes(grid_job *job) {
     grid_state *grid = &job->state;
     shoal_call_phase(job->context, "pack", 0.08);
-    mark_and_rank(job, job->kernels->is_leader, job->count, grid->leaders, &grid->counters->nodes);
-    const grid_counters counters = fetch_counters(job);
-    grid->nodes = counters.nodes;
-    grid->cores = grid->link_all ? job->count : counters.cores;
-    run(job, job->kernels->pack_point, job->count);
+    if (grid->link_all && grid->is_hurried) /* a table of the nodes would need their number */
+        fill_table(job, grid->sorted.keys, job->count);
+    run(job, job->kernels->mark_leaders, job->count);
+    shoal_rank_bitmap(job->context, grid->leaders, job->count, &grid->counters->nodes,
+                      job->rank_workspace);
+    take_counts(grid, grid->is_hurried ? (grid_counters){0} : fetch_counters(job));
+    run(job, job->kernels->pack_points, job->count);
+    run(job, job->kernels->open_nodes, job->count);
     grid->table.keys = grid->packed.keys;
-    grid->table.key_count = grid->nodes;
-    if (grid->link_all)
-        KERNELS(job->context, key_table_kernels)->fill(job->context, &grid->table);
+    if (grid->link_all && !grid->is_hurried)
+        fill_table(job, grid->packed.keys, grid->nodes);
     else
         run(job, job->kernels->point_entries_at_nodes, grid->table.entries / ENTRY_GROUP);
 }
 
 static void link_small_nodes(grid_job *job) {
     grid_state *grid = &job->state;
-    const int64_t rows = (int64_t)grid->nodes * job->kernels->rows_behind;
-    if (rows <= job->backend->items_at_once) {
+    const int32_t nodes = items_for(job, grid->nodes);
+    const int64_t rows = (int64_t)nodes * job->kernels->rows_behind;
+    if (grid->is_hurried || rows <= job->backend->items_at_once) {
+        run(job, job->kernels->snapshot_root, nodes);
         run(job, job->kernels->link_rest_by_row, rows);
         return;
     }
-    shoal_rank_bitmap(job->context, grid->unfinished, grid->nodes, &grid->counters->unfinished,
-                      job->workspace);
-    run(job, job->kernels->list_unfinished, grid->nodes);
+    shoal_rank_bitmap(job->context, grid->unfinished, nodes, &grid->counters->unfinished,
+                      job->rank_workspace);
+    run(job, job->kernels->list_unfinished, nodes);
     run(job, job->kernels->link_rest, fetch_counters(job).unfinished);
 }
 
-/* Returns whether huge nodes are left undecided. */
+/* Returns whether huge nodes are known to be left undecided. In a hurry that shows only later. */
 static bool link_nodes(grid_job *job) {
     grid_state *grid = &job->state;
     shoal_call_phase(job->context, "sample", 0.15);
-    job->kernels->link_sample(job->context, grid, grid->nodes, grid->unfinished);
+    job->kernels->link_sample(job->context, grid, items_for(job, grid->nodes), grid->unfinished);
 
     shoal_call_phase(job->context, "link", 0.1);
-    run(job, job->kernels->snapshot_root, grid->nodes);
     link_small_nodes(job);
-    const grid_counters counters = fetch_counters(job);
+    const grid_counters counters = grid->is_hurried
+                                       ? (grid_counters){.heavy_pairs = HURRIED_HEAVY_TEAMS}
+                                       : fetch_counters(job);
     if (counters.crowded)
         return true;
-    run(job, job->kernels->link_heavy_pair, counters.heavy_pairs);
+    grid->heavy_teams = counters.heavy_pairs;
+    run(job, job->kernels->link_heavy_pairs, grid->heavy_teams);
     return counters.may_be_crowded && fetch_counters(job).crowded;
 }
 
@@ -250,6 +308,8 @@ static void build_box_tree(grid_job *job, int32_t followers) {
             break;
         boxes = (int32_t)divide_up(boxes, 1 << BRANCH_BITS);
     }
+    if (uses_squares(job->state.reach.metric))
+        run(job, job->kernels->tilt_branch, tree->level_start[tree->top_level + 1]);
 }
 
 static void link_crowds(grid_job *job) {
@@ -259,15 +319,19 @@ static void link_crowds(grid_job *job) {
     const int node_bits = bit_width((uint64_t)grid->nodes);
     shoal_call_phase(job->context, "crowds", 0.02);
     tree->curve_bits = (64 - node_bits) / job->axes;
+    sort_job *sorting = &job->curve_sort;
+    *sorting = (sort_job){.count = followers,
+                          .key_bytes = sizeof *tree->keys,
+                          .key_bits = node_bits + tree->curve_bits * job->axes,
+                          .workspace_bytes = shoal_sort_workspace_bytes(job->context, followers)};
+    if (!shoal_reserve_planned(job->context, plan_crowds, job))
+        return;
+    tree->keys = sorting->keys[0];
+    tree->order = sorting->values[0];
     run(job, job->kernels->box_node, grid->nodes);
     run(job, job->kernels->make_curve_key, followers);
-    sort_job sorting = {.keys = {tree->keys, job->spare_curve_keys},
-                        .values = {tree->order, job->spare_curve_order},
-                        .count = followers,
-                        .key_bytes = sizeof *tree->keys,
-                        .key_bits = node_bits + tree->curve_bits * job->axes};
-    sort(job, &sorting);
-    tree->order = sorting.values[0];
+    shoal_sort(job->context, sorting);
+    tree->order = sorting->values[0];
     run(job, job->kernels->gather_follower, followers);
     build_box_tree(job, followers);
     run(job, job->kernels->snapshot_root, grid->nodes);
@@ -277,30 +341,51 @@ static void link_crowds(grid_job *job) {
 
 static void number_clusters(grid_job *job) {
     grid_state *grid = &job->state;
-    const shoal_backend *backend = job->backend;
     shoal_call_phase(job->context, "number", 0.04);
-    backend->fill(job->context, grid->lowest, 0xff, sizeof *grid->lowest * (size_t)grid->nodes);
-    backend->fill(job->context, grid->first_cores, 0,
-                  sizeof *grid->first_cores * (size_t)bitmap_words(job->count));
-    run(job, job->kernels->lower_root, grid->nodes);
-    run(job, job->kernels->mark_first_core, grid->nodes);
+    run(job, job->kernels->lower_root, items_for(job, grid->nodes));
+    run(job, job->kernels->mark_first_core, items_for(job, grid->nodes));
     shoal_rank_bitmap(job->context, grid->first_cores, job->count, &grid->counters->clusters,
-                      job->workspace);
+                      job->rank_workspace);
 }
 
 static void label_points(grid_job *job) {
     grid_state *grid = &job->state;
     shoal_call_phase(job->context, "label", 0.04);
-    job->backend->fill(job->context, grid->coded_labels, 0xff,
-                       sizeof *grid->coded_labels * (size_t)job->count);
-    run(job, job->kernels->label_leader, grid->nodes);
-    run(job, job->kernels->label_follower, grid->cores - grid->nodes);
+    if (!grid->is_hurried && !grid->labels_in_transit)
+        job->backend->fill(job->context, grid->coded_labels, 0xff,
+                           sizeof(int32_t) * (size_t)job->count);
+    run(job, job->kernels->label_leader, items_for(job, grid->nodes));
+    run(job, job->kernels->label_follower, items_for(job, grid->cores - grid->nodes));
     if (job->problem->seam)
         shoal_settle_labels(job->context, job->problem, &grid->counters->clusters, grid->root,
                             grid->nodes);
     shoal_call_phase(job->context, "border", 0.08);
     expect_counting(job);
-    run(job, job->kernels->label_border, job->count - grid->cores);
+    if (!grid->link_all)
+        run(job, job->kernels->label_border, items_for(job, job->count - grid->cores));
+    if (grid->labels_in_transit)
+        run(job, job->kernels->deliver_labels, job->count);
+    else if (grid->output.labels)
+        KERNELS(job->context, label_kernels)->write_label(job->context, &grid->output, job->count);
+}
+
+/* From the packed nodes to the labels. Returns the number of clusters. */
+static int32_t cluster_nodes(grid_job *job) {
+    grid_state *grid = &job->state;
+    for (bool is_crowded = link_nodes(job);; is_crowded = true) {
+        if (is_crowded)
+            link_crowds(job);
+        number_clusters(job);
+        label_points(job);
+        const grid_counters counters = fetch_counters(job);
+        if (is_crowded || !counters.crowded)
+            return counters.clusters;
+        /* The hurry was in vain. More links only merge clusters, so all labels are written anew. */
+        grid->is_hurried = false;
+        take_counts(grid, counters);
+        job->backend->fill(job->context, grid->first_cores, 0,
+                           sizeof *grid->first_cores * (size_t)bitmap_words(job->count));
+    }
 }
 
 static const grid_kernels *kernels_for(const shoal_context *context, const input_points *input,
@@ -319,7 +404,8 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
     const shoal_backend *backend = context->backend;
     const input_points *input = &problem->input;
     const shoal_metric metric = problem->space->rule.metric;
-    const size_t sort_bytes = shoal_sort_workspace_bytes(context, input->count);
+    const size_t carrying_bytes = sizeof(uint32_t) * MOST_CARRIED_PASSES * DIGITS *
+                                  (size_t)divide_up(input->count, SHORT_SORT_TILE);
     grid_job job = {
         .context = context,
         .backend = backend,
@@ -330,12 +416,20 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
                   .min_samples = problem->min_samples,
                   .link_all = problem->min_samples <= 2 && !input->weights.data,
                   .weighing = problem->weighing,
+                  .extent_batch =
+                      SHOAL_MIN(SHOAL_MAX(input->count / EXTENT_TEAMS, LEAST_EXTENT_BATCH),
+                                MOST_EXTENT_BATCH),
+                  .near_rows = problem->coded_labels,
+                  .unfinished_nodes = problem->coded_labels,
+                  .is_hurried = input->count < backend->items_at_once / 2 && !problem->seam,
                   .coded_labels = problem->coded_labels},
         .count = input->count,
         .axes = SHOAL_MAX(input->dimensions, 2),
         .eps = radius_of(metric, problem->bound),
-        .workspace_bytes = SHOAL_MAX(sort_bytes, RANK_WORKSPACE_BYTES),
+        .sort_bytes = shoal_sort_workspace_bytes(context, input->count),
     };
+    if (job.kernels->sort_carrying)
+        job.sort_bytes = SHOAL_MAX(job.sort_bytes, carrying_bytes);
     grid_extent extent;
     if (!shoal_reserve_planned(context, plan_grid, &job) || !find_extent(&job, &extent))
         return 0;
@@ -349,11 +443,14 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
         scatter_points(&job);
     else
         return TOO_WIDE_FOR_GRID;
+    /* When the labels are delivered, the keys and the table are done with. */
+    if (job.kernels->deliver_labels && job.count >= LEAST_LABELS_IN_TRANSIT && !problem->seam)
+        job.state.labels_in_transit = job.state.packed.keys.data;
+    if (problem->output && !problem->seam) {
+        job.state.output = *problem->output;
+        problem->output->labels = NULL;
+    }
     find_core_points(&job);
     pack_nodes(&job);
-    if (link_nodes(&job))
-        link_crowds(&job);
-    number_clusters(&job);
-    label_points(&job);
-    return fetch_counters(&job).clusters;
+    return cluster_nodes(&job);
 }

@@ -3,9 +3,19 @@
 
 #include "dbscan/grid/cloud.h"
 
+SHOAL_FN void clear_words(void *memory, size_t bytes, int lane) {
+    for (size_t k = (size_t)lane; k < bytes / sizeof(int32_t); k += TEAM_SIZE)
+        ((int32_t *)memory)[k] = 0;
+}
+
+/* As the first kernel, it also clears what the later ones count in. */
 SHOAL_FN void widen_extent(const grid_state *grid, int32_t batch, int lane) {
-    const int32_t begin = batch * BOUNDS_BATCH;
-    const int32_t count = SHOAL_MIN(grid->input.count - begin, BOUNDS_BATCH);
+    const int32_t begin = batch * grid->extent_batch;
+    const int32_t count = SHOAL_MIN(grid->input.count - begin, grid->extent_batch);
+    if (batch == 0) {
+        clear_words(grid->counters, sizeof *grid->counters, lane);
+        clear_words(grid->tallies, grid->tallies ? sizeof *grid->tallies : 0, lane);
+    }
     box seen = box_of_point(input_point(&grid->input, begin));
     real poison = 0; /* stays zero unless a coordinate is NaN or infinite */
     for (int32_t k = lane; k < count; k += TEAM_SIZE) {
@@ -41,9 +51,16 @@ SHOAL_FN uint64_t scattered_sub_cell(const grid_layout *layout, double coordinat
     return (uint64_t)(units / layout->sub_cell_units - (units % layout->sub_cell_units < 0));
 }
 
-SHOAL_FN uint64_t sub_cell_along(const grid_layout *layout, int axis, point p) {
-    if (!GRID_SLICED && layout->scattered)
-        return scattered_sub_cell(layout, p.at[axis]);
+/* Of a number from 0 to 2^31. A GPU adds several times as fast as it converts. */
+SHOAL_FN uint32_t whole_part(double number) {
+#ifdef __CUDACC__
+    return (uint32_t)__double2loint(__dadd_rd(number, 0x1p52));
+#else
+    return (uint32_t)(int32_t)number;
+#endif
+}
+
+SHOAL_FN uint32_t boxed_sub_cell(const grid_layout *layout, int axis, point p) {
     double offset = p.at[axis] - layout->origin[axis];
     if (GRID_SLICED && axis == 0) {
         offset *= SLICES;
@@ -51,25 +68,28 @@ SHOAL_FN uint64_t sub_cell_along(const grid_layout *layout, int axis, point p) {
         const double depth = p.at[GRID_AXES - 1] - layout->origin[GRID_AXES - 1];
         offset = p.at[1] - layout->origin[1] + (axis == 1 ? depth : layout->depth - depth);
     }
-    return (uint32_t)(int32_t)(offset * layout->scale);
+    return whole_part(offset * layout->scale);
+}
+
+SHOAL_FN uint64_t key_of(const grid_layout *layout, bool is_scattered, uint64_t cell, point p) {
+    uint64_t corner = 0;
+    EACH_AXIS (axis) {
+        const uint64_t sub_cell =
+            is_scattered ? scattered_sub_cell(layout, p.at[axis]) : boxed_sub_cell(layout, axis, p);
+        cell += (sub_cell >> 1) * layout->stride[axis];
+        corner |= (sub_cell & 1) << axis;
+    }
+    return (is_scattered ? cell & layout->cell_mask : cell) << CORNER_BITS | corner >> GRID_SLICED;
 }
 
 SHOAL_FN void make_key(const grid_state *grid, int32_t row) {
-    const point p = input_point(&grid->input, row);
-    uint64_t cell = grid->layout.first_cell;
+    const grid_layout *layout = &grid->layout;
+    uint64_t cell = layout->first_cell;
     if (grid->input.groups)
-        cell += (uint64_t)grid->input.groups[row] * grid->layout.group_stride;
-    uint64_t corner = 0;
-    EACH_AXIS (axis) {
-        const uint64_t sub_cell = sub_cell_along(&grid->layout, axis, p);
-        cell += (sub_cell >> 1) * grid->layout.stride[axis];
-        corner |= (sub_cell & 1) << axis;
-    }
-    const uint64_t key = (cell & grid->layout.cell_mask) << CORNER_BITS | corner >> GRID_SLICED;
-    if (has_narrow_keys(&grid->layout))
-        ((uint32_t *)grid->sort_keys)[row] = (uint32_t)key;
-    else
-        ((uint64_t *)grid->sort_keys)[row] = key;
+        cell += (uint64_t)grid->input.groups[row] * layout->group_stride;
+    set_key(
+        grid->sort_keys, row,
+        key_of(layout, !GRID_SLICED && layout->scattered, cell, input_point(&grid->input, row)));
     grid->sort_rows[row] = row;
 }
 
@@ -79,13 +99,9 @@ SHOAL_FN void gather_point(const grid_state *grid, int32_t i) {
         prefetch(input_address(&grid->input, grid->sort_rows[i + LOOK_AHEAD], 0));
     const int32_t row = grid->sort_rows[i];
     const point p = input_point(&grid->input, row);
-    if (has_narrow_keys(&grid->layout))
-        grid->sorted.keys[i] = ((const uint32_t *)grid->sort_keys)[i];
-    else if (grid->sort_keys != grid->sorted.keys)
-        grid->sorted.keys[i] = ((const uint64_t *)grid->sort_keys)[i];
-    if (grid->sort_rows != grid->sorted.rows)
-        grid->sorted.rows[i] = row;
-    store_point(&grid->sorted.points, i, p);
+    if (grid->sort_keys.data != grid->sorted.keys.data)
+        set_key(grid->sorted.keys, i, key_at(grid->sort_keys, i));
+    store_point(&grid->sorted.points, i, p, row);
     if (i == 0)
         pad_cloud(&grid->sorted.points, grid->input.count, p);
 }
@@ -93,9 +109,9 @@ SHOAL_FN void gather_point(const grid_state *grid, int32_t i) {
 /* Far cells that a scattered layout puts side by side only add candidates. Two things would be
  * wrong: a key whose points are not all neighbours, and a row that wraps round past cell zero. */
 SHOAL_FN void check_key(const grid_state *grid, int32_t i) {
-    const uint64_t key = grid->sorted.keys[i];
+    const uint64_t key = key_at(grid->sorted.keys, i);
     bool clash = key >> CORNER_BITS < 2;
-    if (i > 0 && grid->sorted.keys[i - 1] == key) {
+    if (i > 0 && key_at(grid->sorted.keys, i - 1) == key) {
         const point p = load_point(&grid->sorted.points, i);
         const point before = load_point(&grid->sorted.points, i - 1);
         EACH_AXIS (axis) {

@@ -7,6 +7,12 @@
 #include "dbscan/grid/label.h"
 #include "dbscan/grid/link.h"
 
+static inline row_list rows_of(const cloud *points) {
+    const row_list rows = {row_slot(points, 0),
+                           (int32_t)(row_slot(points, 1) - row_slot(points, 0))};
+    return rows;
+}
+
 #define GRID_LAUNCHER(kind, name) SHOAL_##kind(name, grid_state)
 
 GRID_KERNEL_LIST(GRID_LAUNCHER)

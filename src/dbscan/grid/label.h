@@ -5,41 +5,46 @@
 #include "primitives/union_find.h"
 #include "space/labels.h"
 
-/* Leaves the lowest row of each set in its root's entry of `lowest`, which starts as all ones. A
- * set of one point stays so when min_samples is 2. */
+/* Leaves the lowest row of each set in its root's entry of `lowest`. */
 SHOAL_FN void lower_root(const grid_state *grid, int32_t node) {
+    if (node >= count_of_nodes(grid))
+        return;
     const int32_t root = find_root(grid->parent, node);
     grid->root[node] = root;
-    const bool alone = root == node && length_of(followers_of(grid, node)) == 0;
-    if (alone && grid->link_all && grid->min_samples == 2)
+    if (root == node)
         return;
-    const uint32_t row = (uint32_t)SHOAL_MIN(grid->packed.rows[node], grid->packed.rows[root]);
-    if (row < racy_load(&grid->lowest[root]))
+    const uint32_t seen = racy_load(&grid->lowest[root]);
+    const uint32_t row = SHOAL_MIN(grid->lowest[node] & ~ALONE, seen & ~ALONE);
+    if (row < seen)
         atomic_min(&grid->lowest[root], row);
 }
 
 SHOAL_FN void mark_first_core(const grid_state *grid, int32_t node) {
-    if (grid->lowest[node] != NO_FIRST_CORE)
+    if (node < count_of_nodes(grid) && ((grid->root[node] == node) & (grid->lowest[node] < ALONE)))
         set_mark(grid->first_cores, grid->lowest[node]);
 }
 
 /* Coded labels start as NOISE, so noise costs no scattered write. */
 SHOAL_FN void give_label(const grid_state *grid, int32_t i, int32_t coded_label) {
-    if (coded_label != NOISE)
-        grid->coded_labels[grid->packed.rows[i]] = coded_label;
+    if (LANES > 1 && grid->labels_in_transit)
+        grid->root[i] = coded_label;
+    else if (coded_label != NOISE)
+        grid->coded_labels[load_row(&grid->packed.points, i)] = coded_label;
 }
 
 SHOAL_FN void label_leader(const grid_state *grid, int32_t node) {
+    if (node >= count_of_nodes(grid))
+        return;
     const uint32_t first_core = grid->lowest[grid->root[node]];
-    const int32_t label =
-        first_core == NO_FIRST_CORE ? NOISE : rank_of(grid->first_cores, first_core);
+    const int32_t label = first_core >= ALONE ? NOISE : rank_of(grid->first_cores, first_core);
     grid->root[node] = label;
     give_label(grid, node, label);
 }
 
 SHOAL_FN void label_follower(const grid_state *grid, int32_t position) {
-    const int32_t i = grid->nodes + position;
-    give_label(grid, i, grid->root[grid->packed.keys[i]]);
+    const int32_t nodes = count_of_nodes(grid);
+    if (position < count_of_cores(grid) - nodes)
+        give_label(grid, nodes + position, grid->root[key_at(grid->packed.keys, nodes + position)]);
 }
 
 /* Searches followers only where they would lower `best`, a run of nodes of one label at a time. */
@@ -59,12 +64,15 @@ SHOAL_FN uint32_t lower_by_followers(const grid_state *grid, uint32_t lanes, ran
 }
 
 SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
+    if (position >= grid->input.count - count_of_cores(grid))
+        return;
     const uint32_t lanes = lanes_in_step();
-    const int32_t i = grid->cores + position;
-    const uint64_t key = grid->packed.keys[i];
+    const int32_t i = count_of_cores(grid) + position;
+    const uint64_t key = key_at(grid->packed.keys, i);
     const point p = packed_point(grid, i);
     uint32_t best = (uint32_t)NOISE; /* as an unsigned number, above every label */
-    for (uint32_t rows = grid->packed.near_rows[i]; any_lane(lanes, rows != 0); rows &= rows - 1) {
+    for (uint32_t rows = (uint32_t)grid->first_follower[(int64_t)i + 1] & low_bits(GRID_ROWS);
+         any_lane(lanes, rows != 0); rows &= rows - 1) {
         range nodes = {0, 0};
         if (rows)
             nodes = row_range(grid, key, lowest_bit(rows));

@@ -6,9 +6,12 @@
 #define MAX_SUB_CELLS 0x1p30
 #define MAX_BOXED_CELLS 0x1p59
 
+/* For each point, beside wide keys. A table with an entry for every cell needs no search, so it
+ * gets all that is left of 56 bytes. */
+#define ENTRIES_IN_TWO_AXES 3.0
+#define ENTRIES_IN_THREE_AXES 1.7
+
 enum {
-    /* A table with an entry for every cell needs no search, which is worth a larger table. */
-    DIRECT_ENTRIES_PER_POINT = 4,
     SEARCHED_ENTRIES_PER_POINT = 2,
     /* Entries past the last cell: a row's end, and the end of the last entry. */
     SPARE_ENTRIES = SLICES + 3,
@@ -24,9 +27,20 @@ enum {
     SUB_CELL_UNIT_BITS = 8,
 };
 
-int64_t shoal_grid_table_capacity(int32_t count) {
-    return (int64_t)DIRECT_ENTRIES_PER_POINT * SHOAL_MAX(count, LEAST_POINTS_OF_TABLE) +
-           SPARE_ENTRIES + ENTRY_GROUP;
+/* Narrow keys leave the table the other halves of both their arrays. */
+static int64_t most_entries(const input_points *input, bool has_narrow_keys) {
+    const int64_t count = SHOAL_MAX(input->count, LEAST_POINTS_OF_TABLE);
+    const double each = input->dimensions == 3 ? ENTRIES_IN_THREE_AXES : ENTRIES_IN_TWO_AXES;
+    return (int64_t)(each * (double)count) + (has_narrow_keys ? 2 * (int64_t)input->count : 0);
+}
+
+size_t shoal_grid_key_bytes(int32_t count, bool is_wide) {
+    const int64_t padded = divide_up((int64_t)count + CLOUD_PADDING, ENTRY_GROUP) * ENTRY_GROUP;
+    return (size_t)padded * (is_wide ? sizeof(uint64_t) : sizeof(uint32_t));
+}
+
+size_t shoal_grid_table_bytes(const input_points *input) {
+    return sizeof(int32_t) * (size_t)(most_entries(input, false) + SPARE_ENTRIES + ENTRY_GROUP);
 }
 
 static bool is_sliced(const grid_state *grid) {
@@ -39,14 +53,15 @@ static uint64_t cells_ahead(const grid_state *grid) {
 }
 
 /* Fills in what follows from the strides and the number of cells. */
-static void finish_layout(grid_state *grid, int axes, int row_axis, uint64_t cells) {
+static void finish_layout(grid_state *grid, int axes, const int order[GRID_MAX_AXES],
+                          uint64_t cells) {
     static const int steps[GRID_MAX_ROWS / 2][2] = {{1, 0}, {0, 1}, {1, 1}, {-1, 1}}; /* y, z */
     grid_layout *layout = &grid->layout;
     const int pairs_of_rows = axes == 2 ? 1 : GRID_MAX_ROWS / 2;
     layout->row_offset[0] = -cells_ahead(grid);
     for (int k = 0; k < pairs_of_rows; k++) {
-        const uint64_t step = (uint64_t)steps[k][0] * layout->stride[(row_axis + 1) % axes] +
-                              (uint64_t)steps[k][1] * layout->stride[(row_axis + 2) % axes];
+        const uint64_t step = (uint64_t)steps[k][0] * layout->stride[order[1]] +
+                              (uint64_t)steps[k][1] * layout->stride[order[2]];
         layout->row_offset[1 + k] = layout->row_offset[0] - step;
         layout->row_offset[1 + pairs_of_rows + k] = layout->row_offset[0] + step;
     }
@@ -54,10 +69,11 @@ static void finish_layout(grid_state *grid, int axes, int row_axis, uint64_t cel
     layout->key_bits = bit_width(cells - 1) + corner_bits;
 
     const uint64_t count = (uint64_t)SHOAL_MAX(grid->input.count, LEAST_POINTS_OF_TABLE);
+    const uint64_t room = (uint64_t)most_entries(&grid->input, has_narrow_keys(layout));
     int coarsening = 0;
-    if (cells > DIRECT_ENTRIES_PER_POINT * count)
-        while (cells >> coarsening > SEARCHED_ENTRIES_PER_POINT * count)
-            coarsening++;
+    while (cells > room &&
+           cells >> coarsening > SHOAL_MIN(room, SEARCHED_ENTRIES_PER_POINT * count))
+        coarsening++;
     grid->table.shift = corner_bits + coarsening;
     grid->table.entries =
         divide_up((int64_t)(cells >> coarsening) + SPARE_ENTRIES, ENTRY_GROUP) * ENTRY_GROUP;
@@ -94,8 +110,15 @@ bool shoal_grid_lay_boxed(grid_state *grid, int axes, double eps, const grid_ext
     const uint64_t groups = (uint64_t)SHOAL_MAX(grid->input.group_count, 1);
     uint64_t cells = 1;
     const int row_axis = is_sliced(grid) ? 0 : longest_axis(sides, axes);
+    int order[GRID_MAX_AXES] = {row_axis, (row_axis + 1) % axes, (row_axis + 2) % axes};
+    if (axes == 3 &&
+        sides[order[1]] >
+            2 * sides[order[2]]) { /* two whole planes are empty, so small ones are best */
+        order[1] = order[2];
+        order[2] = (row_axis + 1) % axes;
+    }
     for (int k = 0; k < axes; k++) {
-        const int axis = (row_axis + k) % axes;
+        const int axis = order[k];
         const double last_sub_cell = sides[axis] * layout->scale;
         if (last_sub_cell > MAX_SUB_CELLS)
             return false;
@@ -108,10 +131,10 @@ bool shoal_grid_lay_boxed(grid_state *grid, int axes, double eps, const grid_ext
         cells *= along;
     }
     layout->group_stride = cells;
-    finish_layout(grid, axes, row_axis, cells * groups + layout->first_cell);
+    finish_layout(grid, axes, order, cells * groups + layout->first_cell);
     if (is_sliced(grid) || grid->input.count < MIN_POINTS_TO_SCATTER)
         return true;
-    const uint64_t row_cells = layout->stride[(row_axis + 1) % axes];
+    const uint64_t row_cells = layout->stride[order[1]];
     return ((uint64_t)1 << (grid->table.shift - axes)) / row_cells <= MAX_ROWS_PER_ENTRY;
 }
 
@@ -156,5 +179,5 @@ void shoal_grid_lay_scattered(grid_state *grid, int axes, double eps, int attemp
     do
         grid->layout.group_stride = mix_bits(grid->layout.group_stride + random[0]) | 1;
     while (!keeps_groups_apart(&grid->layout, grid->input.group_count));
-    finish_layout(grid, axes, 0, cells);
+    finish_layout(grid, axes, (const int[]){0, 1, 2 % axes}, cells);
 }

@@ -2,7 +2,7 @@
  *
  *   link_sample      a few leader-to-leader links a node, which join nearly everything
  *   link_rest        the pairs of small nodes that the sample left in different sets
- *   link_heavy_pair  pairs of larger nodes, a team of threads to each
+ *   link_heavy_pairs pairs of larger nodes, a team of threads to each
  *   crowds.h         pairs of huge nodes, through a tree of boxes */
 #pragma once
 
@@ -27,10 +27,15 @@ SHOAL_FN range nodes_behind(const grid_state *grid, int32_t node, uint64_t key, 
 /* Links to one leader in each row, and returns whether some row may hold more links. All searching
  * comes before the first link, so that a warp's lanes do it in step. */
 SHOAL_FN bool link_sample(const grid_state *grid, int32_t node) {
+    if (node >= count_of_nodes(grid))
+        return false;
     const uint32_t lanes = lanes_in_step();
-    const uint64_t key = grid->packed.keys[node];
+    const uint64_t key = key_at(grid->packed.keys, node);
     const point leader = packed_point(grid, node);
     const bool has_followers = length_of(followers_of(grid, node)) > 0;
+    const bool needs_company = grid->link_all && grid->min_samples == 2 && !has_followers;
+    grid->lowest[node] =
+        (uint32_t)load_row(&grid->packed.points, node) | (needs_company ? ALONE : 0);
     int32_t partners[ROWS_BEHIND] = {0};
     uint32_t linked_rows = 0, unfinished_rows = 0;
     SHOAL_UNROLL
@@ -59,10 +64,13 @@ SHOAL_FN bool link_sample(const grid_state *grid, int32_t node) {
 }
 
 SHOAL_FN void snapshot_root(const grid_state *grid, int32_t node) {
-    grid->root[node] = find_root(grid->parent, node);
+    if (node < count_of_nodes(grid))
+        grid->root[node] = find_root(grid->parent, node);
 }
 
+/* Takes the snapshot too. */
 SHOAL_FN void list_unfinished(const grid_state *grid, int32_t node) {
+    snapshot_root(grid, node);
     if (is_marked(grid->unfinished, node))
         grid->unfinished_nodes[rank_of(grid->unfinished, node)] = node;
 }
@@ -130,9 +138,10 @@ SHOAL_FN bool link_light_pair(const grid_state *grid, members own, members other
     return false;
 }
 
-SHOAL_FN void link_rows(const grid_state *grid, int32_t node, uint32_t rows) {
+/* `share` has a bit for each node of a row that this thread takes. */
+SHOAL_FN void link_rows(const grid_state *grid, int32_t node, uint32_t rows, uint32_t share) {
     const uint32_t lanes = lanes_in_step();
-    const uint64_t key = grid->packed.keys[node];
+    const uint64_t key = key_at(grid->packed.keys, node);
     const int32_t root = grid->root[node];
     const members own = members_of(grid, node);
     for (; any_lane(lanes, rows != 0); rows &= rows - 1) {
@@ -140,7 +149,7 @@ SHOAL_FN void link_rows(const grid_state *grid, int32_t node, uint32_t rows) {
         if (rows)
             nodes = nodes_behind(grid, node, key, lowest_bit(rows));
         const int32_t *roots = grid->root + nodes.begin;
-        uint32_t apart = differing_mask(roots, length_of(nodes), root);
+        uint32_t apart = differing_mask(roots, length_of(nodes), root) & share;
         for (; any_lane(lanes, apart != 0); apart &= apart - 1) {
             if (!apart)
                 continue;
@@ -153,17 +162,25 @@ SHOAL_FN void link_rows(const grid_state *grid, int32_t node, uint32_t rows) {
 
 SHOAL_FN void link_rest(const grid_state *grid, int32_t item) {
     const int32_t node = grid->unfinished_nodes[item];
-    link_rows(grid, node, grid->unfinished_rows[node]);
+    link_rows(grid, node, grid->unfinished_rows[node], UINT32_MAX);
 }
 
-/* The same with a thread for each row of each node, for when there are threads to spare. */
+/* The same with a thread for each row of each node, for when there are threads to spare. In a hurry
+ * there may be enough for a row to have two or four. */
 SHOAL_FN void link_rest_by_row(const grid_state *grid, int32_t item) {
-    const int32_t node = item / ROWS_BEHIND;
-    link_rows(grid, node, grid->unfinished_rows[node] & 1U << item % ROWS_BEHIND);
+    const int32_t nodes = count_of_nodes(grid),
+                  items = grid->is_hurried ? grid->input.count : nodes;
+    const int halvings = (nodes <= items / 2) + (nodes <= items / 4);
+    const uint32_t first_share = halvings == 2   ? 0x11111111
+                                 : halvings == 1 ? 0x55555555
+                                                 : UINT32_MAX;
+    const int32_t row = item >> halvings, node = row / ROWS_BEHIND;
+    if (node < nodes)
+        link_rows(grid, node, grid->unfinished_rows[node] & 1U << row % ROWS_BEHIND,
+                  first_share << (item - (row << halvings)));
 }
 
-SHOAL_FN void link_heavy_pair(const grid_state *grid, int32_t item, int lane) {
-    const node_pair pair = grid->heavy_pairs[item];
+SHOAL_FN void link_heavy_pair(const grid_state *grid, node_pair pair, int lane) {
     if (known_united(grid->parent, pair.a, pair.b))
         return;
     const members a = members_of(grid, pair.a), b = members_of(grid, pair.b);
@@ -184,4 +201,10 @@ SHOAL_FN void link_heavy_pair(const grid_state *grid, int32_t item, int lane) {
             return;
         }
     }
+}
+
+SHOAL_FN void link_heavy_pairs(const grid_state *grid, int32_t team, int lane) {
+    const int32_t pairs = SHOAL_MIN(grid->counters->heavy_pairs, grid->heavy_capacity);
+    for (int32_t k = team; k < pairs; k += grid->heavy_teams)
+        link_heavy_pair(grid, grid->heavy_pairs[k], lane);
 }

@@ -11,6 +11,7 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "dbscan/state.h"
 #include "primitives/key_table/key_table.h"
 #include "space/distance.h"
 #include "space/input.h"
@@ -21,14 +22,25 @@ enum {
     GRID_MAX_ROWS = 9,
     SLICES = 3, /* to the width of eps */
     SCATTERED_CELL_BITS = 60,
+    COUNTING_SAMPLES = 256,
     CLOUD_PADDING = 32,   /* vector loops read, and ignore, up to this many items past the end */
-    BOUNDS_BATCH = 2048,  /* the points of one team in the search for the extent */
     LEAF_BITS = 5,        /* a leaf of the box tree has 2^LEAF_BITS points */
     BRANCH_BITS = 2,      /* and a branch 2^BRANCH_BITS children */
     BOX_TREE_LEVELS = 13, /* enough for 2^31 points under four top boxes */
 };
 
-#define NO_FIRST_CORE UINT32_MAX
+/* A GPU's own sort, which carries the points along, and its delivery of the labels. */
+enum {
+    DIGIT_BITS = 9,
+    DIGITS = 1 << DIGIT_BITS,
+    MOST_CARRIED_PASSES = 5, /* longer keys are sorted as quickly on their own */
+    MOST_CARRIED_POINTS = (1 << 30) - 1,
+    SHORT_SORT_TILE = 2048,
+    LABEL_WINDOWS = 512,
+};
+
+/* Set in a node's lowest row while it is a single point that is core only with company. */
+#define ALONE 0x80000000U
 
 /* How a point gets its key: cell number << corner_bits | one bit an axis for the sub-cell. The
  * cell number is the sum of cell coordinate * stride, so the rows around any cell lie at fixed
@@ -56,7 +68,7 @@ SHOAL_HOST_FN bool has_narrow_keys(const grid_layout *layout) {
     return layout->key_bits <= 32;
 }
 
-/* Points in the back end's own arrangement: see its cloud header. */
+/* Points with their rows of the input, in the back end's own arrangement: see its cloud header. */
 typedef struct cloud {
     void *data;
     int64_t capacity;
@@ -64,9 +76,7 @@ typedef struct cloud {
 
 typedef struct ordered_points {
     cloud points;
-    uint64_t *keys;
-    int32_t *rows;       /* where each point is in the input */
-    uint16_t *near_rows; /* unless a point is core, a bit for each row of cells with a neighbour */
+    key_list keys;
 } ordered_points;
 
 /* Starts as all ones, and is lowered by atomics. */
@@ -80,8 +90,15 @@ typedef struct grid_counters {
     int32_t cores, nodes, unfinished, heavy_pairs, clusters;
     int32_t keys_clash;     /* a scattered layout gave two sub-cells one key */
     int32_t may_be_crowded; /* a pair of huge nodes is among the heavy pairs */
+    int32_t sampled_tests;  /* that counting takes at a few points */
     int32_t crowded;        /* some pair of nodes is left for the box tree */
 } grid_counters;
+
+/* A GPU's own kernels count here. It starts as zeros. */
+typedef struct grid_tallies {
+    uint32_t digits[MOST_CARRIED_PASSES][DIGITS], tiles_taken[MOST_CARRIED_PASSES];
+    uint32_t window_lengths[LABEL_WINDOWS];
+} grid_tallies;
 
 typedef struct node_pair {
     int32_t a, b;
@@ -93,7 +110,7 @@ typedef struct crowd_tree {
     int32_t *order;
     int32_t curve_bits; /* for each axis */
     cloud followers;
-    void *node_boxes, *boxes;
+    void *node_boxes, *boxes, *tilted_boxes;
     int32_t level_start[BOX_TREE_LEVELS + 1]; /* in `boxes` */
     int32_t top_level, building_level;
 } crowd_tree;
@@ -110,34 +127,56 @@ typedef struct grid_state {
     bitmap_word *full;       /* the points of sub-cells that alone are heavy enough */
     grid_layout layout;
     grid_extent *extent;
+    int32_t extent_batch; /* the points of one team */
     grid_counters *counters;
+    grid_tallies *tallies; /* NULL on a CPU */
 
-    /* The sort's input, and then its output. Keys are 32 bits wide here if they fit. */
-    void *sort_keys;
+    /* The input of a sort by keys alone, and then its output. */
+    key_list sort_keys;
     int32_t *sort_rows;
+    void *sort_workspace;
     ordered_points sorted; /* by key, then by row */
-    key_table table;       /* over the sorted points, and after packing over the nodes */
+    /* In the memory of the labels. Unless a point is core, a bit for each row of cells with a
+     * neighbour. */
+    int32_t *near_rows;
+    key_table table; /* over the sorted points, and after packing over the nodes */
     bitmap_word *core, *leaders;
 
     /* Leaders in [0, nodes), followers in [nodes, cores), then the other points; each part in
      * sorted order. In place of its key, a follower has its node. */
     ordered_points packed;
+    /* A small input is not worth the waits for these counts. Its kernels get an item for every
+     * point, and read the counters themselves. */
+    bool is_hurried;
     int32_t nodes, cores;
-    int32_t *first_follower; /* of each node, and one entry past the last */
+    /* Of each node, and one entry past the last. A point that is not core has its near_rows one
+     * entry past its own. */
+    int32_t *first_follower;
 
     int32_t *parent;
     int32_t *root;    /* a snapshot of the forest; at the end, each node's label */
-    uint32_t *lowest; /* for the root of a cluster, its lowest core row; else NO_FIRST_CORE */
+    uint32_t *lowest; /* each node's lowest row; at the end, for a root that of its cluster */
     bitmap_word *unfinished;
-    uint8_t *unfinished_rows; /* of each node, a bit for each row behind it */
-    int32_t *unfinished_nodes;
+    uint8_t *unfinished_rows;  /* of each node, a bit for each row behind it */
+    int32_t *unfinished_nodes; /* in the memory of the labels */
     node_pair *heavy_pairs;
-    int32_t heavy_capacity;
+    int32_t heavy_capacity, heavy_teams;
     crowd_tree crowds;
 
     bitmap_word *first_cores; /* by input row: each cluster's lowest core point */
     int32_t *coded_labels;    /* by input row: see labels.h */
+    /* If this is set, all labels go to `root` first, and through this memory to their rows. */
+    void *labels_in_transit;
+    label_state output; /* has no labels if they are to stay coded */
 } grid_state;
+
+SHOAL_FN int32_t count_of_nodes(const grid_state *grid) {
+    return grid->is_hurried ? grid->counters->nodes : grid->nodes;
+}
+
+SHOAL_FN int32_t count_of_cores(const grid_state *grid) {
+    return grid->is_hurried && !grid->link_all ? grid->counters->cores : grid->cores;
+}
 
 #define GRID_KERNEL_LIST(X)                                                                        \
     X(TEAM, widen_extent)                                                                          \
@@ -146,19 +185,22 @@ typedef struct grid_state {
     X(EACH, check_key)                                                                             \
     X(EACH, gather_weight)                                                                         \
     X(EACH, mark_full_sub_cells)                                                                   \
-    X(MARK, is_leader)                                                                             \
-    X(EACH, pack_point)                                                                            \
+    X(EACH, sample_counting)                                                                       \
+    X(WORD, mark_leaders)                                                                          \
+    X(WORD, pack_points)                                                                           \
+    X(WORD, open_nodes)                                                                            \
     X(EACH, point_entries_at_nodes)                                                                \
     X(MARK, link_sample)                                                                           \
     X(EACH, snapshot_root)                                                                         \
     X(EACH, list_unfinished)                                                                       \
     X(EACH, link_rest)                                                                             \
     X(EACH, link_rest_by_row)                                                                      \
-    X(TEAM, link_heavy_pair)                                                                       \
-    X(EACH, box_node)                                                                              \
+    X(TEAM, link_heavy_pairs)                                                                      \
+    X(WARP, box_node)                                                                              \
     X(EACH, make_curve_key)                                                                        \
     X(EACH, gather_follower)                                                                       \
     X(EACH, box_branch)                                                                            \
+    X(HEAVY, tilt_branch)                                                                          \
     X(EACH, link_by_tree)                                                                          \
     X(EACH, lower_root)                                                                            \
     X(EACH, mark_first_core)                                                                       \
@@ -168,10 +210,12 @@ typedef struct grid_state {
 
 /* One table for each variant and back end. */
 typedef struct grid_kernels {
-    size_t point_bytes, box_bytes;
+    size_t point_bytes, box_bytes, tilted_box_bytes;
     int rows_behind;
+    row_list (*rows_of)(const cloud *);
     GRID_KERNEL_LIST(SHOAL_KERNEL_FIELD)
     shoal_mark_kernel *is_core, *is_heavy; /* a CPU takes several points at once: cpu_sweep.h */
+    shoal_kernel *sort_carrying, *deliver_labels; /* NULL where a variant has none */
 } grid_kernels;
 
 DECLARE_VARIANT(grid_kernels, grid_32_2)

@@ -24,12 +24,14 @@ typedef struct cluster_state {
     weight_rule weighing;
     shared_sum *sums; /* NULL without weights */
     int32_t *counts;  /* of other points, as far as is needed */
+    int32_t most_counted;
     int32_t *lists, list_room;
 
     bitmap_word *core, *busy_core;
     int32_t *parent;
     int32_t *node_sets; /* while linking; while attaching, the least label under each node */
     int32_t level;      /* that is summed up, or the stage of the walk that links */
+    uint64_t *steps_taken, most_steps; /* in that walk; NULL if there is no limit */
 
     uint32_t *lowest;                /* for the root of a cluster, its lowest row */
     bitmap_word *first_cores;        /* those rows */
@@ -44,6 +46,7 @@ typedef struct cluster_state {
     X(EACH, count_pair, cluster_state)                                                             \
     X(WARP, count_stored_row, cluster_state)                                                       \
     X(MARK, is_core, cluster_state)                                                                \
+    X(MARK, is_left_open, cluster_state)                                                           \
     X(MARK, is_busy_core, cluster_state)                                                           \
     X(EACH, link_list, cluster_state)                                                              \
     X(EACH, unsettle_node, cluster_state)                                                          \

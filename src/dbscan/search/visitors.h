@@ -15,7 +15,7 @@ SHOAL_FN int32_t list_length(const cluster_state *state, int32_t place) {
 
 /* ---- Counting ---- */
 
-/* It stops once the point is both core and busy. */
+/* It stops once the point is both core and busy, or is left to be counted in bulk. */
 SHOAL_FN void count_in_tree(const cluster_state *state, int32_t team, int test) {
     walk_path path;
     tree_walk walk = begin_walk(&state->search, team, test, ANY_ORDER, &path);
@@ -33,7 +33,8 @@ SHOAL_FN void count_in_tree(const cluster_state *state, int32_t team, int test) 
         for (uint32_t left = near; state->sums && left && weight < state->weighing.ample;
              left &= left - 1)
             weight += weight_of_point(state, walk.node * FAN + lowest_bit(left));
-        walk.query.is_live &= count < enough || (state->sums && weight < state->weighing.ample);
+        walk.query.is_live &= count < state->most_counted &&
+                              (count < enough || (state->sums && weight < state->weighing.ample));
     }
     if (has_query)
         state->counts[place] = count;
@@ -41,7 +42,26 @@ SHOAL_FN void count_in_tree(const cluster_state *state, int32_t team, int test) 
         state->sums[place] = shared_sum_of(weight);
 }
 
+SHOAL_FN bool is_left_open(const cluster_state *state, int32_t place) {
+    return state->counts[place] >= state->most_counted &&
+           (state->sums ? value_of_sum(state->sums[place]) < state->weighing.ample
+                        : state->counts[place] < state->min_samples - 1);
+}
+
 /* ---- Linking ---- */
+
+/* Where the products could take over, the walks share a budget. Most never take enough steps to
+ * look. */
+SHOAL_FN bool is_within_budget(const cluster_state *state, bool is_wanted, int32_t *steps) {
+    enum { STEPS_AT_ONCE = 64 * LANES };
+    *steps += count_bits(lanes_where(is_wanted));
+    if (*steps < STEPS_AT_ONCE)
+        return true;
+    const bool is_over =
+        own_lane() == 0 && atomic_add64(state->steps_taken, (uint64_t)*steps) > state->most_steps;
+    *steps = 0;
+    return !lanes_where(is_over);
+}
 
 /* Two whole lists both have their pair, so it is left to the higher. Busy points link theirs too,
  * which leaves their walks less to do. */
@@ -64,19 +84,13 @@ SHOAL_FN int32_t *node_set_of(const cluster_state *state, int level, int32_t nod
     return &state->node_sets[node_index(&state->search.tree, level, node)];
 }
 
-/* The children that a node has on the level below it, or its points. */
-SHOAL_FN int children_of(const cluster_state *state, int32_t node) {
-    const int32_t count = state->search.tree.points.input.count;
-    return SHOAL_MIN((state->level ? nodes_at(count, state->level - 1) : count) - node * FAN, FAN);
-}
-
 SHOAL_FN void unsettle_node(const cluster_state *state, int32_t index) {
     state->node_sets[index] = MIXED_SETS;
 }
 
 /* Notes whether the busy core points under a node are all in one set by now. */
 SHOAL_FN void sum_up_sets(const cluster_state *state, int32_t node) {
-    const int level = state->level, children = children_of(state, node);
+    const int level = state->level, children = children_of(&state->search.tree, state->level, node);
     uint32_t least = UINT32_MAX, inverted_greatest = UINT32_MAX;
     const int32_t before = *node_set_of(state, level, node);
     gather_lanes();
@@ -114,7 +128,7 @@ SHOAL_FN void link_in_tree(const cluster_state *state, int32_t team, int test) {
     walk.stage = walk.last_stage = state->level;
     walk.query.allowed.end = place;
     walk.query.is_live &= is_marked(state->busy_core, place) && walk.query.allowed.begin < place;
-    int32_t root = place;
+    int32_t root = place, steps = 0;
     while (next_node(&walk)) {
         const int32_t set = *node_set_of(state, walk.level, walk.node);
         walk.is_wanted &= set != NO_CORE;
@@ -122,6 +136,8 @@ SHOAL_FN void link_in_tree(const cluster_state *state, int32_t team, int test) {
             root = find_root(state->parent, root);
             walk.is_wanted = set == MIXED_SETS || find_root(state->parent, set) != root;
         }
+        if (state->steps_taken && !is_within_budget(state, walk.is_wanted, &steps))
+            return;
         if (!is_at_wanted_leaf(&walk))
             continue;
         uint32_t near =
@@ -150,7 +166,8 @@ SHOAL_FN void sum_up_labels(const cluster_state *state, int32_t node) {
     const uint32_t *below =
         state->level ? (const uint32_t *)node_set_of(state, state->level - 1, 0) : state->labels;
     uint32_t least = (uint32_t)NOISE;
-    for (int k = own_lane(), children = children_of(state, node); k < children; k += LANES)
+    for (int k = own_lane(), children = children_of(&state->search.tree, state->level, node);
+         k < children; k += LANES)
         least = SHOAL_MIN(least, below[node * FAN + k]);
     least = least_of_lanes(least);
     if (own_lane() == 0)

@@ -53,15 +53,11 @@ SHOAL_FN void open_edges(const edge_state *state, int32_t place) {
 
 /* ---- The tree's nodes ---- */
 
-SHOAL_FN int children_under(const edge_state *state, int32_t node) {
-    const int32_t count = state->rounds.count;
-    return SHOAL_MIN((state->level ? nodes_at(count, state->level - 1) : count) - node * FAN, FAN);
-}
-
 SHOAL_FN void sum_up_cores(const edge_state *state, int32_t node) {
     const point_tree *tree = &state->search.tree;
     uint64_t least = NO_EDGE;
-    for (int k = own_lane(), children = children_under(state, node); k < children; k += LANES) {
+    for (int k = own_lane(), children = children_of(&state->search.tree, state->level, node);
+         k < children; k += LANES) {
         const int32_t child = node * FAN + k;
         const uint64_t core = state->level
                                   ? state->node_cores[node_index(tree, state->level - 1, child)]

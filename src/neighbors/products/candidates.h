@@ -45,8 +45,7 @@ SHOAL_FN quantum *quantum_at(const quantised_set *set, int64_t axes, int64_t ite
 SHOAL_FN int32_t half_bound_for(const product_state *products, double bound) {
     const double error =
         2 * sqrt((double)~products->counters->inverted_error / (double)ERROR_UNITS);
-    return squared_bound(euclidean_radius(&products->search.tree, bound), products->scale, error,
-                         products->axes) /
+    return squared_bound(filter_radius(products, bound), products->scale, error, products->axes) /
            2;
 }
 

@@ -13,6 +13,7 @@ enum {
 
 #define PRODUCT_COST 0.25
 #define EXACT_COST 16.0
+#define LEAST_FOR_PREFIX 5e9
 
 /* Each lane has two axes. */
 SHOAL_FN vector_i32 add_products(vector_i32 sums, vector_i32 a, vector_i32 b) {

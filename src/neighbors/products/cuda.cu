@@ -7,4 +7,8 @@ DEFINE_KERNELS(product_kernels) = {PRODUCT_KERNEL_LIST(SHOAL_TYPED_ENTRY) launch
                                    sizeof(quantum),
                                    SLAB_QUANTA,
                                    PRODUCT_COST,
-                                   EXACT_COST};
+                                   EXACT_COST,
+                                   LEAST_FOR_PREFIX,
+                                   PAIRS_AT_ONCE,
+                                   MATRIX_TILE_ROWS,
+                                   MATRIX_TILE_COLUMNS};

@@ -144,26 +144,32 @@ SHOAL_FN void fetch_tiles(const product_state *products, const hopper_block &blo
         }
 }
 
+/* Where a reader is in the ring. Counting spares it a division for each turn. */
+typedef struct ring_place {
+    uint32_t slot, round, slot_before;
+} ring_place;
+
 /* A slot is given back once the products after its own have started. */
-SHOAL_FN void multiply_chunks(const hopper_block &block, uint32_t *turn, int32_t (&sums)[SUMS]) {
-    const uint32_t own = threadIdx.x / GROUP_THREADS * GROUP_QUERIES * AXIS_STEP;
+SHOAL_FN void multiply_chunks(const hopper_block &block, ring_place *at, int32_t (&sums)[SUMS]) {
+    const uint32_t own = value_of_lane(threadIdx.x / GROUP_THREADS, 0) * GROUP_QUERIES * AXIS_STEP;
 #pragma unroll 1
-    for (uint32_t chunk = 0; chunk < block.chunks; chunk++, ++*turn) {
-        const uint32_t slot = *turn % RING_SLOTS;
-        const quantum *queries = block.queries_of(chunk, slot) + own,
-                      *points = block.memory->points[slot];
-        await_barrier(&block.ring->full[slot], *turn / RING_SLOTS);
+    for (uint32_t chunk = 0; chunk < block.chunks; chunk++) {
+        const quantum *queries = block.queries_of(chunk, at->slot) + own,
+                      *points = block.memory->points[at->slot];
+        await_barrier(&block.ring->full[at->slot], at->round);
         asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
         start_products(sums, queries, points, chunk > 0);
         start_products(sums, queries + 2 * BRICK_BYTES, points + 2 * BRICK_BYTES, true);
         asm volatile("wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 1;" ::
                          : "memory");
         if (chunk > 0 && own_lane() == 0)
-            arrive_at(&block.ring->read[(*turn - 1) % RING_SLOTS]);
+            arrive_at(&block.ring->read[at->slot_before]);
+        const bool is_last = at->slot == RING_SLOTS - 1;
+        *at = {is_last ? 0 : at->slot + 1, at->round + is_last, at->slot};
     }
     asm volatile("wgmma.wait_group.sync.aligned 0;" : ALL_SUMS::"memory");
     if (own_lane() == 0)
-        arrive_at(&block.ring->read[(*turn - 1) % RING_SLOTS]);
+        arrive_at(&block.ring->read[at->slot_before]);
 }
 
 SHOAL_FN void pass_on(const product_state *products, const hopper_block &block,
@@ -176,25 +182,34 @@ SHOAL_FN void pass_on(const product_state *products, const hopper_block &block,
  * after it serves them all. */
 SHOAL_FN uint64_t passing_sums(const int32_t (&sums)[SUMS], const int32_t *half_norms,
                                const int32_t (&thresholds)[2], int32_t *excesses) {
-    enum { PART = 16 };
-    uint64_t passed = 0;
+    enum { PART = 16, PARTS = SUMS / PART };
+    int32_t greatest[PARTS][2];
+    bool has_any = false;
     SHOAL_UNROLL
-    for (int part = 0; part < SUMS; part += PART) {
-        int32_t greatest[2] = {INT32_MIN, INT32_MIN}, norms[PART / 2];
+    for (int part = 0; part < PARTS; part++) {
+        greatest[part][0] = greatest[part][1] = INT32_MIN;
         SHOAL_UNROLL
-        for (int k = 0; k < PART; k += 4)
-            *(int2 *)(norms + k / 2) = *(const int2 *)(half_norms + (part + k) / 4 * OCTET);
-        SHOAL_UNROLL
-        for (int k = 0; k < PART; k++)
-            greatest[k / 2 % 2] =
-                __viaddmax_s32(sums[part + k], -norms[k / 4 * 2 + k % 2], greatest[k / 2 % 2]);
-        if (greatest[0] < thresholds[0] && greatest[1] < thresholds[1])
-            continue;
-        SHOAL_UNROLL
-        for (int k = 0; k < PART; k++) {
-            const int32_t excess = excesses[part + k] = sums[part + k] - norms[k / 4 * 2 + k % 2];
-            passed |= (uint64_t)(excess >= thresholds[k / 2 % 2]) << (part + k);
+        for (int k = part * PART; k < (part + 1) * PART; k += 2) {
+            const int2 norms = *(const int2 *)(half_norms + k / 4 * OCTET);
+            int32_t &own = greatest[part][k / 2 % 2];
+            own = __viaddmax_s32(sums[k + 1], -norms.y, __viaddmax_s32(sums[k], -norms.x, own));
         }
+        has_any |= (greatest[part][0] >= thresholds[0]) | (greatest[part][1] >= thresholds[1]);
+    }
+    uint64_t passed = 0;
+    if (!has_any)
+        return passed;
+    SHOAL_UNROLL
+    for (int part = 0; part < PARTS; part++) {
+        if (greatest[part][0] < thresholds[0] && greatest[part][1] < thresholds[1])
+            continue;
+        uint32_t of_part = 0;
+        SHOAL_UNROLL
+        for (int k = part * PART; k < (part + 1) * PART; k++) {
+            excesses[k] = sums[k] - ((const volatile int32_t *)half_norms)[k / 4 * OCTET + k % 2];
+            of_part |= (uint32_t)(excesses[k] >= thresholds[k / 2 % 2]) << k % PART;
+        }
+        passed |= (uint64_t)of_part << part * PART;
     }
     return passed;
 }
@@ -204,9 +219,10 @@ SHOAL_FN void filter_tiles(const product_state *products, const hopper_block &bl
     const int32_t thresholds[2] = {products->thresholds[block.first_query + query],
                                    products->thresholds[block.first_query + query + OCTET]};
     int32_t sums[SUMS] = {}, excesses[SUMS];
-    for (uint32_t first = 0, turn = 0; first < block.end - block.begin; first += TILE_POINTS) {
+    ring_place at = {};
+    for (uint32_t first = 0; first < block.end - block.begin; first += TILE_POINTS) {
         const uint32_t point = first + own_lane() % 4 * 2;
-        multiply_chunks(block, &turn, sums);
+        multiply_chunks(block, &at, sums);
         for (uint64_t passed =
                  passing_sums(sums, block.memory->half_norms + point, thresholds, excesses);
              passed; passed &= passed - 1) {
@@ -214,9 +230,9 @@ SHOAL_FN void filter_tiles(const product_state *products, const hopper_block &bl
             const waiting_candidate candidate = {(uint16_t)(query + k / 2 % 2 * OCTET),
                                                  (uint16_t)(point + k / 4 * OCTET + k % 2),
                                                  excesses[k]};
-            const uint32_t at = atomicAdd(&block.ring->candidates, 1);
-            if (at < WAITING_ROOM)
-                block.memory->waiting[at] = candidate;
+            const uint32_t seat = atomicAdd(&block.ring->candidates, 1);
+            if (seat < WAITING_ROOM)
+                block.memory->waiting[seat] = candidate;
             else
                 pass_on(products, block, candidate);
         }

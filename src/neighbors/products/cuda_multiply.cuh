@@ -19,6 +19,7 @@ enum { SLAB_QUANTA = 1 << 25 };
 
 #define PRODUCT_COST 0.01
 #define EXACT_COST 30.0
+#define LEAST_FOR_PREFIX 1e13
 
 /* Adds the products of two octets of queries with one of points, over 32 axes. A lane gets those of
  * query lane / 4 of each octet with points 2 * (lane % 4) and the next. */
@@ -143,7 +144,8 @@ static void launch_multiply(shoal_context *context, const void *state, int64_t q
     const product_state *products = (const product_state *)state;
     if (!multiply_on_hopper(context, products, queries))
         launch_stoppable(context, products_kernel,
-                         dim3(divide_up(queries, PRODUCT_BLOCK),
-                              divide_up(products->slab.end - products->slab.begin, BLOCK_POINTS)),
-                         PRODUCT_THREADS, *products);
+                         {dim3(divide_up(queries, PRODUCT_BLOCK),
+                               divide_up(products->slab.end - products->slab.begin, BLOCK_POINTS)),
+                          PRODUCT_THREADS},
+                         *products);
 }

@@ -36,6 +36,7 @@ bool shoal_open_pairs(shoal_context *context, pair_source *source, const search_
         return false;
     *source = (pair_source){shoal_begin_products(context, search), .kept = -1};
     product_state *products = &source->products;
+    shoal_choose_prefix(context, products);
     const point_sample sample = shoal_take_sample(context, products);
     const double passing = shoal_scale_for_bound(context, &sample, products);
     const double testing = passing * share * points->count * points->dimensions *
@@ -44,6 +45,8 @@ bool shoal_open_pairs(shoal_context *context, pair_source *source, const search_
         (filtering > 0 && passing > 0 && !tree_costs_more(context, search, filtering + testing)))
         return false;
 
+    source->passing = passing;
+    source->cost = filtering > 0 ? filtering + testing : 0;
     const int32_t own_queries = search->same_points ? 0 : search->count;
     products->each_pair_once = search->same_points;
     shoal_quantise_points(context, products, own_queries);
@@ -70,13 +73,15 @@ static void hand_over(shoal_context *context, const pair_pass *pass, pair_batch 
 
 static void take_candidates(shoal_context *context, pair_pass *pass, int64_t count) {
     pair_source *source = pass->source;
-    const product_state *products = &source->products;
+    product_state *products = &source->products;
     source->has_overflowed |= pass->kept + count > source->kept_room;
     if (source->has_overflowed) {
         hand_over(context, pass, (pair_batch){products->pairs, false}, count);
         return;
     }
-    KERNELS(context, product_kernels)->keep_if_neighbors(context, products, count);
+    const product_kernels *kernels = KERNELS(context, product_kernels);
+    products->pair_count = count;
+    kernels->keep_if_neighbors(context, products, divide_up(count, kernels->pairs_at_once));
     context->backend->fetch(context, &pass->kept, &products->counters->kept, sizeof pass->kept);
 }
 

@@ -5,6 +5,8 @@
 
 typedef struct pair_source {
     product_state products;
+    double passing,
+        cost; /* the share of all pairs; and for a query, as shoal_cost_of_products counts */
     int64_t kept_room;
     int64_t kept; /* the pairs of neighbours, once a pass has found that they all fit; or -1 */
     bool has_overflowed;

@@ -14,7 +14,10 @@ enum {
 product_state shoal_begin_products(const shoal_context *context, const search_state *search) {
     const int32_t step = KERNELS(context, product_kernels)->axis_step;
     const int32_t used = SHOAL_MIN(search->tree.points.input.dimensions, MAX_PRODUCT_AXES);
-    return (product_state){.search = *search, .axes = (int32_t)divide_up(used, step) * step};
+    return (product_state){.search = *search,
+                           .seen_points = search->tree.points.input,
+                           .seen_queries = search->queries.input,
+                           .axes = (int32_t)divide_up(used, step) * step};
 }
 
 double shoal_cost_of_products(const shoal_context *context, const search_state *search,
@@ -22,10 +25,10 @@ double shoal_cost_of_products(const shoal_context *context, const search_state *
     const input_points *points = &search->tree.points.input;
     const double each_axis =
         share * points->count * KERNELS(context, product_kernels)->product_cost;
-    if (search->tree.rule.periods || context->hooks.forced_method == SEARCH_BY_TREE)
+    if (search->tree.rule.periods)
         return INFINITY;
-    if (context->hooks.forced_method == SEARCH_BY_PRODUCTS)
-        return 0;
+    if (context->hooks.forced_method != SEARCH_AS_FITS)
+        return context->hooks.forced_method >= SEARCH_BY_PRODUCTS ? 0 : INFINITY;
     if (points->dimensions < LEAST_DIMENSIONS ||
         each_axis * points->dimensions * search->count < WORK_WORTH_A_CHOICE)
         return INFINITY;

@@ -47,6 +47,9 @@ typedef struct slab_pass {
 /* Multiplies the quantised queries with all points. */
 void shoal_multiply_slabs(shoal_context *context, product_state *products, slab_pass pass);
 
+/* Has the filter of a search within a bound see only a prefix of each row, if that is quicker. */
+void shoal_choose_prefix(shoal_context *context, product_state *products);
+
 /* ---- The scale, from a sample ---- */
 
 /* A copy of some points on the host, axis by axis. */

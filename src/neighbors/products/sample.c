@@ -22,7 +22,7 @@ static double middle_of(const double *values, int64_t count, int depth) {
 }
 
 point_sample shoal_take_sample(shoal_context *context, product_state *state) {
-    const input_points *input = &state->search.tree.points.input;
+    const input_points *input = &state->seen_points;
     point_sample sample = {.count = SHOAL_MIN(input->count, SAMPLE_POINTS),
                            .dimensions = input->dimensions};
     const size_t centre_bytes = sizeof(double) * (size_t)sample.dimensions;
@@ -85,7 +85,7 @@ static int32_t count_passing(const point_sample *sample, int32_t axes, double ep
  * safest. */
 double shoal_scale_for_bound(shoal_context *context, const point_sample *sample,
                              product_state *products) {
-    const double eps = euclidean_radius(&products->search.tree, products->search.bound);
+    const double eps = filter_radius(products, products->search.bound);
     const int32_t axes = SHOAL_MIN(sample->dimensions, MAX_PRODUCT_AXES);
     int16_t *quanta =
         shoal_reserve(context, HOST_DEVICE, sizeof *quanta * (size_t)axes * SAMPLE_POINTS);

@@ -41,6 +41,10 @@ typedef struct product_counters {
 
 typedef struct product_state {
     search_state search;
+    /* What the filter sees of each row: all of it, or a prefix of its rotation. Neighbours'
+     * prefixes are within `prefix_radius`, which is 0 for whole rows. */
+    input_points seen_points, seen_queries;
+    double prefix_radius;
     double *sample, *centre;
     double scale;
     int32_t axes; /* padded */
@@ -65,15 +69,41 @@ typedef struct product_state {
     place_pair *pairs, *kept;
     int64_t *rows;
     int32_t *row_lengths;
-    int64_t room;
+    int64_t room, pair_count;
 } product_state;
 
+/* c = a b, where b and c have packed rows of a whole number of tiles. */
+typedef struct matrix_product {
+    const double *a, *b;
+    double *c;
+    int64_t row_step, inner_step; /* of a */
+    int32_t rows, inner, columns;
+} matrix_product;
+
+/* Rows from the centre and in units of the radius: consecutive ones, or every other of a sample. */
+typedef struct centred_rows {
+    input_points input;
+    const double *centre;
+    double scale, *values;
+    int32_t axes, first, sampled; /* 0 for consecutive rows */
+} centred_rows;
+
+/* Counts the pairs of a sample whose prefixes of 1, 2, ... steps pass the filter. */
+typedef struct prefix_trial {
+    const double *prefixes;
+    int32_t count, axes, step;
+    int32_t *passing;
+} prefix_trial;
+
 #define PRODUCT_KERNEL_LIST(X)                                                                     \
+    X(WARP, centre_row, centred_rows)                                                              \
+    X(HEAVY, multiply_tile_of_matrix, matrix_product)                                              \
+    X(WARP, try_prefixes, prefix_trial)                                                            \
     X(EACH, take_sample, product_state)                                                            \
     X(WARP, quantise_point, product_state)                                                         \
     X(WARP, quantise_query, product_state)                                                         \
     X(EACH, set_threshold, product_state)                                                          \
-    X(EACH, keep_if_neighbors, product_state)
+    X(WARP, keep_if_neighbors, product_state)
 
 typedef struct product_kernels {
     PRODUCT_KERNEL_LIST(SHOAL_TYPED_FIELD)
@@ -82,6 +112,9 @@ typedef struct product_kernels {
     int32_t quantum_bytes, slab_quanta;
     /* The time for one axis of one pair, where the tree takes 1. */
     double product_cost, exact_cost;
+    double least_for_prefix; /* the products of axes that take as long as finding a rotation */
+    int32_t pairs_at_once;   /* in an item of keep_if_neighbors */
+    int32_t tile_rows, tile_columns; /* of a matrix_product's item */
 } product_kernels;
 
 DECLARE_KERNELS(product_kernels)
@@ -103,8 +136,11 @@ SHOAL_HOST_FN int32_t squared_bound(double radius, double scale, double error, i
 }
 
 /* The filter is Euclidean, so it takes the ball around the metric's own. */
-SHOAL_HOST_FN double euclidean_radius(const point_tree *tree, double bound) {
+SHOAL_HOST_FN double filter_radius(const product_state *products, double bound) {
+    const point_tree *tree = &products->search.tree;
     const shoal_metric metric = tree->rule.metric;
+    if (products->prefix_radius > 0)
+        return products->prefix_radius;
     return radius_of(metric, bound) *
            (metric == SHOAL_METRIC_CHEBYSHEV ? sqrt((double)tree->points.input.dimensions) : 1);
 }

@@ -62,6 +62,12 @@ SHOAL_FN int32_t node_index(const point_tree *tree, int level, int32_t node) {
     return tree->first_family[level] * FAN + node;
 }
 
+/* The children that a node has on the level below it, or its points. */
+SHOAL_FN int children_of(const point_tree *tree, int level, int32_t node) {
+    const int32_t count = tree->points.input.count;
+    return SHOAL_MIN((level ? nodes_at(count, level - 1) : count) - node * FAN, FAN);
+}
+
 SHOAL_HOST_FN size_t block_bytes(const point_tree *tree, const point_set *set) {
     return (set->input.is_float64 ? sizeof(double) : sizeof(float)) * FAN * (size_t)tree->axes;
 }

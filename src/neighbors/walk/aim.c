@@ -118,10 +118,14 @@ static void plan_trial(scratch_plan *plan, void *opaque) {
     aim->search.steps = PLAN_ARRAY(plan, uint64_t, 1);
 }
 
+double shoal_steps_for(const search_state *search, double cost) {
+    return cost /
+           ((double)FAN * search->tree.axes * (search->test == TEST_EXACTLY ? EXACT_TEST_COST : 1));
+}
+
 bool shoal_walk_costs_more(shoal_context *context, shoal_kernel *kernel, search_state *search,
                            double cost) {
-    const double steps = cost / ((double)FAN * search->tree.axes *
-                                 (search->test == TEST_EXACTLY ? EXACT_TEST_COST : 1));
+    const double steps = shoal_steps_for(search, cost);
     if (steps > 2.0 * nodes_at(search->tree.points.input.count, 0))
         return false;
     const search_state before = *search;

@@ -22,3 +22,6 @@ void shoal_walk(shoal_context *context, shoal_kernel *kernel, const search_state
  * kernel's search is changed meanwhile. */
 bool shoal_walk_costs_more(shoal_context *context, shoal_kernel *kernel, search_state *search,
                            double cost);
+
+/* The steps of a walk that cost so much. */
+double shoal_steps_for(const search_state *search, double cost);

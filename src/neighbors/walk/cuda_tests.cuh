@@ -342,6 +342,7 @@ SHOAL_FN bool is_still_in_reach(const search_state *search, const tree_query *qu
     template <int TEST>                                                                            \
     static __global__ void __launch_bounds__(WALK_THREADS, SHOAL_MIN(blocks, MOST_WALK_BLOCKS))    \
         name##_kernel(const __grid_constant__ type state, uint32_t teams, stop_signal stop) {      \
+        await_kernel_before();                                                                     \
         const int32_t team = blockIdx.x * WALK_WARPS + threadIdx.x / WARP_SIZE;                    \
         if (team < teams && !is_stopped(stop))                                                     \
             call;                                                                                  \
@@ -361,14 +362,15 @@ SHOAL_FN bool is_still_in_reach(const search_state *search, const tree_query *qu
                          : test == 4               ? name##_kernel<4>                              \
                          : test == 5               ? name##_kernel<5>                              \
                                                    : name##_kernel<MOST_HELD_AXES>,                \
-                         divide_up(teams, WALK_WARPS), WALK_THREADS, *(const type *)state,         \
-                         (uint32_t)teams);                                                         \
+                         chained(divide_up(teams, WALK_WARPS), WALK_THREADS),                      \
+                         *(const type *)state, (uint32_t)teams);                                   \
     }
 
 /* The same for a kernel that only tests exactly, and takes no such argument. */
 #define SHOAL_EXACT_WALK(name, type)                                                               \
     WALK_KERNEL(name, type, 4, name(&state, team))                                                 \
     static void launch_##name(shoal_context *context, const void *state, int64_t teams) {          \
-        launch_stoppable(context, name##_kernel<TEST_EXACTLY>, divide_up(teams, WALK_WARPS),       \
-                         WALK_THREADS, *(const type *)state, (uint32_t)teams);                     \
+        launch_stoppable(context, name##_kernel<TEST_EXACTLY>,                                     \
+                         chained(divide_up(teams, WALK_WARPS), WALK_THREADS),                      \
+                         *(const type *)state, (uint32_t)teams);                                   \
     }

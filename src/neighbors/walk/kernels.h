@@ -30,8 +30,13 @@ SHOAL_FN void try_radius(const search_state *search, int32_t team, int test) {
     walk_path path;
     tree_walk walk = begin_walk(search, team, test, ANY_ORDER, &path);
     int32_t steps = 2 * search->tree.levels;
-    while (steps < search->most_steps && next_node(&walk))
-        steps += is_at_wanted_leaf(&walk) ? 1 : 2;
+    int32_t wanted = search->enough ? search->enough : INT32_MAX;
+    while (steps < search->most_steps && wanted > 0 && next_node(&walk)) {
+        const bool is_leaf = is_at_wanted_leaf(&walk);
+        steps += is_leaf ? 1 : 2;
+        if (is_leaf && search->enough)
+            wanted -= sum_of_lanes(count_bits(neighbors_in_leaf(&walk)));
+    }
     if (own_lane() == 0)
         atomic_add64(search->steps, (uint64_t)steps);
 }

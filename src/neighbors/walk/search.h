@@ -25,7 +25,8 @@ typedef struct search_state {
     int32_t test;
     float band; /* of the filter's error, as a share of its result */
 
-    /* A trial stops each query after this many steps, and adds up those that were taken. */
-    int32_t most_steps;
+    /* A trial stops each query after this many steps, and adds up those that were taken. One of a
+     * radius also stops at `enough` neighbours, unless that is 0. */
+    int32_t most_steps, enough;
     uint64_t *steps;
 } search_state;

@@ -15,7 +15,7 @@ static void fill_entries(const void *opaque, int64_t begin, int64_t end) {
     for (int64_t entry = begin; entry < end; entry++)
         table.starts[entry] = INT32_MAX;
     for (int32_t i = next - 1; i >= first; i--)
-        table.starts[table.keys[i] >> table.shift] = i;
+        table.starts[key_at(table.keys, i) >> table.shift] = i;
     for (int64_t entry = end - 1; entry >= begin; entry--) {
         next = SHOAL_MIN(next, table.starts[entry]);
         table.starts[entry] = next;

@@ -6,6 +6,7 @@
 enum { COARSE_ENTRY_STEP = 128 };
 
 static __global__ void fill_coarse_entries(key_table table) {
+    await_kernel_before();
     const int64_t entry = thread_number() * COARSE_ENTRY_STEP;
     if (entry < table.entries)
         table.starts[entry] =
@@ -14,6 +15,7 @@ static __global__ void fill_coarse_entries(key_table table) {
 
 /* A group's searches take their steps together, so that their loads overlap. */
 static __global__ void fill_entry_groups(key_table table) {
+    await_kernel_before();
     const int64_t first = thread_number() * ENTRY_GROUP, coarse = first & -COARSE_ENTRY_STEP;
     if (first >= table.entries)
         return;
@@ -32,9 +34,10 @@ static __global__ void fill_entry_groups(key_table table) {
 
 static void fill(shoal_context *context, const key_table *table) {
     const int64_t coarse_entries = divide_up(table->entries, COARSE_ENTRY_STEP);
-    launch(context, fill_coarse_entries, divide_up(coarse_entries, BLOCK_SIZE), BLOCK_SIZE, *table);
-    launch(context, fill_entry_groups, divide_up(table->entries / ENTRY_GROUP, BLOCK_SIZE),
-           BLOCK_SIZE, *table);
+    launch(context, fill_coarse_entries, chained(divide_up(coarse_entries, BLOCK_SIZE), BLOCK_SIZE),
+           *table);
+    launch(context, fill_entry_groups,
+           chained(divide_up(table->entries / ENTRY_GROUP, BLOCK_SIZE), BLOCK_SIZE), *table);
 }
 
 DEFINE_KERNELS(key_table_kernels) = {fill};

@@ -189,11 +189,25 @@ static void structs_from_a_later_release(void) {
                 SHOAL_ERROR_VALUE, "upgrade the library");
 }
 
+/* To and from a GPU these take turns through its pinned buffers, which grow on the way. */
+static void long_copies_arrive_whole(void) {
+    static const int64_t lengths[] = {(1 << 18) - 1, 1 << 18, 3 << 20, (1 << 18) + 5, 29999999};
+    for (int k = 0; k < COUNT_OF(lengths); k++) {
+        release_temporaries();
+        int32_t *values = temporary((size_t)lengths[k], sizeof *values);
+        for (int32_t i = 0; i < lengths[k]; i++)
+            values[i] = i + k;
+        const shoal_array *back = download(upload(shoal_vector(values, SHOAL_INT32, lengths[k])));
+        CHECK(memcmp(back->data, values, sizeof *values * (size_t)lengths[k]) == 0);
+    }
+}
+
 int main(int argc, char **argv) {
     static const test tests[] = {
         TEST(any_layout_on_any_side),
         TEST(arrays_away_from_the_computing_device),
         TEST(a_repeated_row_and_a_plain_vector),
+        TEST(long_copies_arrive_whole),
         TEST(bad_options),
         TEST(bad_arrays),
         TEST(the_first_bad_row_is_named),

@@ -4,7 +4,7 @@
 
 #include "dbscan/dbscan_support.h"
 
-enum { MILLION = 1000000, MAX_BYTES_PER_POINT = 96 };
+enum { MILLION = 1000000, MAX_BYTES_PER_POINT = 56, MAX_BYTES_IN_CROWDS = 96 };
 
 static problem million_points(int64_t dimensions, shoal_dtype dtype, double eps,
                               int64_t min_samples) {
@@ -13,21 +13,21 @@ static problem million_points(int64_t dimensions, shoal_dtype dtype, double eps,
     return new_problem(MILLION, dimensions, dtype, eps, min_samples);
 }
 
-static void check_answer(const problem *given, clustering expected) {
+static void check_answer(const problem *given, clustering expected, size_t most_bytes) {
     check_same(given, solve(given), expected);
     if (given->dtype == SHOAL_FLOAT32)
-        CHECK(shoal_context_scratch_bytes(context) <= (size_t)MAX_BYTES_PER_POINT * MILLION);
+        CHECK(shoal_context_scratch_bytes(context) <= most_bytes * MILLION);
 }
 
 /* All are core, and point i is in cluster i % clusters. */
-static void check_in_turns(const problem *given, int32_t clusters) {
+static void check_in_turns(const problem *given, int32_t clusters, size_t most_bytes) {
     clustering expected = new_clustering(MILLION);
     for (int32_t i = 0; i < MILLION; i++) {
         expected.labels[i] = i % clusters;
         expected.core[i] = true;
     }
     expected.clusters = clusters;
-    check_answer(given, expected);
+    check_answer(given, expected, most_bytes);
 }
 
 static void copies_of_one_point(void) {
@@ -36,14 +36,14 @@ static void copies_of_one_point(void) {
         if (!case_is_due())
             continue;
         const problem given = million_points(1 + k, SHOAL_FLOAT32, 0.5, thresholds[k]);
-        check_in_turns(&given, 1);
+        check_in_turns(&given, 1, MAX_BYTES_PER_POINT);
     }
 }
 
 static void eps_above_the_extent(void) {
     const problem given = million_points(3, SHOAL_FLOAT32, 1e20, 10);
     fill_uniform(&given, 100);
-    check_in_turns(&given, 1);
+    check_in_turns(&given, 1, MAX_BYTES_PER_POINT);
 }
 
 /* Each point has one copy and no other neighbour. */
@@ -53,7 +53,7 @@ static void eps_below_the_spacing(void) {
         const size_t half = (size_t)(MILLION / 2 * dimensions);
         fill_uniform(&given, 1);
         memcpy(given.values + half, given.values, sizeof(double) * half);
-        check_in_turns(&given, MILLION / 2);
+        check_in_turns(&given, MILLION / 2, MAX_BYTES_PER_POINT);
     }
 }
 
@@ -66,7 +66,7 @@ static void shuffled_chain(void) {
             for (int64_t axis = 0; axis < dimensions; axis++)
                 point_of(&given, i)[axis] = (double)i;
         shuffle_points(&given);
-        check_in_turns(&given, 1);
+        check_in_turns(&given, 1, MAX_BYTES_PER_POINT);
     }
 }
 
@@ -87,7 +87,7 @@ static void outliers_at_1e30(void) {
         expected.labels[MILLION - 1] = expected.labels[MILLION - 2] = -1;
         expected.clusters = without.clusters;
         given.count = MILLION;
-        check_answer(&given, expected);
+        check_answer(&given, expected, MAX_BYTES_PER_POINT);
     }
 }
 
@@ -118,16 +118,62 @@ static void crowds_just_out_of_reach(void) {
         problem given = million_points(2 + shape % 2, SHOAL_FLOAT32, 1, 5);
         for (int64_t i = 0; i < MILLION; i++)
             place_in_crowd(point_of(&given, i), shape, i % 2);
-        check_in_turns(&given, 2);
+        check_in_turns(&given, 2, MAX_BYTES_IN_CROWDS);
         given.eps = 1.01;
-        check_in_turns(&given, 1);
+        check_in_turns(&given, 1, MAX_BYTES_IN_CROWDS);
     }
+}
+
+/* Two squares face each other along the cube's diagonal. A last point may bridge them, just. */
+static void tilted_sheets(void) {
+    for (int round = 0; round < 4; round++) {
+        release_temporaries();
+        const int64_t count = round < 2 ? 200000 : 6000;
+        const problem given = new_problem(count, 3, SHOAL_FLOAT64, 1, 5);
+        const bool is_bridged = round % 2;
+        clustering expected = new_clustering(count);
+        for (int64_t i = 0; i < count; i++) {
+            const bool is_last_pair = i >= count - 2;
+            const double u = is_last_pair ? 0.01 : random_uniform(0, 0.04),
+                         v = is_last_pair ? 0.02 : random_uniform(0, 0.04);
+            const double height =
+                (double)(i % 2) * (is_bridged && is_last_pair ? 1 - 1e-12 : 1 + 1e-7) / sqrt(3);
+            memcpy(point_of(&given, i), (double[]){height + u, height + v, height - u - v},
+                   3 * sizeof(double));
+            expected.labels[i] = is_bridged ? 0 : (int32_t)(i % 2);
+            expected.core[i] = true;
+        }
+        expected.clusters = is_bridged ? 1 : 2;
+        check_same(&given, solve(&given), expected);
+    }
+}
+
+/* So many that a GPU deals their labels out by windows. They make scattered rows of
+ * three, of which only the middle one is core. */
+static void millions_of_labels(void) {
+    enum { COUNT = 6300000, TRIPLES = COUNT / 3, ROW = 2000 };
+    if (device.type != SHOAL_DEVICE_CUDA || !case_is_due())
+        return;
+    release_temporaries();
+    const problem given = new_problem(COUNT, 2, SHOAL_FLOAT32, 1, 3);
+    clustering expected = new_clustering(COUNT);
+    for (int32_t i = 0; i < COUNT; i++) {
+        const int32_t triple = i % TRIPLES, spot = (int32_t)((int64_t)triple * 1000003 % TRIPLES),
+                      line = spot / ROW, member = i / TRIPLES;
+        point_of(&given, i)[0] = spot % ROW * 4 + member;
+        point_of(&given, i)[1] = line * 2;
+        expected.labels[i] = triple;
+        expected.core[i] = member == 1;
+    }
+    expected.clusters = TRIPLES;
+    check_same(&given, solve(&given), expected);
 }
 
 int main(int argc, char **argv) {
     static const test tests[] = {
         TEST(copies_of_one_point), TEST(eps_above_the_extent), TEST(eps_below_the_spacing),
         TEST(shuffled_chain),      TEST(outliers_at_1e30),     TEST(crowds_just_out_of_reach),
+        TEST(tilted_sheets),       TEST(millions_of_labels),
     };
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

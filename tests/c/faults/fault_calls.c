@@ -16,6 +16,7 @@
 /* The variants of the calls on points, and of those on cells. */
 enum { BOX = 1, WEIGHTS = 2, GROUPS = 4, HOLES = 8, COSINE = 16, TREE = 32, PRODUCTS = 64 };
 enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024, INDEXED = 2048, KEPT = 4096 };
+enum { IN_BULK = 8192, PREFIX = 16384 };
 enum { SWEEP, CONDENSED, SELECT, CUT, LINKAGE, EXPORT }; /* of a hierarchy */
 enum { SORTED, ONE_MODULE, UNSORTED, TIMED, IN_EVENT_LOOP };
 enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, INDEXES = 8 };
@@ -94,7 +95,10 @@ static const shoal_array *vector_out(shoal_dtype dtype, int64_t length, presence
 /* ---- Points ---- */
 
 static search_method method_for(int variant) {
-    return variant & PRODUCTS ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
+    return variant & IN_BULK    ? SEARCH_IN_BULK
+           : variant & PREFIX   ? SEARCH_BY_PREFIX
+           : variant & PRODUCTS ? SEARCH_BY_PRODUCTS
+                                : SEARCH_BY_TREE;
 }
 
 static shoal_array sample_for(int variant) {
@@ -539,6 +543,8 @@ const sample_call sample_calls[] = {
     CALL(dbscan, COSINE, PLAIN_CALL),
     CALL(dbscan, TREE | WEIGHTS, PLAIN_CALL),
     CALL(dbscan, PRODUCTS, PLAIN_CALL),
+    CALL(dbscan, PRODUCTS | PREFIX, PLAIN_CALL),
+    CALL(dbscan, IN_BULK | WEIGHTS, PLAIN_CALL),
     CALL(dbscan_graph, WEIGHTS, PLAIN_CALL),
     CALL(predict, BOX | GROUPS, MAY_PICK_GPU),
     CALL(predict, HOLES, PLAIN_CALL),

@@ -205,6 +205,10 @@ static void by_products(void) {
     random_clouds(SEARCH_BY_PRODUCTS);
 }
 
+static void by_a_prefix(void) {
+    random_clouds(SEARCH_BY_PREFIX);
+}
+
 /* Each pair is a last bit nearer than eps or further, which no filter can tell. */
 static void pairs_at_the_edge(void) {
     for (int round = 0; round < 24; round++) {
@@ -226,6 +230,28 @@ static void pairs_at_the_edge(void) {
     }
 }
 
+/* The points lie in a tilted space of few axes, so a prefix sees all of each pair's distance. */
+static void the_prefix_keeps_pairs_at_the_edge(void) {
+    enum { AXES = 140, SPANNED = 3 };
+    const problem given = new_problem(600, AXES, SHOAL_FLOAT64, 3, 2);
+    const problem ways = new_problem(SPANNED, AXES, SHOAL_FLOAT64, 1, 1);
+    fill_uniform(&ways, 1);
+    for (int64_t i = 0; i < given.count; i++) {
+        double *own = point_of(&given, i);
+        for (int k = 0; k < SPANNED; k++) {
+            const double length = random_uniform(-2, 2);
+            for (int axis = 0; axis < AXES; axis++)
+                own[axis] += length * point_of(&ways, k)[axis];
+        }
+        const double *before = own - i % 2 * AXES;
+        const double stretch = i % 2 ? given.eps / sqrt(squared_distance_of(before, own, AXES)) : 1;
+        for (int axis = 0; axis < AXES; axis++)
+            own[axis] = before[axis] + (own[axis] - before[axis]) * stretch;
+    }
+    context->hooks.forced_method = SEARCH_BY_PREFIX;
+    check_graph(&given, NULL, INT64_MAX, false);
+}
+
 /* Copies of one group, so far apart that folded axes lay them on top of each other. */
 static void far_groups_stay_apart(void) {
     enum { GROUP = 50, COPIES = 40 };
@@ -244,7 +270,8 @@ static void far_groups_stay_apart(void) {
 
 /* More pairs than the products list, and than one batch of rows holds. */
 static void a_crowd_with_a_cap(void) {
-    for (search_method method = SEARCH_BY_TREE; method <= SEARCH_BY_PRODUCTS; method++) {
+    for (search_method method = SEARCH_BY_TREE; method <= SEARCH_BY_PRODUCTS;
+         method += SEARCH_BY_PRODUCTS - SEARCH_BY_TREE) {
         problem given = random_cloud(1300, 5, ONE_CROWD);
         given.eps = 100;
         for (int64_t i = 1; i < 1100; i++) /* copies, among which no radius can choose */
@@ -263,6 +290,8 @@ static void the_methods_agree_on_many_points(void) {
     const clustering by_tree = solve(&given);
     context->hooks.forced_method = SEARCH_BY_PRODUCTS;
     CHECK(by_tree.clusters > 10);
+    check_same(&given, solve(&given), by_tree);
+    context->hooks.forced_method = SEARCH_BY_BOTH;
     check_same(&given, solve(&given), by_tree);
 }
 
@@ -283,6 +312,8 @@ static void a_graph_that_cannot_fit_is_refused(void) {
 int main(int argc, char **argv) {
     static const test tests[] = {TEST(by_the_tree),
                                  TEST(by_products),
+                                 TEST(by_a_prefix),
+                                 TEST(the_prefix_keeps_pairs_at_the_edge),
                                  TEST(pairs_at_the_edge),
                                  TEST(far_groups_stay_apart),
                                  TEST(a_crowd_with_a_cap),

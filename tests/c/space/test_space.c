@@ -12,7 +12,7 @@ static bool is_close(double found, double expected, double scale) {
 static void for_random_problems(int cases, bool may_have_holes, void (*run)(problem *)) {
     for (int k = 0; k < cases; k++) {
         problem given = random_problem(may_have_holes);
-        context->hooks.forced_method = one_in(3) ? SEARCH_BY_PRODUCTS : SEARCH_BY_TREE;
+        context->hooks.forced_method = (int)random_below(SEARCH_BY_BOTH + 1);
         describe_case("case %d: metric %d, %d axes", k, (int)given.metric, (int)given.dimensions);
         if (case_is_due())
             run(&given);
@@ -25,7 +25,7 @@ static void check_dbscan(problem *given) {
 }
 
 static void dbscan_in_any_space(void) {
-    for_random_problems(500, true, check_dbscan);
+    for_random_problems(800, true, check_dbscan);
 }
 
 /* Enough points for scattered keys, long rows and full sub-cells. */

@@ -1,6 +1,7 @@
 /* Track building against twins that follow docs/graphs.md word for word. */
 #include <math.h>
 
+#include "core/context.h"
 #include "graph/graph_support.h"
 
 typedef struct scored_graph {
@@ -260,6 +261,32 @@ static void a_ladder_takes_many_rounds(void) {
     check_tracks(&given, labels, RUNGS);
 }
 
+/* Layers of hits with tied scores, or with edges that go anywhere, and a hub before them. Their
+ * paths wait for each other, so the last are taken in turn. */
+static void tangled_layers(void) {
+    enum { WIDTH = 90, LAYERS = 6, HUB = WIDTH * LAYERS, NODES = HUB + 1, EDGES = 3 * HUB };
+    context->hooks.forced_method = true;
+    for (int round = 0; round < 12; round++) {
+        scored_graph given = with_scores(new_graph(EDGES, NODES), SHOAL_TRACKS_WALK, true);
+        given.shape.edges = 0;
+        given.options.min_size = 1;
+        given.order[HUB] = -1;
+        for (int64_t k = 0; k < EDGES; k++) {
+            const int64_t source = k / 3 % (HUB - WIDTH), layer = source / WIDTH;
+            const int64_t across = round % 2 ? random_below(WIDTH) : (source + k % 3) % WIDTH;
+            given.order[k / 3] = (double)(k - k % 3);
+            given.scores[k] = round % 3 ? random_uniform(0.7, 1) : 1;
+            if (k < 3 * (HUB - WIDTH))
+                add_edge(&given.shape, source, (layer + 1) * WIDTH + across);
+            else
+                add_edge(&given.shape, HUB, k % (2 * WIDTH));
+        }
+        const graph links = walked(&given);
+        int32_t *labels = temporary(NODES, sizeof *labels);
+        check_tracks(&given, labels, label_by_spreading(&links, labels));
+    }
+}
+
 static void bad_input_is_named(void) {
     for (shoal_track_method method = 0; method <= SHOAL_TRACKS_WALK; method++) {
         scored_graph given = with_scores(random_graph(3000, 50), method, true);
@@ -289,6 +316,7 @@ static void bad_input_is_named(void) {
 
 int main(int argc, char **argv) {
     static const test tests[] = {TEST(random_graphs), TEST(a_long_track_with_spurs),
-                                 TEST(a_ladder_takes_many_rounds), TEST(bad_input_is_named)};
+                                 TEST(a_ladder_takes_many_rounds), TEST(tangled_layers),
+                                 TEST(bad_input_is_named)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

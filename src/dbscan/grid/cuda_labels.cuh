@@ -1,0 +1,120 @@
+/* Taking many labels to their rows. Written at once, each would be a random write to memory that no
+ * cache holds. So they are first dealt into windows of consecutive rows, and then written window by
+ * window. Every row has one label, so each window's share is known. */
+#pragma once
+
+#include "dbscan/grid/cloud.h"
+
+enum {
+    DEALING_THREADS = LABEL_WINDOWS,
+    THREAD_LABELS = 8,
+    DEALT_TILE = DEALING_THREADS * THREAD_LABELS
+};
+
+/* A block puts a part of a window in order in shared memory, and reads all of the window for that.
+ */
+enum { PART_THREADS = 1024, MOST_PART_LABELS = 24000, MOST_PARTS = 4 };
+
+/* A row's window is its product with `scale`, over 2^32. */
+SHOAL_HOST_FN int64_t window_start(uint32_t scale, int64_t window) {
+    return divide_up(window << 32, scale);
+}
+
+typedef struct __align__(8) row_label {
+    int32_t row, label;
+} row_label;
+
+static __global__ void __launch_bounds__(DEALING_THREADS)
+    deal_labels(const __grid_constant__ grid_state grid, uint32_t scale) {
+    __shared__ row_label ordered[DEALT_TILE];
+    __shared__ int32_t starts[LABEL_WINDOWS], moves[LABEL_WINDOWS],
+        warp_totals[DEALING_THREADS / WARP_SIZE];
+    starts[threadIdx.x] = 0;
+    await_kernel_before();
+    __syncthreads();
+    const int32_t first = blockIdx.x * DEALT_TILE,
+                  length = min(grid.input.count - first, DEALT_TILE);
+    row_label own[THREAD_LABELS];
+    int32_t ranks[THREAD_LABELS];
+    SHOAL_UNROLL
+    for (int k = 0; k < THREAD_LABELS; k++) {
+        const int32_t i = first + min(k * DEALING_THREADS + (int32_t)threadIdx.x, length - 1);
+        own[k] = {load_row(&grid.packed.points, i), grid.root[i]};
+    }
+    SHOAL_UNROLL
+    for (int k = 0; k < THREAD_LABELS; k++)
+        if (k * DEALING_THREADS + threadIdx.x < length)
+            ranks[k] = atomicAdd(&starts[__umulhi(own[k].row, scale)], 1);
+    __syncthreads();
+
+    const int32_t count = starts[threadIdx.x], through = sum_through_lane(count);
+    const int warp = threadIdx.x / WARP_SIZE;
+    const uint32_t earlier =
+        count ? atomicAdd(&grid.tallies->window_lengths[threadIdx.x], count) : 0;
+    if (own_lane() == WARP_SIZE - 1)
+        warp_totals[warp] = through;
+    __syncthreads();
+    const int32_t start =
+        sum_of_lanes(own_lane() < warp ? warp_totals[own_lane()] : 0) + through - count;
+    starts[threadIdx.x] = start;
+    __syncthreads();
+    SHOAL_UNROLL
+    for (int k = 0; k < THREAD_LABELS; k++)
+        if (k * DEALING_THREADS + threadIdx.x < length)
+            ordered[starts[__umulhi(own[k].row, scale)] + ranks[k]] = own[k];
+    moves[threadIdx.x] = (int32_t)(window_start(scale, threadIdx.x) + earlier - start);
+    __syncthreads();
+    for (int32_t at = threadIdx.x; at < length; at += DEALING_THREADS)
+        ((row_label *)grid.labels_in_transit)[at + moves[__umulhi(ordered[at].row, scale)]] =
+            ordered[at];
+}
+
+SHOAL_FN void deliver_label(const grid_state *grid, int32_t row, int32_t coded_label) {
+    if (grid->output.labels)
+        decode_into(&grid->output, row, coded_label);
+    else
+        grid->coded_labels[row] = coded_label;
+}
+
+static __global__ void __launch_bounds__(PART_THREADS)
+    order_labels(const __grid_constant__ grid_state grid, uint32_t scale, int32_t part_labels) {
+    extern __shared__ int32_t labels[];
+    const int32_t begin = (int32_t)window_start(scale, blockIdx.y),
+                  end =
+                      (int32_t)min(window_start(scale, blockIdx.y + 1), (int64_t)grid.input.count);
+    const int32_t first = begin + blockIdx.x * part_labels, length = min(end - first, part_labels);
+    await_kernel_before();
+#pragma unroll 8
+    for (int32_t i = begin + threadIdx.x; i < end; i += PART_THREADS) {
+        const row_label dealt = ((const row_label *)grid.labels_in_transit)[i];
+        if (dealt.row >= first && dealt.row - first < length)
+            labels[dealt.row - first] = dealt.label;
+    }
+    __syncthreads();
+    for (int32_t at = threadIdx.x; at < length; at += PART_THREADS)
+        deliver_label(&grid, first + at, labels[at]);
+}
+
+/* For windows too large for that. They are at least in the L2 cache. */
+SHOAL_FN void place_label(const grid_state *grid, int32_t i) {
+    const row_label dealt = ((const row_label *)grid->labels_in_transit)[i];
+    deliver_label(grid, dealt.row, dealt.label);
+}
+
+SHOAL_EACH(place_label, grid_state)
+
+static void deliver_labels(shoal_context *context, const void *state, int64_t count) {
+    const grid_state *grid = (const grid_state *)state;
+    const uint32_t scale = (uint32_t)(((int64_t)LABEL_WINDOWS << 32) / count);
+    launch(context, deal_labels, chained(divide_up(count, DEALT_TILE), DEALING_THREADS), *grid,
+           scale);
+    const int64_t window = window_start(scale, 1), parts = divide_up(window, MOST_PART_LABELS);
+    const int64_t part_labels = divide_up(window, parts);
+    if (parts <= MOST_PARTS && allow_shared_bytes(order_labels, sizeof(int32_t) * MOST_PART_LABELS))
+        launch(context, order_labels,
+               launch_shape{dim3((unsigned)parts, LABEL_WINDOWS), PART_THREADS, true,
+                            sizeof(int32_t) * part_labels},
+               *grid, scale, (int32_t)part_labels);
+    else
+        launch_place_label(context, state, count);
+}
