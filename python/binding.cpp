@@ -4,7 +4,8 @@
 namespace {
 
 void configure(Context &self, const std::string &device, int threads, uintptr_t stream,
-               size_t host_limit, size_t gpu_limit) {
+               size_t host_limit, size_t gpu_limit, bool hears_signals) {
+    self.hears_signals = hears_signals;
     self.check(shoal_context_set_device(self.get(), parse_device(device)));
     self.check(shoal_context_set_threads(self.get(), threads));
     // NOLINTNEXTLINE(performance-no-int-to-ptr): Python holds streams as integers

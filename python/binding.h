@@ -58,8 +58,12 @@ template <typename Matches> const dtype_entry &find_dtype(Matches matches) {
     throw nb::type_error("shoal takes arrays of bool, integers, float32, float64 or complex");
 }
 
+inline const dtype_entry &entry_named(const std::string &name) {
+    return find_dtype([&](auto &entry) { return name == entry.name; });
+}
+
 inline shoal_dtype dtype_named(const std::string &name) {
-    return find_dtype([&](auto &entry) { return name == entry.name; }).dtype;
+    return entry_named(name).dtype;
 }
 
 inline shoal_array view_of(const any_array &array) {
@@ -153,7 +157,6 @@ class Context {
     Context() {
         if (!context_)
             throw std::bad_alloc();
-        shoal_context_set_progress(get(), report, this);
     }
 
     [[nodiscard]] shoal_context *get() const {
@@ -173,6 +176,7 @@ class Context {
     template <typename Call> void run(const callback &progress, Call call) {
         progress_ = progress ? nb::handle(*progress) : nb::handle();
         last_signal_check_ = clock::now();
+        shoal_context_set_progress(get(), progress || hears_signals ? report : nullptr, this);
         shoal_status status = SHOAL_OK;
         {
             const nb::gil_scoped_release unlocked;
@@ -185,6 +189,8 @@ class Context {
         if (progress_)
             progress_(1.0);
     }
+
+    bool hears_signals = true; // only Python's main thread does
 
   private:
     using clock = std::chrono::steady_clock;

@@ -22,6 +22,53 @@ std::vector<View> assign(const optional_arrays &arrays,
     return views;
 }
 
+// Where a result's columns lie in its blocks.
+class Layout {
+  public:
+    // Of each: its field, its block, its offset in bytes for each row of room, its dtype and its
+    // width.
+    using place = std::tuple<size_t, size_t, int64_t, std::string, int64_t>;
+
+    explicit Layout(const std::vector<place> &places) {
+        for (const auto &[field, block, offset, name, width] : places) {
+            const dtype_entry &entry = entry_named(name);
+            const int64_t bytes = entry.bits / 8;
+            shoal_array view = {};
+            view.dtype = entry.dtype;
+            view.rank = width == 1 ? 1 : 2;
+            view.shape[1] = width;
+            view.strides[0] = width * bytes;
+            view.strides[1] = bytes;
+            columns_.push_back({field, block, offset, view});
+        }
+    }
+
+    // Points the fields at the columns. The result must outlive their use.
+    [[nodiscard]] std::vector<shoal_array>
+    assign(const std::vector<any_array> &blocks, int64_t room,
+           std::initializer_list<const shoal_array **> fields) const {
+        std::vector<shoal_array> views;
+        views.reserve(columns_.size());
+        for (const column &own : columns_) {
+            const shoal_array block = view_of(blocks.at(own.block));
+            shoal_array &view = views.emplace_back(own.view);
+            view.data = static_cast<char *>(block.data) + own.offset * room;
+            view.device = block.device;
+            view.shape[0] = room;
+            *std::data(fields)[own.field] = &view;
+        }
+        return views;
+    }
+
+  private:
+    struct column {
+        size_t field, block;
+        int64_t offset;
+        shoal_array view;
+    };
+    std::vector<column> columns_;
+};
+
 // Two axes make a design.
 Detector create_detector(Context &self, const std::vector<axis_tuple> &axes,
                          const optional_arrays &arrays) {
@@ -42,7 +89,8 @@ Detector create_detector(Context &self, const std::vector<axis_tuple> &axes,
 }
 
 nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
-                        const optional_arrays &outputs, const std::optional<Detector> &detector,
+                        const optional_arrays &outputs, const std::vector<any_array> &blocks,
+                        const Layout &layout, int64_t room, const std::optional<Detector> &detector,
                         int connectivity, int diameter, double threshold, double time_window,
                         const callback &progress) {
     auto cells = sized<shoal_cells>();
@@ -57,11 +105,12 @@ nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
     options.detector = detector ? detector->tables.get() : nullptr;
     const auto input_views = assign(
         inputs, {&cells.module, &cells.channel0, &cells.channel1, &cells.activation, &cells.time});
-    const auto output_views = assign(
-        outputs, {&labels, &options.offsets, &options.members, &out.geometry_id, &out.local0,
-                  &out.local1, &out.var_local0, &out.var_local1, &out.diameter, &out.dimensions,
-                  &out.subspace, &out.charge, &out.n_cells, &out.time, &out.min_channel0,
-                  &out.min_channel1, &out.max_channel0, &out.max_channel1});
+    const auto output_views = assign(outputs, {&labels, &options.offsets, &options.members});
+    const auto column_views = layout.assign(
+        blocks, room,
+        {&out.geometry_id, &out.local0, &out.local1, &out.var_local0, &out.var_local1,
+         &out.diameter, &out.dimensions, &out.subspace, &out.charge, &out.n_cells, &out.time,
+         &out.min_channel0, &out.min_channel1, &out.max_channel0, &out.max_channel1});
     auto info = sized<shoal_cell_info>();
     self.run(progress, [&] {
         return shoal_cluster_cells(self.get(), &cells, &options, labels, &out, &info);
@@ -73,5 +122,6 @@ nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
 
 void bind_cells(nb::module_ &module, nb::class_<Context> &context) {
     const nb::class_<Detector> opaque(module, "Detector");
+    nb::class_<Layout>(module, "Layout").def(nb::init<const std::vector<Layout::place> &>());
     context.def("create_detector", create_detector).def("cluster_cells", cluster_cells);
 }

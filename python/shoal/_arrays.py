@@ -9,7 +9,7 @@ from __future__ import annotations
 import sys
 from functools import lru_cache
 from math import gcd
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from shoal import _native
 
@@ -17,6 +17,18 @@ Array = Any  # of any of the libraries, none of which is imported unless it is i
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 _DLPACK_NO_ORDERING = -1
+
+Sharing = Literal["all", "dtype", "none"]
+"""Which of a result's columns lie in one block of memory."""
+
+
+class Column(NamedTuple):
+    name: str
+    block: int
+    offset: int
+    """In its block, for each row that there is room for."""
+    width: int
+    dtype: Any
 
 
 def _can_lend(array: Array) -> bool:
@@ -30,11 +42,21 @@ def _name_of(dtype: Any) -> str:
     return str(dtype.name)
 
 
+@lru_cache(maxsize=64)
+def _torch_name_of(dtype: Any) -> str:
+    return str(dtype).removeprefix("torch.")
+
+
 class Library:
     """NumPy, for whatever no other library claims. Subclasses override what differs."""
 
     stream = 0
     device_type = "cpu"
+    sharing: Sharing = "dtype"  # PyTorch cannot save views of one block that differ in dtype
+
+    def holds(self, array: Array) -> bool:
+        """Whether another array of its type is on its device. False is always safe."""
+        return False
 
     def adopt(self, name: str, values: Any) -> Array:
         """`values` as an array that can be lent."""
@@ -90,6 +112,16 @@ class Library:
         """The output, or its first rows."""
         return output if rows is None else output[:rows]
 
+    def carve(
+        self, blocks: list[Array], columns: list[Column], room: int, rows: int
+    ) -> dict[str, Array]:
+        """The first rows of each column, from outputs."""
+        table = {}
+        for name, block, offset, width, _ in columns:
+            values = blocks[block][offset * room : offset * room + width * rows]
+            table[name] = values if width == 1 else values.reshape(rows, width)
+        return table
+
     def uncut(self, name: str, result: Array) -> Array:
         """A delivered result, unless this library would cut its values when they are used."""
         return result
@@ -122,12 +154,16 @@ class _Torch(Library):
         self._torch, self._device = sys.modules["torch"], tensor.device
         if tensor.is_cuda:
             self.device_type = "cuda"
-            self.stream = self._torch.cuda.current_stream(tensor.device).cuda_stream
+            self.stream = self._torch.cuda.current_stream(self._device.index).cuda_stream
+
+    def holds(self, array: Array) -> bool:
+        return bool(array.device == self._device)
 
     def adopt(self, name: str, values: Any) -> Array:
         if values.device.type not in ("cpu", "cuda") or values.layout != self._torch.strided:
             raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
-        return values.detach().resolve_conj().resolve_neg()
+        is_plain = not (values.requires_grad or values.is_conj() or values.is_neg())
+        return values if is_plain else values.detach().resolve_conj().resolve_neg()
 
     def check_writable(self, name: str, array: Array) -> None:
         self.adopt(name, array)
@@ -142,7 +178,7 @@ class _Torch(Library):
             self._torch.cuda.current_stream(self._device).synchronize()
 
     def dtype_of(self, array: Array) -> str:
-        return str(array.dtype).removeprefix("torch.")
+        return _torch_name_of(array.dtype)
 
     def convert(self, array: Array, dtype: str) -> Array:
         return array.to(getattr(self._torch, dtype))
@@ -171,10 +207,15 @@ class _Torch(Library):
 
 class _CuPy(Library):
     device_type = "cuda"
+    sharing = "all"
 
     def __init__(self, array: Array) -> None:
-        self._cupy, self._device = sys.modules["cupy"], array.device
-        self.stream = self._cupy.cuda.get_current_stream(self._device.id).ptr
+        self._cupy = cupy = sys.modules["cupy"]
+        self._device = device = array.device
+        self.stream = cupy.cuda.get_current_stream(device.id).ptr
+
+    def holds(self, array: Array) -> bool:
+        return bool(array.data.device_id == self._device.id)
 
     def adopt(self, name: str, values: Any) -> Array:
         return values
@@ -194,9 +235,20 @@ class _CuPy(Library):
 
     def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
         if self._cupy.cuda.runtime.getDevice() == self._device.id:  # spares a switch, and one back
-            return self._cupy.empty(shape, dtype)
+            return self._cupy.ndarray(shape, dtype)
         with self._device:
-            return self._cupy.empty(shape, dtype)
+            return self._cupy.ndarray(shape, dtype)
+
+    def carve(
+        self, blocks: list[Array], columns: list[Column], room: int, rows: int
+    ) -> dict[str, Array]:
+        if not columns:
+            return {}
+        view, start, shape = self._cupy.ndarray, blocks[0].data, (rows,)
+        return {  # in half the time of slices
+            name: view(shape if width == 1 else (rows, width), dtype, start + offset * room)
+            for name, _, offset, width, dtype in columns
+        }
 
     def take_over(self, buffer: _native.Buffer) -> Array:
         with self._device:
@@ -229,6 +281,8 @@ class _Owned:
 
 class _Jax(Library):
     """JAX arrays must not be written to, so results are made in buffers that JAX then takes."""
+
+    sharing = "none"  # its slices are copies
 
     def __init__(self, array: Array) -> None:
         self._jax = sys.modules["jax"]
@@ -277,6 +331,13 @@ class _Jax(Library):
         with self._enable_x64(True):  # or 64-bit results would quietly be cut
             return super().deliver(self._jax.numpy.from_dlpack(output), rows)
 
+    def carve(
+        self, blocks: list[Array], columns: list[Column], room: int, rows: int
+    ) -> dict[str, Array]:
+        with self._enable_x64(True):
+            table = super().carve([*map(self.deliver, blocks)], columns, room, rows)
+        return {name: self.uncut(name, values) for name, values in table.items()}
+
     def uncut(self, name: str, result: Array) -> Array:
         narrow = {"int64": "int32", "uint64": "uint32"}.get(result.dtype.name)
         if narrow and not self._jax.config.jax_enable_x64:
@@ -292,17 +353,23 @@ class _Jax(Library):
 _LIBRARIES = (("torch", "Tensor", _Torch), ("cupy", "ndarray", _CuPy), ("jax", "Array", _Jax))
 
 
+_NUMPY = Library()
+
+
 def library_of(values: Any) -> Library:
     for module, array_type, library in _LIBRARIES:
         if module in sys.modules and isinstance(
             values, getattr(sys.modules[module], array_type, ())
         ):
             return library(values)
-    return Library()
+    return _NUMPY
 
 
 class Operand:
     """An argument of any library, for a call on the stream of `main`'s."""
+
+    library: Library
+    array: Any
 
     def __init__(
         self,
@@ -312,16 +379,21 @@ class Operand:
         if_empty: str = "float64",
         widen_half: bool = False,
     ) -> None:
-        self.name, self.library = name, library_of(values)
-        self.array = self.library.adopt(name, values)
-        if isinstance(values, (list, tuple)) and self.array.size == 0:  # it has no dtype of its own
-            self.array = self.array.astype(if_empty)
-        if widen_half and self.library.dtype_of(self.array).endswith("float16"):
-            self.array = self.library.convert(self.array, "float32")
-        self.dtype = self.library.dtype_of(self.array)
-        self.shape: tuple[int, ...] = tuple(self.array.shape)
-        if main and main.library.stream != self.library.stream:
-            self.library.wait()
+        is_alike = main and type(values) is type(main.array) and main.library.holds(values)
+        library = main.library if main and is_alike else library_of(values)
+        array = library.adopt(name, values)
+        if array is not values and isinstance(values, (list, tuple)) and array.size == 0:
+            array = array.astype(if_empty)  # it has no dtype of its own
+        dtype = library.dtype_of(array)
+        if widen_half and dtype.endswith("float16"):
+            array, dtype = library.convert(array, "float32"), "float32"
+        self.name, self.library, self.array, self.dtype = name, library, array, dtype
+        if main and main.library.stream != library.stream:
+            library.wait()
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.array.shape)
 
     def lend(self) -> object:
         if self.dtype in ("float128", "complex256"):  # DLPack has neither

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from math import inf
 
 from shoal._arguments import choice, real, warn
-from shoal._arrays import Array, Operand
+from shoal._arrays import Array, Operand, Sharing
 from shoal._choices import DIAMETERS
+from shoal._columns import Layout, allocate, lay_out
 from shoal._context import borrowed
 from shoal._detector import Detector, as_ids
 
@@ -40,13 +42,18 @@ class CellClusters:
     """Where the work was done: "cpu" or "cuda:N"."""
 
 
-def _wanted(columns: Iterable[str] | None, has_time: bool) -> list[str]:
-    if columns is None:
-        return [name for name in _COLUMNS if has_time or name != "time"]
-    names = [columns] if isinstance(columns, str) else list(dict.fromkeys(columns))
-    for name in names:
-        choice("a column", name, list(_COLUMNS))
-    return names
+@lru_cache(maxsize=64)
+def _layout(
+    names: tuple[str, ...] | None, id_dtype: str, time_dtype: str | None, sharing: Sharing
+) -> Layout:
+    if names is None:
+        names = tuple(name for name in _COLUMNS if time_dtype or name != "time")
+    dtypes = _COLUMNS | {"geometry_id": id_dtype, "time": time_dtype or "float64"}
+    wanted = [
+        (name, choice("a column", name, [*_COLUMNS]), dtypes[name], 2 if name == "subspace" else 1)
+        for name in dict.fromkeys(names)
+    ]
+    return lay_out(wanted, sharing)
 
 
 def cluster_cells(
@@ -99,48 +106,44 @@ def cluster_cells(
         inf if time_window is None else real("time_window", time_window),
     )
     main = Operand("channel0", channel0, if_empty="int64")
-    modules, rows, activations, times = (
-        None if values is None else Operand(name, values, main, "int64", widen_half=True)
+    modules, rows, activations, times = [
+        None if values is None else Operand(name, values, main, "int64", True)
         for name, values in [
             ("module", as_ids(module)),
             ("channel1", channel1),
             ("activation", activation),
             ("time", time),
         ]
-    )
+    ]
     if times and time_window is None:
         warn("cells of all times are joined; time_window keeps them apart, unless it is inf")
-    unsigned = bool(modules and modules.dtype.startswith("u"))
-    dtypes = _COLUMNS | {
-        "geometry_id": (detector and detector._id_dtype) or ("uint64" if unsigned else "int64"),
-        "time": times.dtype if times else "float64",
-    }
-    library, count = main.library, main.shape[0] if main.shape else 0
+    library, count = main.library, sum(main.shape[:1])
+    layout = _layout(
+        None if columns is None else (columns,) if isinstance(columns, str) else tuple(columns),
+        (detector and detector._id_dtype)
+        or ("uint64" if modules and modules.dtype[0] == "u" else "int64"),
+        times and times.dtype,
+        library.sharing,
+    )
+    lend = library.lend
     with borrowed(device, threads, library.stream) as context:
         labels = library.empty(context, (count,), "int32")
         offsets = library.empty(context, (count + 1,), "int64") if members else None
         listed = library.empty(context, (count,), "int32") if members else None
-        table = {
-            name: library.empty(
-                context, (count, 2) if name == "subspace" else (count,), dtypes[name]
-            )
-            for name in _wanted(columns, times is not None)
-        }
-        inputs = modules, main, rows, activations, times
-        outputs = labels, offsets, listed, *map(table.get, _COLUMNS)
+        blocks, room = allocate(library, context, layout, count)
         clusters, in_clusters, used = context.cluster_cells(
-            [operand and operand.lend() for operand in inputs],
-            [None if output is None else library.lend(output) for output in outputs],
+            [own and own.lend() for own in (modules, main, rows, activations, times)],
+            [lend(labels), lend(offsets), lend(listed)] if members else [lend(labels), None, None],
+            [*map(lend, blocks)],
+            layout.native,
+            room,
             *settings,
             progress,
         )
     return CellClusters(
         labels=library.deliver(labels),
         n_clusters=clusters,
-        measurements={
-            name: library.uncut(name, library.deliver(column, clusters))
-            for name, column in table.items()
-        },
+        measurements=library.carve(blocks, layout.columns, room, clusters),
         offsets=library.deliver(offsets, clusters + 1) if members else None,
         members=library.deliver(listed, in_clusters) if members else None,
         device=used,

@@ -4,6 +4,7 @@ import os
 import sys
 from collections import deque
 from contextlib import suppress
+from threading import get_ident, main_thread
 
 from shoal import _native
 from shoal._arguments import integer
@@ -31,7 +32,10 @@ class borrowed:
             context = _native.Context()
         self._context = context
         try:
-            context.configure(str(device), threads or 0, stream, _limits["cpu"], _limits["cuda"])
+            is_main = get_ident() == main_thread().ident
+            context.configure(
+                str(device), threads or 0, stream, _limits["cpu"], _limits["cuda"], is_main
+            )
         except BaseException:
             _idle.append(context)
             raise

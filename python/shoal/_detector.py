@@ -17,7 +17,10 @@ _State = tuple[list[_Axis], list[Array], str | None]
 
 def as_ids(values: Any) -> Any:
     """NumPy would make floats of a list that has integers on both sides of 2^63."""
-    is_listed = isinstance(values, list | tuple) or str(getattr(values, "dtype", "")) == "object"
+    is_listed = (
+        isinstance(values, (list, tuple))
+        or getattr(getattr(values, "dtype", None), "kind", "") == "O"
+    )
     if is_listed and all(isinstance(value, int) for value in values):
         import numpy as np
 

@@ -13,6 +13,9 @@ def append_labels(lines: bytes, labels: object, /) -> tuple[bytes, int]: ...
 def fit_lines(lines: bytes, fits: object, /) -> None: ...
 def fit_cells(text: object, ends: object, fits: object, /) -> None: ...
 
+class Layout:
+    def __init__(self, places: Sequence[tuple[int, int, int, str, int]], /) -> None: ...
+
 class Buffer:
     def capsule(self) -> object: ...
     def numpy(self) -> object: ...
@@ -23,7 +26,14 @@ class Index: ...
 
 class Context:
     def configure(
-        self, device: str, threads: int, stream: int, host_limit: int, gpu_limit: int, /
+        self,
+        device: str,
+        threads: int,
+        stream: int,
+        host_limit: int,
+        gpu_limit: int,
+        hears_signals: bool,
+        /,
     ) -> None: ...
     def allocate(self, shape: Sequence[int], dtype: str, device: str, /) -> Buffer: ...
     def dbscan(
@@ -237,6 +247,9 @@ class Context:
         self,
         inputs: Sequence[object | None],
         outputs: Sequence[object | None],
+        blocks: Sequence[object],
+        layout: Layout,
+        room: int,
         detector: Detector | None,
         connectivity: int,
         diameter: int,
