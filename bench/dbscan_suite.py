@@ -102,6 +102,7 @@ def _shapes(rng, n):
     yield "100 points in 3-D", rng.uniform(0, 5, (100, 3)), 1, 5
     yield "uniform cube", cube, 0.9, 4
     yield "the same with outliers at 1e30", np.r_[cube[2:], [[1e30] * 3, [-1e30] * 3]], 0.9, 4
+    yield "the cube at eps 8 and min_samples 2,145", cube, 8, 2145
     yield "eps far below the spacing", cube, 1e-20, 4
     yield "eps far above the extent", cube, 1e20, 4
     yield "copies of one point", np.ones((n, 3)), 1, 5

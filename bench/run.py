@@ -14,6 +14,7 @@ from harness import Bench
 # Each is imported when its turn comes, so that it needs only its own peers.
 SUITES = {
     "cells": "cell_suite.run",
+    "cliffs": "cliff_suite.run",
     "command": "command_suite.run",
     "dbscan": "dbscan_suite.run",
     "dbscan-options": "option_suite.run",
@@ -24,6 +25,7 @@ SUITES = {
     "hdbscan": "hdbscan_suite.run",
     "mpi": "ranks_suite.run",
     "nearest": "nearest_suite.run",
+    "python": "python_suite.run",
     "scan": "scan_suite.run",
     "search": "search_suite.run",
 }

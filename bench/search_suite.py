@@ -5,25 +5,27 @@ from functools import partial
 import numpy as np
 from scipy.spatial import cKDTree
 from sklearn.cluster import DBSCAN
+from sklearn.metrics import pairwise_distances
 
 import shoal
-from harness import LARGE, beside, ms, print_header, print_row, require_equal, timed
+from harness import LARGE, METRICS, beside, ms, print_header, print_row, require_equal, timed
 
 SWEEP = [2, 3, 4, 6, 8, 12, 16, 24, 32, 64, 128, 256, 768]
 
 
-def _dbscan(bench, points, eps, min_samples):
-    line = points, 32, *points.shape, eps, min_samples, "plain", 0
+def _dbscan(bench, points, eps, min_samples, metric="euclidean"):
+    line = points, 32, *points.shape, eps, min_samples, "metric", METRICS.index(metric)
     figures, labels = bench.native("bench_dbscan", LARGE, *line)
     return figures["seconds"], labels
 
 
-def _check_by_graph(bench, name, points, eps, min_samples, labels):
-    """For what a CPU cannot repeat: some rows of the graph against NumPy, and its clusters."""
-    graph = shoal.radius_graph(points, eps, device=bench.device)
-    for row in range(0, len(points), len(points) // 20):
-        squares = np.square(points - points[row].astype(np.float64)).sum(axis=1)
-        near = np.setdiff1d(np.flatnonzero(squares <= eps * eps), row)
+def _check_by_graph(bench, name, points, eps, min_samples, labels, metric="euclidean"):
+    """For what a CPU cannot repeat: the graph's clusters, and some rows against scikit-learn."""
+    graph = shoal.radius_graph(points, eps, metric=metric, device=bench.device)
+    rows = np.arange(0, len(points), len(points) // 20)
+    distances = pairwise_distances(points[rows].astype(np.float64), points, metric)
+    for row, own in zip(rows, distances, strict=True):
+        near = np.setdiff1d(np.flatnonzero(own <= eps), row)
         require_equal(graph.neighbors[graph.offsets[row] : graph.offsets[row + 1]], near, name)
     expected = shoal.dbscan_graph(graph.offsets, graph.neighbors, min_samples, device="cpu")
     require_equal(labels, expected.labels, name)
@@ -66,7 +68,8 @@ def run(bench):
     print_header("Job", "Workload", "Points", "shoal, ms", "scikit-learn or SciPy")
     for name in ("uniform4d", "topics5d", "walks7d"):
         _dbscan_row(bench, name, *bench.workload(name))
-    _dbscan_row(bench, "embed128d", *bench.embeddings("embed128d"))
+    for name in ("embed128d", "text384d"):
+        _dbscan_row(bench, name, *bench.embeddings(name))
     for name in ("uniform3d", "hits12d"):
         points, settings = bench.workload(name)
         _graph_row(bench, name, points, settings["eps"])
