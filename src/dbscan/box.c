@@ -166,6 +166,7 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     }
     unrolled.seam = &seam;
     const int32_t clusters = shoal_dbscan_grid(context, &unrolled);
-    copy_coded_labels(context, problem, unrolled.coded_labels);
+    if (clusters != TOO_WIDE_FOR_GRID)
+        copy_coded_labels(context, problem, unrolled.coded_labels);
     return clusters;
 }
