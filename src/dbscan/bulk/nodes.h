@@ -82,7 +82,7 @@ typedef struct held_block {
 SHOAL_FN held_block hold_block(const point_tree *tree, bulk_shape shape, bool is_wide,
                                const void *values, int64_t block) {
     static const char zeros[FAN * sizeof(double)] __attribute__((aligned(sizeof(double))));
-    const int64_t bytes = FAN * (is_wide ? sizeof(double) : sizeof(float));
+    const int64_t bytes = FAN * (int64_t)(is_wide ? sizeof(double) : sizeof(float));
     held_block held;
     for (int axis = 0; axis < shape.axes; axis++)
         held.axes[axis] =

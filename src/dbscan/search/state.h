@@ -20,11 +20,10 @@ typedef struct cluster_state {
     pair_batch batch;
     csr_state graph;
 
-    int32_t min_samples;
+    int32_t min_samples, most_counted; /* a point with so many is left to be counted in bulk */
     weight_rule weighing;
     shared_sum *sums; /* NULL without weights */
     int32_t *counts;  /* of other points, as far as is needed */
-    int32_t most_counted;
     int32_t *lists, list_room;
 
     bitmap_word *core, *busy_core;

@@ -132,7 +132,13 @@ SHOAL_FN double unordered_measure(const search_state *search, place_pair pair) {
     return sum;
 }
 
-SHOAL_FN void keep_if_neighbors(const product_state *products, int32_t item) {
+SHOAL_FN void keep_narrow_pair(const product_state *products, int32_t item) {
+    const place_pair pair = products->pairs[item];
+    if (measure_of_pair(&products->search, pair) <= products->search.bound)
+        products->kept[atomic_add64(&products->counters->kept, 1)] = pair;
+}
+
+SHOAL_FN void keep_wide_pairs(const product_state *products, int32_t item) {
     const search_state *search = &products->search;
     const int64_t number = (int64_t)item * PAIRS_AT_ONCE + own_lane() / PAIR_SUMS;
     const place_pair pair = products->pairs[SHOAL_MIN(number, products->pair_count - 1)];

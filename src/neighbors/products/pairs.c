@@ -15,6 +15,8 @@ enum {
 /* A call walks the tree about one and a half times. The products are needed once. */
 #define TREE_WALKS 1.5
 
+enum { LEAST_WIDE_AXES = 32 }; /* from which a pair is quicker measured by several lanes */
+
 static bool tree_costs_more(shoal_context *context, const search_state *search, double cost) {
     search_state trial = *search;
     return shoal_walk_costs_more(context, KERNELS(context, walk_kernels)->try_radius, &trial,
@@ -81,7 +83,10 @@ static void take_candidates(shoal_context *context, pair_pass *pass, int64_t cou
     }
     const product_kernels *kernels = KERNELS(context, product_kernels);
     products->pair_count = count;
-    kernels->keep_if_neighbors(context, products, divide_up(count, kernels->pairs_at_once));
+    if (products->search.tree.points.input.dimensions < LEAST_WIDE_AXES)
+        kernels->keep_narrow_pair(context, products, count);
+    else
+        kernels->keep_wide_pairs(context, products, divide_up(count, kernels->pairs_at_once));
     context->backend->fetch(context, &pass->kept, &products->counters->kept, sizeof pass->kept);
 }
 

@@ -156,8 +156,8 @@ static int32_t best_length(rotation *job, const product_state *products) {
                        ? INFINITY
                        : kernels->product_cost * products->axes;
     for (int32_t length = job->step; length <= job->axes; length += job->step) {
-        const double cost =
-            kernels->product_cost * length + each_passing * passing[length / job->step - 1];
+        const int32_t pairs = passing[length / job->step - 1];
+        const double cost = kernels->product_cost * length + each_passing * pairs;
         best = cost < least ? length : best;
         least = fmin(least, cost);
     }

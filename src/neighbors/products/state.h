@@ -103,7 +103,8 @@ typedef struct prefix_trial {
     X(WARP, quantise_point, product_state)                                                         \
     X(WARP, quantise_query, product_state)                                                         \
     X(EACH, set_threshold, product_state)                                                          \
-    X(WARP, keep_if_neighbors, product_state)
+    X(EACH, keep_narrow_pair, product_state)                                                       \
+    X(WARP, keep_wide_pairs, product_state)
 
 typedef struct product_kernels {
     PRODUCT_KERNEL_LIST(SHOAL_TYPED_FIELD)
@@ -113,7 +114,7 @@ typedef struct product_kernels {
     /* The time for one axis of one pair, where the tree takes 1. */
     double product_cost, exact_cost;
     double least_for_prefix; /* the products of axes that take as long as finding a rotation */
-    int32_t pairs_at_once;   /* in an item of keep_if_neighbors */
+    int32_t pairs_at_once;   /* in an item of keep_wide_pairs */
     int32_t tile_rows, tile_columns; /* of a matrix_product's item */
 } product_kernels;
 
