@@ -61,7 +61,8 @@ static bool check_removal(shoal_context *context, const node_removal *given, fol
 static int64_t remove_nodes(shoal_context *context, compaction_state *state,
                             const node_removal *given) {
     followers all = {.rows = given->nodes};
-    if (!check_removal(context, given, &all, &state->room) || !shoal_choose_graph_device(context))
+    if (!check_removal(context, given, &all, &state->room) ||
+        !shoal_choose_graph_device(context, 0))
         return 0;
     const shoal_array edges = shoal_stage_input(context, given->edges);
     const shoal_array new_edges = shoal_stage_strided_output(context, given->new_edges);
@@ -156,7 +157,7 @@ static void cut_edges(shoal_context *context, void *opaque) {
     edge_cut *given = opaque;
     followers all = {0};
     int64_t room = 0;
-    if (!check_cut(context, given, &all, &room) || !shoal_choose_graph_device(context))
+    if (!check_cut(context, given, &all, &room) || !shoal_choose_graph_device(context, 0))
         return;
     const shoal_array edges = shoal_stage_input(context, given->edges);
     const shoal_array scores = shoal_stage_input(context, given->scores);

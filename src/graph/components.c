@@ -3,6 +3,8 @@
 #include "core/staging.h"
 #include "graph/edges.h"
 
+#define EDGE_SECONDS 3e-9 /* one thread's time, roughly */
+
 static void plan_components(scratch_plan *plan, void *opaque) {
     components_state *state = opaque;
     const int64_t nodes = SHOAL_MAX(state->graph.nodes, 1);
@@ -17,7 +19,7 @@ static int64_t find_components(shoal_context *context, components_state *state,
                                const shoal_array *edges, const shoal_array *labels) {
     if (!shoal_check_edges(context, edges) || !shoal_check_node_labels(context, labels) ||
         !shoal_check_apart(context, "labels", labels, "edges", edges) ||
-        !shoal_choose_graph_device(context))
+        !shoal_choose_graph_device(context, EDGE_SECONDS * (double)edges->shape[1]))
         return 0;
     graph_input *graph = &state->graph;
     const shoal_array staged_edges = shoal_stage_input(context, edges);

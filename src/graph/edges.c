@@ -31,8 +31,8 @@ bool shoal_begin_async_graph(shoal_context *context, graph_input *graph, const i
            shoal_check_length(context, "n_nodes", n_nodes);
 }
 
-bool shoal_choose_graph_device(shoal_context *context) {
-    return context->asynchronous || shoal_call_choose_device(context, 0);
+bool shoal_choose_graph_device(shoal_context *context, double cpu_seconds) {
+    return context->asynchronous || shoal_call_choose_device(context, cpu_seconds);
 }
 
 edge_list shoal_edge_list(const shoal_array *staged) {
@@ -75,7 +75,7 @@ shoal_status shoal_count_nodes(shoal_context *context, const shoal_array *edges,
         return SHOAL_ERROR_VALUE;
     if (!n_nodes)
         shoal_fail(context, SHOAL_ERROR_VALUE, "n_nodes is NULL; it must receive the count");
-    else if (shoal_check_edges(context, edges) && shoal_choose_graph_device(context))
+    else if (shoal_check_edges(context, edges) && shoal_choose_graph_device(context, 0))
         *n_nodes = count_nodes(context, edges);
     return shoal_call_end(context);
 }

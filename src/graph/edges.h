@@ -17,8 +17,8 @@ bool shoal_check_node_labels(shoal_context *context, const shoal_array *labels);
 bool shoal_begin_async_graph(shoal_context *context, graph_input *graph, const int64_t *n_edges,
                              const int64_t *n_nodes, shoal_outcome *outcome);
 
-/* Under SHOAL_DEVICE_AUTO host arrays stay on the CPU, which reads them as fast as a bus could. */
-bool shoal_choose_graph_device(shoal_context *context);
+/* As shoal_call_choose_device, unless the call is asynchronous and has its device already. */
+bool shoal_choose_graph_device(shoal_context *context, double cpu_seconds);
 
 edge_list shoal_edge_list(const shoal_array *staged);
 

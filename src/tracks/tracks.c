@@ -207,7 +207,7 @@ static program_report build_tracks(shoal_context *context, const track_problem *
 
 static void attempt_tracks(shoal_context *context, void *opaque) {
     track_problem *given = opaque;
-    if (check_arrays(context, given) && shoal_choose_graph_device(context))
+    if (check_arrays(context, given) && shoal_choose_graph_device(context, 0))
         given->report = build_tracks(context, given);
 }
 

@@ -244,6 +244,14 @@ def test_auto_leaves_a_full_gpu_with_a_warning(name):
 
 
 @pytest.mark.usefixtures("_full_gpu")
+def test_auto_tries_a_gpu_for_the_components_of_many_edges():
+    pairs = np.arange(1_000_000).reshape(-1, 2)
+    with pytest.warns(RuntimeWarning, match="the GPU is short of memory"):
+        found = shoal.connected_components(pairs.T, threads=1)
+    assert (found.labels == np.arange(pairs.size) // 2).all()
+
+
+@pytest.mark.usefixtures("_full_gpu")
 def test_the_command_warns_of_a_full_gpu(command, tmp_path):
     np.save(tmp_path / "points.npy", calls_on(30_000)["dbscan"].args[0])
     done = command("dbscan", tmp_path / "points.npy", "--eps", 1, "--threads", 1)
