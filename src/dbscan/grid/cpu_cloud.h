@@ -132,8 +132,8 @@ SHOAL_FN int32_t count_down(uint32_t lanes, const pair_test *within, const cloud
 
 enum { KEY_WINDOW = 8 };
 
-/* lower_bound within the next `count` keys, at most KEY_WINDOW. They are close enough to `key`
- * for a difference to have the right sign. */
+/* lower_bound within the next `count` keys, at most KEY_WINDOW. Wide keys have 63 bits, so their
+ * difference has the right sign. Narrow ones use all 32, and `key` may lie past them. */
 SHOAL_FN int32_t bound_in_window(key_list keys, int32_t begin, int count, uint64_t key) {
     uint32_t below = 0;
     if (keys.is_wide) {
@@ -141,11 +141,12 @@ SHOAL_FN int32_t bound_in_window(key_list keys, int32_t begin, int count, uint64
         SHOAL_UNROLL
         for (int k = 0; k < KEY_WINDOW; k += LANES_64)
             below |= signs_64((vector_i64)(*(const vector_u64 *)(wide + k) - key)) << k;
-    } else {
+    } else if (key > 0) {
         const uint32_t *narrow = (const uint32_t *)keys.data + begin;
+        const uint32_t last_below = (uint32_t)SHOAL_MIN(key - 1, UINT32_MAX);
         SHOAL_UNROLL
         for (int k = 0; k < KEY_WINDOW; k += LANES_32)
-            below |= signs_32((vector_i32)(*(const vector_u32 *)(narrow + k) - (uint32_t)key)) << k;
+            below |= signs_32(*(const vector_u32 *)(narrow + k) <= last_below) << k;
     }
     return begin + lowest_bit(~(below & low_bits(count)));
 }

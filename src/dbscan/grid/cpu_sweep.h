@@ -146,7 +146,7 @@ SHOAL_FN uint32_t sweep_batch(const grid_state *grid, int32_t first, const int32
     const uint32_t lacking = signs_of_lanes(batch.wanted > 0);
     uint32_t unsure = batch.handed_on | lanes_in_doubt(&batch, &grid->reach);
     for (int lane = 0; lane < SWEPT_POINTS; lane++) {
-        grid->near_rows[first + lane] = near_rows[lane];
+        grid->near_rows[first + lane] = (int32_t)(near_rows[lane] & (int64_t)ALL_ROWS);
         if (weights)
             unsure |= (uint32_t)may_be_enough(&grid->weighing, enough - batch.wanted[lane], terms)
                       << lane;

@@ -89,13 +89,14 @@ static void tiny_inputs(void) {
     }
 }
 
-/* A few points have a table of few entries, each of which spans a large part of the keys. */
+/* A few points have a table of few entries, each of which spans a large part of the keys, and one
+ * vector of them spans nearly all. The sides grow slowly enough to give keys of every width. */
 static void few_points_far_apart(void) {
     for (int64_t count = 2; count <= 17; count++)
-        for (int bits = 8; bits < 36; bits++) {
+        for (int step = 64; step < 288; step += step < 128 ? 1 : 7) {
             release_temporaries();
-            const problem given = new_problem(count, 2 + bits % 2, PICK(precisions), 1, 3);
-            fill_uniform(&given, ldexp(1, bits));
+            const problem given = new_problem(count, 2 + step % 2, PICK(precisions), 1, 3);
+            fill_uniform(&given, exp2(step / 8.0));
             for (int64_t i = 1; i < count && i < 3; i++)
                 memcpy(point_of(&given, i), given.values,
                        sizeof(double) * (size_t)given.dimensions);
