@@ -1,5 +1,6 @@
 """LAS and LAZ, through laspy."""
 
+from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -30,6 +31,10 @@ class LasTable(ArrayTable):
         return columns
 
 
+def _with_small_axes(names: Iterable[str]) -> list[str]:
+    return [name.lower() if name in ("X", "Y", "Z") else name for name in names]
+
+
 def _records_in(cloud: Any) -> list[Any]:
     return [*cloud.vlrs, *(cloud.evlrs or [])]
 
@@ -41,10 +46,7 @@ def read_las(path: Path) -> Table:
     with blamed_on(f"{path} is not a whole LAS file"), laspy.open(path) as file:
         stated, cloud = file.header.point_count, file.read()
         check_count(len(cloud.points), stated)
-    names = [
-        name.lower() if name in ("X", "Y", "Z") else name
-        for name in cloud.point_format.dimension_names
-    ]
+    names = _with_small_axes(cloud.point_format.dimension_names)
     table = LasTable(path, {name: np.asarray(cloud[name]) for name in names})
     table.original = cloud
     owners = {record.user_id for record in _records_in(cloud)} - {"LASF_Spec", "copc"}
@@ -65,7 +67,7 @@ def _fits(values: Values, dimension: Any) -> bool:
 def checked_records(table: Table) -> Values:
     """Those of a table of another format, if LAS can hold them."""
     names, columns = named_columns(table)
-    names = [name.lower() if name in ("X", "Y", "Z") else name for name in names]
+    names = _with_small_axes(names)
     if not {"x", "y"} <= {*names}:
         raise ValueError("LAS needs columns named x and y")
     records = plain_records(names, columns, "LAS")

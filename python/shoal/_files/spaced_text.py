@@ -12,7 +12,7 @@ import numpy as np
 from shoal._files.array_table import ArrayTable
 from shoal._files.csv_table import CsvTable
 from shoal._files.support import blamed_on, counted, leave_out, tell, temporary_copy
-from shoal._files.tables import ReadOptions, Table, Values
+from shoal._files.tables import DATE, ReadOptions, Table, Values
 from shoal._files.text import (
     HEAD_ROWS,
     ROW_NAMES,
@@ -27,7 +27,7 @@ from shoal._files.text import (
 G_DBSCAN_HEADER = r"#\s*(\d+)\s+(\d+)\s+([\d.]+(?:[eE][-+]?\d+)?)\s+(\d+)\s*"
 
 _BATCH_LINES = 20_000
-_DATE_AND_TIME = r'"?\d{4}-\d\d-\d\d([ T]\d\d:[\d:.+Z-]+)?"?'  # one cell, unless a header names two
+_DATE_AND_TIME = rf'"?{DATE}([ T]\d\d:[\d:.+Z-]+)?"?'  # one cell, unless a header names two
 _REAL = [("value", "f8")]
 _MATRIX_VALUES = {
     "pattern": [],

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from shoal._files.support import blamed_on, connect
-from shoal._files.tables import MISSING, Table, Values
+from shoal._files.tables import DATE, MISSING, Table, Values
 
-DATE = r"\s*\d{4}-\d\d-\d\d"
 _WITH_EXPONENT = r"-?\d(\.\d+)?e\+(0\d|1[0-4])"  # as R and numpy.savetxt write integers
 _TOP_ROWS = 100
 
@@ -54,7 +53,7 @@ class SqlTable(Table):
 
     def count_dates_in_seconds(self, columns: list[int]) -> None:
         for column, text in zip(columns, self._first_texts(columns), strict=True):
-            if match(DATE, text):
+            if match(rf"\s*{DATE}", text):
                 self._query("SET TimeZone = 'UTC'")  # for those that name none
                 self._seconds[column] = f"epoch(try_cast({self._cells[column]} AS TIMESTAMPTZ))"
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Values = NDArray[Any]
 
+DATE = r"\d{4}-\d\d-\d\d"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf", "infinity")
 
 

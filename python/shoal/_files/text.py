@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import IO, AnyStr
 
 from shoal._files.support import counted, leave_out, temporary_copy
-from shoal._files.tables import MISSING, ReadOptions, fold
+from shoal._files.tables import DATE, MISSING, ReadOptions, fold
 
 STANDARD_INPUT = Path("-")
 HEAD_ROWS = 200  # the header and the kinds of the columns are judged from these
@@ -21,7 +21,7 @@ ROW_NAMES = "the header is one name short, so the first column is taken for row 
 WITH_COMMA = r"\s*[-+]?\d*,\d+([eE][-+]?\d+)?\s*"
 
 _NUMBER = r"\s*[-+]?(\d[\d.,]*|[.,]\d+)([eE][-+]?\d+|[dD][-+]\d+)?\s*"
-_DATE_OR_LIST = re.compile(r"\s*(\d{4}-\d\d-\d\d|\[\s*[-+.\d])")
+_DATE_OR_LIST = re.compile(rf"\s*({DATE}|\[\s*[-+.\d])")
 _COUNT = re.compile(r"\s*\d{1,19}\s*")
 _COMMENT = r"(?m)^ *(#|%(?!%?MatrixMarket)).*"
 _SPACED_COMMENT = r"(?m)^ *[#%](?!\w).*"
