@@ -123,6 +123,13 @@ void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *j
     while (failed(context) && (retries_with_exact_blocks(context) || retries_on_cpu(context)));
 }
 
+shoal_status shoal_call_run(shoal_context *context, shoal_attempt *attempt, void *job) {
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    shoal_call_attempts(context, attempt, job);
+    return shoal_call_end(context);
+}
+
 bool shoal_call_on(shoal_context *context, shoal_device device) {
     if (context->gpu >= 0) {
         context->visit = shoal_gpu->enter(context, context->gpu);

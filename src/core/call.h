@@ -21,6 +21,9 @@ typedef void shoal_attempt(shoal_context *context, void *job);
  * a GPU that it was free to do without is full or unusable. */
 void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *job);
 
+/* All of a call that has no info to give: its beginning, its attempts and its end. */
+shoal_status shoal_call_run(shoal_context *context, shoal_attempt *attempt, void *job);
+
 /* Chooses the device for work that only it can do, whatever the context's. If it is a GPU, a
  * checked array is on it. */
 bool shoal_call_on(shoal_context *context, shoal_device device);

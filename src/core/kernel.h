@@ -41,6 +41,8 @@ typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_
 #define SHOAL_TYPE_MARK shoal_mark_kernel
 #define SHOAL_KERNEL_FIELD(kind, name) SHOAL_TYPE_##kind *(name);
 #define SHOAL_KERNEL_ENTRY(kind, name) launch_##name,
+/* For a table with further members, which are then given by name too. */
+#define SHOAL_NAMED_ENTRY(kind, name) .name = launch_##name,
 
 /* The same for a list whose kernels take different states, as X(EACH, name, type). */
 #define SHOAL_TYPED_FIELD(kind, name, type) SHOAL_KERNEL_FIELD(kind, name)

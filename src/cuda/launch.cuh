@@ -168,6 +168,17 @@ SHOAL_FN int32_t sum_of_lanes(int32_t value) {
 #endif
 }
 
+/* The sum of `value` over the block's threads before this one. It leaves each warp's sum in
+ * `warp_sums`, shared memory that nobody may still be reading. */
+[[maybe_unused]] SHOAL_FN int32_t sum_before_thread(int32_t value, int32_t *warp_sums) {
+    const int warp = threadIdx.x / WARP_SIZE;
+    const int32_t through_lane = sum_through_lane(value);
+    if (own_lane() == WARP_SIZE - 1)
+        warp_sums[warp] = through_lane;
+    __syncthreads();
+    return sum_of_lanes(own_lane() < warp ? warp_sums[own_lane()] : 0) + through_lane - value;
+}
+
 [[maybe_unused]] SHOAL_FN double least_of_all(double value) {
     return from_ordered_bits(least_of_lanes(ordered_bits(value)));
 }

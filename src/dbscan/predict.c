@@ -85,25 +85,20 @@ static void attempt_prediction(shoal_context *context, void *opaque) {
     shoal_move(context, &staged, call.predicted);
 }
 
-static shoal_status run_call(shoal_context *context, prediction call) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    shoal_call_attempts(context, attempt_prediction, &call);
-    return shoal_call_end(context);
-}
-
 shoal_status shoal_predict(shoal_context *context, const shoal_array *points,
                            const shoal_array *labels, const shoal_array *core,
                            const shoal_array *queries, const shoal_predict_options *options,
                            const shoal_array *predicted) {
-    return run_call(
-        context, (prediction){source_of_points(points), labels, core, queries, options, predicted});
+    return shoal_call_run(
+        context, attempt_prediction,
+        &(prediction){source_of_points(points), labels, core, queries, options, predicted});
 }
 
 shoal_status shoal_index_predict(shoal_context *context, const shoal_index *index,
                                  const shoal_array *labels, const shoal_array *core,
                                  const shoal_array *queries, const shoal_predict_options *options,
                                  const shoal_array *predicted) {
-    return run_call(
-        context, (prediction){source_of_index(index), labels, core, queries, options, predicted});
+    return shoal_call_run(
+        context, attempt_prediction,
+        &(prediction){source_of_index(index), labels, core, queries, options, predicted});
 }

@@ -70,7 +70,7 @@ SHOAL_FN int32_t rank_roots(runner *run, const components_state *state, node_sha
     while (of_block == PENDING)
         of_block = ((volatile int32_t *)run->block_totals)[threadIdx.x];
     __syncwarp();
-    before_block[threadIdx.x] = sum_before_thread(of_block, &total);
+    before_block[threadIdx.x] = scan_block(of_block, &total);
     __syncthreads();
 
     int64_t words[BATCH];

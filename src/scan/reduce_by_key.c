@@ -156,10 +156,7 @@ static void attempt_count(shoal_context *context, void *opaque) {
 }
 
 shoal_status shoal_count_runs(shoal_context *context, const shoal_array *keys, int64_t *n_runs) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    shoal_call_attempts(context, attempt_count, &(reduction){.keys = keys, .n_runs = n_runs});
-    return shoal_call_end(context);
+    return shoal_call_run(context, attempt_count, &(reduction){.keys = keys, .n_runs = n_runs});
 }
 
 static void attempt_reduction(shoal_context *context, void *opaque) {

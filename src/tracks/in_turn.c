@@ -11,8 +11,8 @@
 #include "core/staging.h"
 
 enum {
-    LAZY_LOOKS =
-        8, /* at a node's arcs. After so many, all its successors are brought up to date. */
+    /* After so many looks at a node's arcs, all its successors are brought up to date. */
+    LAZY_LOOKS = 8,
     STEPS_BETWEEN_POLLS = 1 << 16,
 };
 

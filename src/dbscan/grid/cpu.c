@@ -5,7 +5,4 @@
 SHOAL_WORDS(is_core, grid_state, sweep_counting)
 SHOAL_WORDS(is_heavy, grid_state, sweep_weighing)
 
-DEFINE_VARIANT(grid_kernels, GRID_TABLE) = {
-    CLOUD_POINT_BYTES, sizeof(box), sizeof(tilted_box),
-    ROWS_BEHIND,       rows_of,     GRID_KERNEL_LIST(SHOAL_KERNEL_ENTRY) launch_is_core,
-    launch_is_heavy,   NULL,        NULL};
+DEFINE_VARIANT(grid_kernels, GRID_TABLE) = {COMMON_GRID_ENTRIES};

@@ -47,15 +47,10 @@ static __global__ void __launch_bounds__(DEALING_THREADS)
             ranks[k] = atomicAdd(&starts[__umulhi(own[k].row, scale)], 1);
     __syncthreads();
 
-    const int32_t count = starts[threadIdx.x], through = sum_through_lane(count);
-    const int warp = threadIdx.x / WARP_SIZE;
+    const int32_t count = starts[threadIdx.x];
     const uint32_t earlier =
         count ? atomicAdd(&grid.tallies->window_lengths[threadIdx.x], count) : 0;
-    if (own_lane() == WARP_SIZE - 1)
-        warp_totals[warp] = through;
-    __syncthreads();
-    const int32_t start =
-        sum_of_lanes(own_lane() < warp ? warp_totals[own_lane()] : 0) + through - count;
+    const int32_t start = sum_before_thread(count, warp_totals);
     starts[threadIdx.x] = start;
     __syncthreads();
     SHOAL_UNROLL

@@ -88,19 +88,6 @@ SHOAL_FN uint32_t lanes_with_digit(uint32_t digit) {
     return peers;
 }
 
-/* The sums of two values over the threads before this one. */
-SHOAL_FN int2 sums_before_thread(int2 own) {
-    __shared__ int2 warp_totals[SORT_WARPS];
-    const int warp = threadIdx.x / WARP_SIZE;
-    const int2 through = {sum_through_lane(own.x), sum_through_lane(own.y)};
-    if (own_lane() == WARP_SIZE - 1)
-        warp_totals[warp] = through;
-    __syncthreads();
-    const int2 earlier = own_lane() < warp ? warp_totals[own_lane()] : int2{0, 0};
-    return {sum_of_lanes(earlier.x) + through.x - own.x,
-            sum_of_lanes(earlier.y) + through.y - own.y};
-}
-
 /* The points with this thread's digit in all earlier tiles. */
 SHOAL_FN uint32_t look_back(const volatile uint32_t *words, int32_t tile) {
     uint32_t sum = 0;
@@ -174,8 +161,10 @@ static __global__ void __launch_bounds__(SORT_THREADS, 2)
     volatile uint32_t *words =
         pass.tile_words + (int64_t)pass.number * pass.tiles * DIGITS + threadIdx.x;
     words[(int64_t)tile * DIGITS] = OF_THIS_TILE | count;
-    const int2 before =
-        sums_before_thread({count, (int32_t)pass.tallies->digits[pass.number][threadIdx.x]});
+    __shared__ int32_t warp_sums[2][SORT_WARPS];
+    const int32_t in_all_tiles = (int32_t)pass.tallies->digits[pass.number][threadIdx.x];
+    const int2 before = {sum_before_thread(count, warp_sums[0]),
+                         sum_before_thread(in_all_tiles, warp_sums[1])};
     for (int k = 0, start = before.x; k < SORT_WARPS; k++) {
         const int32_t own = memory.starts[k][threadIdx.x];
         memory.starts[k][threadIdx.x] = (uint16_t)start;

@@ -16,3 +16,9 @@ static inline row_list rows_of(const cloud *points) {
 #define GRID_LAUNCHER(kind, name) SHOAL_##kind(name, grid_state)
 
 GRID_KERNEL_LIST(GRID_LAUNCHER)
+
+/* What both back ends put in their tables, once they have launched is_core and is_heavy. */
+#define COMMON_GRID_ENTRIES                                                                        \
+    .point_bytes = CLOUD_POINT_BYTES, .box_bytes = sizeof(box),                                    \
+    .tilted_box_bytes = sizeof(tilted_box), .rows_behind = ROWS_BEHIND, .rows_of = rows_of,        \
+    GRID_KERNEL_LIST(SHOAL_NAMED_ENTRY).is_core = launch_is_core, .is_heavy = launch_is_heavy

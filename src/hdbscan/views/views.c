@@ -45,8 +45,5 @@ void shoal_deliver_table(shoal_context *context, const table_call *call) {
 }
 
 shoal_status shoal_run_view(shoal_context *context, shoal_attempt *attempt, void *call) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    shoal_call_attempts(context, attempt, call);
-    return shoal_call_end(context);
+    return shoal_call_run(context, attempt, call);
 }

@@ -105,18 +105,13 @@ SHOAL_FN void share_items(int64_t begin, int64_t end, int step, Visit visit) {
                  [&](int64_t first_, int64_t end_) { step(state, first_, end_); }),                \
      meet())
 
-/* The sum of `value` over the threads before this one. `total` is that over the block. */
-SHOAL_FN int32_t sum_before_thread(int32_t value, int32_t *total) {
-    __shared__ int32_t warp_totals[PROGRAM_WARPS];
-    const int lane = threadIdx.x % WARP_SIZE, warp = threadIdx.x / WARP_SIZE;
-    const int32_t through_lane = sum_through_lane(value);
+/* sum_before_thread for a program's block. `total` is the sum over all of it. */
+SHOAL_FN int32_t scan_block(int32_t value, int32_t *total) {
+    __shared__ int32_t warp_sums[PROGRAM_WARPS];
     __syncthreads(); /* the last call's readers */
-    if (lane == WARP_SIZE - 1)
-        warp_totals[warp] = through_lane;
-    __syncthreads();
-    const int32_t warp_total = warp_totals[lane], through_warp = sum_through_lane(warp_total);
-    *total = __shfl_sync(ALL_LANES, through_warp, WARP_SIZE - 1);
-    return __shfl_sync(ALL_LANES, through_warp - warp_total, warp) + through_lane - value;
+    const int32_t before = sum_before_thread(value, warp_sums);
+    *total = sum_of_lanes(warp_sums[own_lane()]);
+    return before;
 }
 
 typedef struct word_span {
@@ -138,7 +133,7 @@ SHOAL_FN int32_t rank_words(runner *run, bitmap_word *words, int64_t count, word
         const uint32_t bits = word < own.end ? words[word].bits : 0;
         int32_t added;
         const int32_t rank =
-            own_total + sum_before_thread(unit == WORD_IS_SIZE ? bits : count_bits(bits), &added);
+            own_total + scan_block(unit == WORD_IS_SIZE ? bits : count_bits(bits), &added);
         if (first == own.begin)
             first_rank = rank;
         else if (word < own.end)
@@ -152,7 +147,7 @@ SHOAL_FN int32_t rank_words(runner *run, bitmap_word *words, int64_t count, word
     __shared__ int32_t before_block;
     int32_t total;
     const int32_t before =
-        sum_before_thread(threadIdx.x < gridDim.x ? run->block_totals[threadIdx.x] : 0, &total);
+        scan_block(threadIdx.x < gridDim.x ? run->block_totals[threadIdx.x] : 0, &total);
     if (threadIdx.x == blockIdx.x)
         before_block = before;
     __syncthreads();

@@ -17,7 +17,7 @@ static __global__ void __launch_bounds__(PROGRAM_THREADS) total_words(rank_job j
 #pragma unroll 4
     for (uint32_t word = own.begin + threadIdx.x; word < own.end; word += PROGRAM_THREADS)
         sum += size_of_word(job, own, (int32_t)word);
-    sum_before_thread(sum, &total);
+    scan_block(sum, &total);
     if (threadIdx.x == 0)
         ((int32_t *)job.workspace)[blockIdx.x] = total;
 }
@@ -27,15 +27,14 @@ static __global__ void __launch_bounds__(PROGRAM_THREADS) write_ranks(rank_job j
     const word_span own = words_of_block(job.count);
     int32_t before = 0;
     if (blockIdx.x > 0)
-        sum_before_thread(threadIdx.x < blockIdx.x ? ((int32_t *)job.workspace)[threadIdx.x] : 0,
-                          &before);
+        scan_block(threadIdx.x < blockIdx.x ? ((int32_t *)job.workspace)[threadIdx.x] : 0, &before);
     for (int64_t round = own.begin; round < own.end; round += ROUND_WORDS) {
         const int32_t first = (int32_t)min(round + threadIdx.x * THREAD_WORDS, (int64_t)own.end);
         int32_t sizes[THREAD_WORDS], sum = 0, added;
         SHOAL_UNROLL
         for (int k = 0; k < THREAD_WORDS; k++)
             sum += sizes[k] = size_of_word(job, own, first + min(k, own.end - first));
-        int32_t rank = before + sum_before_thread(sum, &added);
+        int32_t rank = before + scan_block(sum, &added);
         SHOAL_UNROLL
         for (int k = 0; k < THREAD_WORDS; rank += sizes[k++])
             if (k < own.end - first)
