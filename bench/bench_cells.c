@@ -60,7 +60,7 @@ int main(int argc, char **argv) {
     for (int k = 0; k < MEASUREMENTS; k++)
         out[k] = bench_array(&run, shoal_vector(NULL, SHOAL_FLOAT32, count));
     cell_job job = {
-        .cells = {sizeof job.cells, &columns[0], &columns[1], &columns[2], &columns[3], NULL},
+        .cells = {sizeof job.cells, &columns[0], &columns[1], &columns[2], &columns[3], NULL, NULL},
         .measurements = {sizeof job.measurements, .local0 = out[0], .local1 = out[1],
                          .var_local0 = out[2], .var_local1 = out[3], .diameter = out[4]},
         .outcome = bench_outcome(&run),

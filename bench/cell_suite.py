@@ -12,12 +12,26 @@ import workloads
 from harness import beside, ms, print_header, print_row, queued, require_equal, timed
 
 WINDOW = 200
+LATENESS = 60_000
+CHUNK = 1_000_000
+BURST = 20_000
 
 
 def _scipy(cells):
-    pairs = cKDTree(cells[:, :3] * [2, 1, 1]).query_pairs(1, p=np.inf, output_type="ndarray")
+    """A time window is the same distance as a channel, on an axis of its own."""
+    step = WINDOW - 1
+    points = np.c_[cells[:, :3] * [2 * step, step, step], cells[:, 4:]]
+    pairs = cKDTree(points).query_pairs(step, p=np.inf, output_type="ndarray")
     matrix = coo_array((np.ones(len(pairs), bool), pairs.T), (len(cells), len(cells)))
     return connected_components(matrix, directed=False)[1]
+
+
+def _with_bursts(hits):
+    """In every hundredth stretch of hits, all come at one time."""
+    hits = hits.copy()
+    for first in range(0, len(hits), 100 * BURST):
+        hits[first : first + BURST, 4] = hits[first, 4]
+    return hits
 
 
 def _inputs(bench):
@@ -26,10 +40,13 @@ def _inputs(bench):
     rng, batch = np.random.default_rng(bench.seed), bench.workload("batch_cells")[0]
     yield "batch_cells", batch
     yield "the same, shuffled", batch[rng.permutation(len(batch))]
+    hits = bench.workload("timed_cells")[0]
+    yield "timed_cells", hits
+    yield "the same, with bursts", _with_bursts(hits)
     yield "timepix_hits", bench.workload("timepix_hits")[0]
 
 
-def run(bench):
+def _run_calls(bench):
     print_header("Workload", "Cells", "shoal, ms", "Queued", "Billion cells a second", "SciPy")
     for name, cells in _inputs(bench):
         count, is_timed = len(cells), cells.shape[1] == 5
@@ -38,7 +55,7 @@ def run(bench):
         table[3] = table[3].astype(np.float32).view(np.int32)
         line = table, count, table[0].max() + 1, WINDOW * is_timed
         figures, labels = bench.native("bench_cells", count // 2, *line)
-        if bench.device == "cpu" and not is_timed:
+        if bench.device == "cpu" and name != "timepix_hits":
             seconds, expected = timed(partial(_scipy, cells), 3 if count < 2_000_000 else 1)
         else:
             options = {"time": table[4], "time_window": WINDOW} if is_timed else {}
@@ -54,3 +71,33 @@ def run(bench):
             f"{count / own / 1e9:.3g}",
             beside(seconds, own),
         )
+
+
+def _run_stream(bench):
+    """From Python, with every measurement."""
+    columns = [*np.ascontiguousarray(bench.workload("timed_cells")[0].T)]
+    if bench.device != "cpu":
+        import cupy
+
+        columns = [*map(cupy.asarray, columns)]
+    where = {"device": bench.device, "threads": bench.threads}
+
+    def at_once():
+        return shoal.cluster_cells(*columns[:4], time=columns[4], time_window=WINDOW, **where)
+
+    def in_chunks():
+        stream = shoal.CellStream(WINDOW, LATENESS, **where)
+        starts = range(0, len(columns[0]), CHUNK)
+        counts = [stream.push(*(own[k : k + CHUNK] for own in columns)).n_clusters for k in starts]
+        return sum(counts) + stream.finish().n_clusters
+
+    (whole, found), (streamed, clusters) = timed(at_once, 7), timed(in_chunks, 7)
+    require_equal(clusters, found.n_clusters, "the stream")
+    print_header("timed_cells in one call, ms", "In chunks of a million", "Ratio")
+    print_row(ms(whole), ms(streamed), f"{streamed / whole:.2f}")
+
+
+def run(bench):
+    _run_calls(bench)
+    print()
+    _run_stream(bench)

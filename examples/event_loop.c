@@ -48,7 +48,11 @@ static cudaGraphExec_t capture(cudaStream_t stream, const event *in, result *out
                       labels = on_gpu(out->labels, SHOAL_INT32),
                       local0 = on_gpu(out->local0, SHOAL_FLOAT32),
                       local1 = on_gpu(out->local1, SHOAL_FLOAT32);
-    const shoal_cells cells = {sizeof cells, &module, &channel0, &channel1, &activation, NULL};
+    const shoal_cells cells = {.size = sizeof cells,
+                               .module = &module,
+                               .channel0 = &channel0,
+                               .channel1 = &channel1,
+                               .activation = &activation};
     const shoal_measurements wanted = {sizeof wanted, .local0 = &local0, .local1 = &local1};
     shoal_cell_options options;
     shoal_cell_options_init(&options, sizeof options);

@@ -219,7 +219,7 @@ typedef enum shoal_fault {
     SHOAL_FAULT_LENGTH = 1,   /* a length on the device is negative, or above the capacity */
     SHOAL_FAULT_ROOM = 2,     /* an output is too short; `index` is the length that it needs */
     SHOAL_FAULT_NODE = 3,     /* edge `index` has a node id outside the graph */
-    SHOAL_FAULT_VALUE = 4,    /* the activation of cell `index` is negative or not finite */
+    SHOAL_FAULT_VALUE = 4,    /* the activation of cell `index` is not finite, or is kept below 0 */
     SHOAL_FAULT_UNSORTED = 5, /* cell `index` is out of order, or its module came up before */
     SHOAL_FAULT_MODULE = 6,   /* the module of cell `index` is not in the detector */
     SHOAL_FAULT_CHANNEL = 7,  /* a channel of cell `index` is out of range */
@@ -826,8 +826,9 @@ typedef struct shoal_cells {
     const shoal_array *module;     /* integers. Default 0. */
     const shoal_array *channel0;   /* integers, between -2^31 and 2^31 - 1 and neither of those */
     const shoal_array *channel1;   /* the same. Default 0, as for strips. */
-    const shoal_array *activation; /* real, at least 0 and finite as float32. Default 1. */
+    const shoal_array *activation; /* real, finite as float32, and at least 0 if kept. Default 1. */
     const shoal_array *time;       /* real and finite */
+    const shoal_array *event;      /* integers. Cells of different events never join. */
 } shoal_cells;
 
 /* The outputs that are wanted, and NULL for the others. Each needs a row for every cluster, so n
@@ -842,6 +843,7 @@ typedef struct shoal_measurements {
     const shoal_array *n_cells;  /* SHOAL_INT32 */
     const shoal_array *time;     /* the earliest, of the cells' time's dtype */
     const shoal_array *min_channel0, *min_channel1, *max_channel0, *max_channel1; /* SHOAL_INT32 */
+    const shoal_array *event; /* SHOAL_INT64 or SHOAL_UINT64 */
 } shoal_measurements;
 
 /* From a cluster's widths along the two axes. */
@@ -880,9 +882,9 @@ typedef struct shoal_cell_info {
 /* Joins the cells of a module that touch or are the same, and measures each cluster.
  *
  * `labels`, SHOAL_INT32 of shape (n), receives the clusters, numbered from 0 by their first cell.
- * Cells may come in any order. They are sorted, which is fastest, if each module's lie together and
- * ascend by channel1 and then by channel0. A bad cell is SHOAL_ERROR_VALUE, and the message names
- * the first. `measurements` and `info` may be NULL. */
+ * Cells may come in any order. They are sorted, which is fastest, if those of each module and event
+ * lie together and ascend by channel1 and then by channel0. A bad cell is SHOAL_ERROR_VALUE, and
+ * the message names the first. `measurements` and `info` may be NULL. */
 SHOAL_API shoal_status shoal_cluster_cells(shoal_context *context, const shoal_cells *cells,
                                            const shoal_cell_options *options,
                                            const shoal_array *labels,
@@ -899,6 +901,57 @@ SHOAL_API shoal_status shoal_cluster_cells_async(shoal_context *context, const s
                                                  const shoal_array *labels,
                                                  const shoal_measurements *measurements,
                                                  const int64_t *n_cells, shoal_outcome *outcome);
+
+/* ---- Streams of cells ------------------------------------------------------------------------ */
+
+/* Clusters timed cells that arrive in chunks. However they are cut, the clusters are those of one
+ * call of shoal_cluster_cells. A stream has one caller at a time, and may serve any context.
+ *
+ * It holds the cells of its open clusters, on the device that computed its first chunk. Of a
+ * cluster that grows for long it holds only the sums and the cells that a later one could join. */
+typedef struct shoal_cell_stream shoal_cell_stream;
+
+/* `options` need a time window, and list no members. Their detector must outlive the stream.
+ * `lateness` is how far a cell may lie behind the latest time of the earlier chunks. With
+ * `gives_labels`, an open cluster also costs memory for each of its cells. */
+SHOAL_API shoal_status shoal_cell_stream_create(shoal_context *context,
+                                                const shoal_cell_options *options, double lateness,
+                                                bool gives_labels, shoal_cell_stream **stream);
+SHOAL_API void shoal_cell_stream_destroy(shoal_cell_stream *stream);
+
+/* Where the clusters go that can no longer grow. Cells and clusters have running numbers from 0,
+ * and the clusters of one call follow each other by their first cells. */
+typedef struct shoal_stream_outputs {
+    size_t size; /* set this to sizeof(shoal_stream_outputs), and unused fields to zero */
+    /* Optional. A row for each new cell and each open cluster is enough. `n_cells` stops at
+     * 2^31 - 1. */
+    const shoal_measurements *measurements;
+    /* SHOAL_INT64, exactly if the stream gives labels: the numbers of those clusters' cells, in no
+     * promised order, and of each one's cluster. A dropped cell comes at once, with the label -1.
+     * A place for each new and each held cell is enough. */
+    const shoal_array *hits, *labels;
+} shoal_stream_outputs;
+
+typedef struct shoal_stream_info {
+    size_t size;                           /* set this to sizeof(shoal_stream_info) */
+    int64_t first_cluster, n_clusters;     /* the rows of the measurements */
+    int64_t n_hits;                        /* the places of `hits` and `labels` */
+    int64_t n_open_clusters, n_held_cells; /* after this call */
+    shoal_device device;                   /* where the work was done */
+} shoal_stream_info;
+
+/* `cells` need times, of one dtype in all chunks, and have no events. A cell that is too late is
+ * SHOAL_ERROR_VALUE, and the message gives the lateness that it needs. A call that fails leaves the
+ * stream as it was. */
+SHOAL_API shoal_status shoal_cell_stream_push(shoal_context *context, shoal_cell_stream *stream,
+                                              const shoal_cells *cells,
+                                              const shoal_stream_outputs *outputs,
+                                              shoal_stream_info *info);
+
+/* Gives the clusters that are still open. The stream then takes no more cells. */
+SHOAL_API shoal_status shoal_cell_stream_finish(shoal_context *context, shoal_cell_stream *stream,
+                                                const shoal_stream_outputs *outputs,
+                                                shoal_stream_info *info);
 
 /* ---- Scans ----------------------------------------------------------------------------------- */
 

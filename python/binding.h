@@ -172,8 +172,12 @@ class Context {
         }
     }
 
+    // A call that has changed its object ends quietly: an exception would lose its results.
+    enum class Ending : uint8_t { reported, quiet };
+
     // Without the GIL, but open to Ctrl-C and to exceptions from the callback.
-    template <typename Call> void run(const callback &progress, Call call) {
+    template <typename Call>
+    void run(const callback &progress, Call call, Ending ending = Ending::reported) {
         progress_ = progress ? nb::handle(*progress) : nb::handle();
         last_signal_check_ = clock::now();
         shoal_context_set_progress(get(), progress || hears_signals ? report : nullptr, this);
@@ -186,7 +190,7 @@ class Context {
         const char *warning = shoal_context_warning(get());
         if (*warning && PyErr_WarnEx(PyExc_RuntimeWarning, warning, 1) != 0)
             throw nb::python_error();
-        if (progress_)
+        if (progress_ && ending == Ending::reported)
             progress_(1.0);
     }
 

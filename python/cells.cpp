@@ -88,14 +88,11 @@ Detector create_detector(Context &self, const std::vector<axis_tuple> &axes,
     return {{made, shoal_detector_destroy}};
 }
 
-nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
-                        const optional_arrays &outputs, const std::vector<any_array> &blocks,
-                        const Layout &layout, int64_t room, const std::optional<Detector> &detector,
-                        int connectivity, int diameter, double threshold, double time_window,
-                        const callback &progress) {
-    auto cells = sized<shoal_cells>();
-    auto out = sized<shoal_measurements>();
-    const shoal_array *labels = nullptr;
+// The detector, the connectivity, the diameter, the threshold and the time window.
+using cell_settings = std::tuple<std::optional<Detector>, int, int, double, double>;
+
+shoal_cell_options options_of(const cell_settings &settings) {
+    const auto &[detector, connectivity, diameter, threshold, time_window] = settings;
     shoal_cell_options options;
     shoal_cell_options_init(&options, sizeof options);
     options.connectivity = connectivity;
@@ -103,14 +100,34 @@ nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
     options.threshold = threshold;
     options.time_window = time_window;
     options.detector = detector ? detector->tables.get() : nullptr;
-    const auto input_views = assign(
-        inputs, {&cells.module, &cells.channel0, &cells.channel1, &cells.activation, &cells.time});
+    return options;
+}
+
+std::vector<View> assign_cells(const optional_arrays &inputs, shoal_cells &cells) {
+    return assign(inputs, {&cells.module, &cells.channel0, &cells.channel1, &cells.activation,
+                           &cells.time, &cells.event});
+}
+
+std::vector<shoal_array> assign_columns(const std::vector<any_array> &blocks, const Layout &layout,
+                                        int64_t room, shoal_measurements &out) {
+    return layout.assign(blocks, room,
+                         {&out.geometry_id, &out.local0, &out.local1, &out.var_local0,
+                          &out.var_local1, &out.diameter, &out.dimensions, &out.subspace,
+                          &out.charge, &out.n_cells, &out.time, &out.min_channel0,
+                          &out.min_channel1, &out.max_channel0, &out.max_channel1, &out.event});
+}
+
+nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
+                        const optional_arrays &outputs, const std::vector<any_array> &blocks,
+                        const Layout &layout, int64_t room, const cell_settings &settings,
+                        const callback &progress) {
+    auto cells = sized<shoal_cells>();
+    auto out = sized<shoal_measurements>();
+    const shoal_array *labels = nullptr;
+    shoal_cell_options options = options_of(settings);
+    const auto input_views = assign_cells(inputs, cells);
     const auto output_views = assign(outputs, {&labels, &options.offsets, &options.members});
-    const auto column_views = layout.assign(
-        blocks, room,
-        {&out.geometry_id, &out.local0, &out.local1, &out.var_local0, &out.var_local1,
-         &out.diameter, &out.dimensions, &out.subspace, &out.charge, &out.n_cells, &out.time,
-         &out.min_channel0, &out.min_channel1, &out.max_channel0, &out.max_channel1});
+    const auto column_views = assign_columns(blocks, layout, room, out);
     auto info = sized<shoal_cell_info>();
     self.run(progress, [&] {
         return shoal_cluster_cells(self.get(), &cells, &options, labels, &out, &info);
@@ -118,10 +135,56 @@ nb::tuple cluster_cells(Context &self, const optional_arrays &inputs,
     return nb::make_tuple(info.n_clusters, info.n_cells_in_clusters, name_of(info.device));
 }
 
+struct CellStream {
+    std::optional<Detector> detector; // which must outlive it
+    std::shared_ptr<shoal_cell_stream> made;
+    shoal_stream_info last = sized<shoal_stream_info>();
+};
+
+CellStream create_stream(Context &self, const cell_settings &settings, double lateness,
+                         bool gives_labels) {
+    const shoal_cell_options options = options_of(settings);
+    shoal_cell_stream *made = nullptr;
+    self.check(shoal_cell_stream_create(self.get(), &options, lateness, gives_labels, &made));
+    return {std::get<0>(settings), {made, shoal_cell_stream_destroy}};
+}
+
+// Without inputs it finishes the stream.
+nb::tuple push_cells(Context &self, CellStream &stream,
+                     const std::optional<optional_arrays> &inputs, const optional_arrays &lists,
+                     const std::vector<any_array> &blocks, const Layout &layout, int64_t room,
+                     const callback &progress) {
+    auto cells = sized<shoal_cells>();
+    auto measurements = sized<shoal_measurements>();
+    auto outputs = sized<shoal_stream_outputs>();
+    outputs.measurements = &measurements;
+    const auto input_views = inputs ? assign_cells(*inputs, cells) : std::vector<View>();
+    const auto list_views = assign(lists, {&outputs.hits, &outputs.labels});
+    const auto column_views = assign_columns(blocks, layout, room, measurements);
+    shoal_stream_info &info = stream.last;
+    self.run(
+        progress,
+        [&] {
+            return inputs
+                       ? shoal_cell_stream_push(self.get(), stream.made.get(), &cells, &outputs,
+                                                &info)
+                       : shoal_cell_stream_finish(self.get(), stream.made.get(), &outputs, &info);
+        },
+        Context::Ending::quiet);
+    return nb::make_tuple(info.first_cluster, info.n_clusters, info.n_hits, name_of(info.device));
+}
+
 } // namespace
 
 void bind_cells(nb::module_ &module, nb::class_<Context> &context) {
     const nb::class_<Detector> opaque(module, "Detector");
     nb::class_<Layout>(module, "Layout").def(nb::init<const std::vector<Layout::place> &>());
-    context.def("create_detector", create_detector).def("cluster_cells", cluster_cells);
+    nb::class_<CellStream>(module, "CellStream")
+        .def_prop_ro("open_clusters",
+                     [](const CellStream &own) { return own.last.n_open_clusters; })
+        .def_prop_ro("held_cells", [](const CellStream &own) { return own.last.n_held_cells; });
+    context.def("create_detector", create_detector)
+        .def("cluster_cells", cluster_cells)
+        .def("create_stream", create_stream)
+        .def("push_cells", push_cells);
 }

@@ -1,6 +1,7 @@
 """What the package exports."""
 
 from shoal._axes import UniformAxis
+from shoal._cell_stream import CellStream, StreamClusters
 from shoal._cells import CellClusters, cluster_cells
 from shoal._context import release_memory, set_memory_limit
 from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof
@@ -20,6 +21,7 @@ from shoal._tracks import Tracks, build_tracks
 
 __all__ = [
     "CellClusters",
+    "CellStream",
     "Clustering",
     "Components",
     "CutEdges",
@@ -30,6 +32,7 @@ __all__ = [
     "Neighbors",
     "RadiusGraph",
     "Reduction",
+    "StreamClusters",
     "Tracks",
     "UniformAxis",
     "UsedNodes",

@@ -20,6 +20,12 @@ class Buffer:
     def capsule(self) -> object: ...
     def numpy(self) -> object: ...
 
+class CellStream:
+    @property
+    def open_clusters(self) -> int: ...
+    @property
+    def held_cells(self) -> int: ...
+
 class Detector: ...
 class Hierarchy: ...
 class Index: ...
@@ -250,14 +256,28 @@ class Context:
         blocks: Sequence[object],
         layout: Layout,
         room: int,
-        detector: Detector | None,
-        connectivity: int,
-        diameter: int,
-        threshold: float,
-        time_window: float,
+        settings: tuple[Detector | None, int, int, float, float],
         progress: Callable[[float], object] | None,
         /,
     ) -> tuple[int, int, str]: ...
+    def create_stream(
+        self,
+        settings: tuple[Detector | None, int, int, float, float],
+        lateness: float,
+        gives_labels: bool,
+        /,
+    ) -> CellStream: ...
+    def push_cells(
+        self,
+        stream: CellStream,
+        inputs: Sequence[object | None] | None,
+        lists: Sequence[object | None],
+        blocks: Sequence[object],
+        layout: Layout,
+        room: int,
+        progress: Callable[[float], object] | None,
+        /,
+    ) -> tuple[int, int, int, str]: ...
     def count_runs(self, keys: object, /) -> int: ...
     def reduce_by_key(
         self,

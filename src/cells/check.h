@@ -14,43 +14,59 @@ SHOAL_FN void check_time(const cells_state *state, int64_t cell) {
         note_fault(&state->frame, cell, SHOAL_FAULT_TIME);
 }
 
-/* Also makes the cell a set of its own. */
-SHOAL_FN void check_cell(const cells_state *state, int64_t cell) {
-    const int64_t across = channel_of(state, cell, 0), row = channel_of(state, cell, 1);
-    const int32_t channels[2] = {(int32_t)across, (int32_t)row};
-    const double activation = activation_of(state, cell);
-    const uint64_t module = module_of(state, cell);
-    state->sets.parent[cell] = (int32_t)cell;
-    state->sets.sizes[cell] = activation > state->threshold ? 0 : -1;
-
+SHOAL_FN void check_sensor(const cells_state *state, int64_t cell, uint64_t module,
+                           const int32_t channels[2]) {
     sensor on;
-    if (!is_activation(activation))
-        note_fault(&state->frame, cell, SHOAL_FAULT_VALUE);
     if (!find_sensor(&state->detector, module, &on))
         note_fault(&state->frame, cell, SHOAL_FAULT_MODULE);
-    if (!is_channel(across, state->in[CELL_CHANNEL0].dtype) ||
-        !is_channel(row, state->in[CELL_CHANNEL1].dtype) || !has_cell(&on, channels))
+    else if (!has_cell(&on, channels))
         note_fault(&state->frame, cell, SHOAL_FAULT_CHANNEL);
-    if (state->in[CELL_TIME].data)
+}
+
+/* All but its sensor is checked. The tag is the cell, or NO_CELL if the threshold drops it. */
+SHOAL_FN cell_record checked_record(const cells_state *state, int64_t cell) {
+    const int64_t across = channel_of(state, cell, 0), row = channel_of(state, cell, 1);
+    const double activation = activation_of(state, cell);
+    const cell_record record = {{(int32_t)across, (int32_t)row},
+                                (float)activation + 0.0F,
+                                activation > state->threshold ? (int32_t)cell : NO_CELL};
+    if (!is_activation(activation, state->threshold))
+        note_fault(&state->frame, cell, SHOAL_FAULT_VALUE);
+    if (!is_channel(across, state->in[CELL_CHANNEL0].dtype) ||
+        !is_channel(row, state->in[CELL_CHANNEL1].dtype))
+        note_fault(&state->frame, cell, SHOAL_FAULT_CHANNEL);
+    if (is_float_dtype(state->in[CELL_TIME].dtype))
         check_time(state, cell);
-    if (state->order || cell == 0)
+    return record;
+}
+
+/* Also makes the cell a set of its own. */
+SHOAL_FN void check_cell(const cells_state *state, int64_t cell) {
+    const uint64_t module = module_of(state, cell), event = event_of(state, cell);
+    const cell_record own = checked_record(state, cell);
+    check_sensor(state, cell, module, own.channels);
+    state->sets.parent[cell] = (int32_t)cell;
+    state->sets.sizes[cell] = own.tag == NO_CELL ? -1 : 0;
+    if (cell == 0)
         return;
 
-    const uint64_t module_before = module_of(state, cell - 1);
+    const uint64_t module_before = module_of(state, cell - 1),
+                   event_before = event_of(state, cell - 1);
     const int64_t row_before = channel_of(state, cell - 1, 1);
-    if (module < module_before && !racy_load(&state->counters->has_descent))
+    if ((event == event_before ? module < module_before : event < event_before) &&
+        !racy_load(&state->counters->has_descent))
         racy_store(&state->counters->has_descent, 1);
-    if (module == module_before &&
-        (row < row_before || (row == row_before && across < channel_of(state, cell - 1, 0))))
+    if (module == module_before && event == event_before &&
+        (own.channels[1] == row_before ? own.channels[0] < channel_of(state, cell - 1, 0)
+                                       : own.channels[1] < row_before))
         note_fault(&state->frame, cell, SHOAL_FAULT_UNSORTED);
 }
 
 SHOAL_FN bool starts_module(const cells_state *state, int64_t place) {
-    return place == 0 ||
-           module_of(state, cell_at(state, place)) != module_of(state, cell_at(state, place - 1));
+    return place == 0 || !share_a_group(state, cell_at(state, place), cell_at(state, place - 1));
 }
 
-/* ---- Whether a module comes up twice ---- */
+/* ---- Whether a group comes up twice ---- */
 
 #define NO_RUN UINT32_MAX
 
@@ -58,14 +74,15 @@ SHOAL_FN void clear_run_slot(const cells_state *state, int64_t slot) {
     state->first_runs[slot] = NO_RUN;
 }
 
-/* The slot of this cell's module, which it takes if there is none. */
+/* The slot of this cell's group, which it takes if there is none. */
 SHOAL_FN uint32_t *slot_of_run(const cells_state *state, int32_t cell) {
-    const uint64_t module = module_of(state, cell), slots = state->first_run_slots;
-    for (uint64_t slot = (mix_bits(module) >> 32) * slots >> 32;;
+    const uint64_t group = group_hash(module_of(state, cell), event_of(state, cell)),
+                   slots = state->first_run_slots;
+    for (uint64_t slot = (mix_bits(group) >> 32) * slots >> 32;;
          slot = slot + 1 < slots ? slot + 1 : 0) {
         const int32_t holder =
             compare_and_swap((int32_t *)&state->first_runs[slot], (int32_t)NO_RUN, cell);
-        if (holder == (int32_t)NO_RUN || module_of(state, holder) == module)
+        if (holder == (int32_t)NO_RUN || share_a_group(state, holder, cell))
             return &state->first_runs[slot];
     }
 }
@@ -81,8 +98,6 @@ SHOAL_FN void check_run(const cells_state *state, int64_t cell) {
         note_fault(&state->frame, cell, SHOAL_FAULT_UNSORTED);
 }
 
-SHOAL_STEP(check_cell, cells_state)
-SHOAL_MARK_STEP(starts_module, cells_state)
 SHOAL_STEP(clear_run_slot, cells_state)
 SHOAL_STEP(enter_run, cells_state)
 SHOAL_STEP(check_run, cells_state)

@@ -44,11 +44,18 @@ SHOAL_FN bool load_weights(column from, int64_t first, int64_t count, double thr
     uint32_t bad = 0;
     for (int64_t k = 0; k < count; k++) {
         to[k] = (float)column_real(&from, first + k);
-        bad |= !(from.dtype == SHOAL_FLOAT64 ? is_activation(column_real(&from, first + k))
-                                             : (to[k] >= 0) & (to[k] <= FLT_MAX));
+        bad |=
+            !(from.dtype == SHOAL_FLOAT64 ? is_activation(column_real(&from, first + k), -INFINITY)
+                                          : (to[k] >= 0) & (to[k] <= FLT_MAX));
     }
-    for (int64_t k = 0; threshold >= 0 && k < count; k++)
-        to[k] = column_real(&from, first + k) > threshold ? to[k] : -1.0F;
+    if (threshold == -INFINITY)
+        return !bad;
+    bad = 0;
+    for (int64_t k = 0; k < count; k++) {
+        const double activation = column_real(&from, first + k);
+        bad |= !is_activation(activation, threshold);
+        to[k] = activation > threshold ? to[k] : -1.0F;
+    }
     return !bad;
 }
 
@@ -86,17 +93,40 @@ static bool load_tile(const cells_state *state, tile_space *space, int32_t first
     return fit;
 }
 
-/* Returns whether the cells are sorted, and their columns fit the keys. */
-static bool make_keys(tile_space *space, int32_t count, uint32_t *has_descent) {
+/* Sets each cell's key to whether it begins a group. Returns how many begin a lower one. */
+static int64_t mark_groups(const cells_state *state, const tile_space *space, int32_t first,
+                           int32_t count) {
     const uint64_t *restrict modules = space->modules;
-    const int32_t *restrict columns = space->channels[0], *restrict rows = space->channels[1];
-    uint32_t *restrict keys = (uint32_t *)space->keys, unsorted = 0, repeats = 0;
-    uint64_t descends = 0;
-    int32_t least = INT32_MAX, greatest = INT32_MIN;
+    int32_t *restrict keys = space->keys;
+    int64_t descents = 0;
     for (int64_t k = 1; k <= count; k++) {
-        descends |= modules[k] < modules[k - 1];
+        descents += modules[k] < modules[k - 1];
         keys[k] = modules[k] != modules[k - 1];
     }
+    if (!state->in[CELL_EVENT].data)
+        return descents;
+    uint64_t before = event_of(state, SHOAL_MAX(first - 1, 0));
+    for (int64_t k = 1; k <= count; k++) {
+        const uint64_t event = event_of(state, first + k - 1);
+        if (event != before) {
+            descents += (event < before) - (modules[k] < modules[k - 1]);
+            keys[k] = 1;
+        }
+        before = event;
+    }
+    return descents;
+}
+
+/* Returns whether the cells are sorted, and their columns fit the keys. */
+static bool make_keys(const cells_state *state, tile_space *space, int32_t first, int32_t count,
+                      uint32_t *has_descent) {
+    enum { SHUFFLED_DESCENTS = 1200 }; /* in a tile; every second cell of shuffled ones is one */
+    const int64_t descents = mark_groups(state, space, first, count);
+    if (descents > SHUFFLED_DESCENTS && descents > count / 3)
+        return false;
+    const int32_t *restrict columns = space->channels[0], *restrict rows = space->channels[1];
+    uint32_t *restrict keys = (uint32_t *)space->keys, unsorted = 0, repeats = 0;
+    int32_t least = INT32_MAX, greatest = INT32_MIN;
     for (int64_t k = 1; k <= count; k++) {
         const uint32_t same = keys[k] - 1, step = (uint32_t)rows[k] - (uint32_t)rows[k - 1];
         unsorted |=
@@ -114,7 +144,7 @@ static bool make_keys(tile_space *space, int32_t count, uint32_t *has_descent) {
     for (int64_t k = 1; k <= count; k++)
         keys[k] = key += keys[k];
     space->has_repeats = repeats;
-    if (descends)
+    if (descents > 0)
         racy_store(has_descent, 1);
     return !unsorted && (int64_t)greatest - least + 2 < ONE_ROW;
 }

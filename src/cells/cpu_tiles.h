@@ -1,7 +1,7 @@
 /* Sorted cells on the CPU, in tiles that no cluster leaves.
  *
- * A tile ends where the module changes or a row is skipped. One thread takes it from the input to
- * the outputs within its cache, in loops whose branches do not depend on the cells. */
+ * A tile ends where the module or event changes or a row is skipped. One thread takes it from the
+ * input to the outputs within its cache, in loops whose branches do not depend on the cells. */
 #pragma once
 
 #include <sched.h>
@@ -67,7 +67,7 @@ static size_t cell_tile_bytes(const shoal_context *context, int32_t cells) {
 /* ---- Cutting ---- */
 
 static int64_t scan_for_cut(const cells_state *state, int64_t cell, int64_t end) {
-    while (cell < end && module_of(state, cell) == module_of(state, cell - 1) &&
+    while (cell < end && share_a_group(state, cell, cell - 1) &&
            (uint64_t)channel_of(state, cell, 1) - (uint64_t)channel_of(state, cell - 1, 1) <= 1)
         cell++;
     return cell;
@@ -80,13 +80,13 @@ static int32_t end_of_tile(const cells_state *state, int64_t begin) {
     int64_t low = scan_for_cut(state, SHOAL_MIN(begin + TILE_CELLS, limit), near), high = limit;
     if (low < near)
         return (int32_t)low;
-    const uint64_t module = module_of(state, --low);
-    if (limit < state->count && module_of(state, limit) == module) {
+    const int64_t member = --low;
+    if (limit < state->count && share_a_group(state, limit, member)) {
         const int64_t cut = scan_for_cut(state, near, limit);
         return cut < limit ? (int32_t)cut : -1;
     }
     while (high - low > 1)
-        *(module_of(state, (low + high) / 2) == module ? &low : &high) = (low + high) / 2;
+        *(share_a_group(state, (low + high) / 2, member) ? &low : &high) = (low + high) / 2;
     return (int32_t)high;
 }
 
@@ -124,8 +124,8 @@ static void cluster_tile(tile_job *job, tile_space *space, int32_t tile) {
     int32_t kept = -1;
     aim_at_upcoming(state, space, job->cuts[SHOAL_MIN(tile + job->threads, job->tiles)], count);
     if (!racy_load(&job->gave_up) && load_tile(state, space, first, count) &&
-        make_keys(space, count, &job->has_descent))
-        kept = state->threshold < 0 ? count : drop_weak_cells(&state->detector, space, count);
+        make_keys(state, space, first, count, &job->has_descent))
+        kept = has_threshold(state) ? drop_weak_cells(&state->detector, space, count) : count;
     const int32_t clusters = kept < 0 ? -1 : sum_clusters(state, space, kept);
     const int32_t before = pass_count_on(job, tile, SHOAL_MAX(clusters, 0));
     if (clusters >= 0 && write_tile(state, space, before, clusters))

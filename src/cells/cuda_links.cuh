@@ -1,8 +1,8 @@
 /* A tile of cells in shared memory, and finding its clusters.
  *
- * A cut is where the module changes or a row is skipped. A piece is a stretch of cells of which
- * each touches the one before, and its first is its head. Most clusters are one piece between two
- * cuts, so only the heads that are not at a cut, the breaks, need any search. */
+ * A cut is where the module or event changes or a row is skipped. A piece is a stretch of cells of
+ * which each touches the one before, and its first is its head. Most clusters are one piece between
+ * two cuts, so only the heads that are not at a cut, the breaks, need any search. */
 #pragma once
 
 #include "cells/cuda_loads.cuh"
@@ -83,7 +83,7 @@ SHOAL_FN uint32_t corner_of(const cells_state *state) {
 SHOAL_FN bool compare_to_last(const cells_state *state, const loaded_cell *cell,
                               const loaded_cell *last, int k, cell_marks *marks) {
     const uint32_t corner = corner_of(state), step = key_of(cell) - key_of(last);
-    const bool same = cell->module == last->module;
+    const bool same = (cell->module == last->module) & (cell->event == last->event);
     const bool cut = !same | ((uint32_t)cell->channels[1] - (uint32_t)last->channels[1] > 1);
     if (cut)
         marks->cuts |= 1 << k;
@@ -91,7 +91,8 @@ SHOAL_FN bool compare_to_last(const cells_state *state, const loaded_cell *cell,
         marks->heads |= 1 << k;
     if (cell->weight < 0)
         marks->dropped |= 1 << k;
-    marks->descends |= cell->module < last->module;
+    marks->descends |=
+        cell->event == last->event ? cell->module < last->module : cell->event < last->event;
     return (!same | (cell->channels[1] >= last->channels[1])) & (cut | ((int32_t)step >= 0));
 }
 
@@ -130,7 +131,8 @@ SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t fi
     const uint32_t own_first = first + own_thread() * OWN_CELLS;
     uint32_t keys[OWN_CELLS];
     float weights[OWN_CELLS];
-    const cell_place before = load_place<LAYOUT>(state, min(max(own_first, 1U), count) - 1);
+    const uint32_t cell_before = min(max(own_first, 1U), count) - 1;
+    const cell_place before = load_place<LAYOUT>(state, cell_before);
     loaded_cell last;
     *marks = {own_first == 0, 0, 0, false};
     bool fit = true;
@@ -139,7 +141,10 @@ SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t fi
         loaded_cell cells[QUAD];
         fit &= load_cells<LAYOUT>(state, own_first + done, count, cells);
         if (done == 0)
-            last = {module_at<LAYOUT>(state, before), {before.channels[0], before.channels[1]}, 0};
+            last = {module_at<LAYOUT>(state, before),
+                    LAYOUT == ANY_COLUMNS ? event_of(state, cell_before) : 0,
+                    {before.channels[0], before.channels[1]},
+                    0};
         SHOAL_UNROLL
         for (int k = 0; k < QUAD; last = cells[k++]) {
             fit &= compare_to_last(state, &cells[k], &last, done + k, marks);
@@ -148,6 +153,9 @@ SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t fi
         }
     }
     prefetch_module(&state->detector, last.module);
+    /* Cells that are all apart, in modules that go up and down, are surely shuffled. */
+    fit &= !__all_sync(ALL_LANES, marks->cuts == low_bits(OWN_CELLS)) |
+           !__any_sync(ALL_LANES, marks->descends);
     const uint32_t absent =
         low_bits(OWN_CELLS) & ~low_bits(min(count - min(own_first, count), OWN_CELLS));
     marks->cuts |= absent;
@@ -267,16 +275,10 @@ SHOAL_FN uint32_t far_from_cuts(uint32_t cuts) {
 
 /* Lists the roots, and replaces their parents by their numbers in the tile. */
 SHOAL_FN tile_clusters number_clusters(tile_memory *tile, uint32_t roots, uint32_t cuts) {
-    const int warp = own_thread() / WARP_SIZE;
     const uint32_t long_roots = roots & far_from_cuts(cuts);
     const int32_t own = count_bits(roots & ~long_roots) | count_bits(long_roots) << LONG_SHIFT;
-    const int32_t through_lane = sum_through_lane(own);
-    if (own_lane() == WARP_SIZE - 1)
-        tile->warp_sums[warp] = through_lane;
-    __syncthreads();
-    const int32_t of_warp = own_lane() < TILE_WARPS ? tile->warp_sums[own_lane()] : 0;
-    const int32_t all = sum_of_lanes(of_warp);
-    const int32_t before = sum_of_lanes(own_lane() < warp ? of_warp : 0) + through_lane - own;
+    const int32_t before = sum_before_thread(own, tile->warp_sums);
+    const int32_t all = sum_of_lanes(own_lane() < TILE_WARPS ? tile->warp_sums[own_lane()] : 0);
 
     int32_t shorts = before & SHORT_MASK, longs = before >> LONG_SHIFT, numbers[OWN_CELLS];
     SHOAL_UNROLL

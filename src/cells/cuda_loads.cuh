@@ -14,7 +14,7 @@ SHOAL_FN uint32_t own_thread() {
 }
 
 typedef struct loaded_cell {
-    uint64_t module;
+    uint64_t module, event;
     int32_t channels[2];
     float weight; /* negative if the cell is dropped */
 } loaded_cell;
@@ -29,8 +29,9 @@ SHOAL_FN bool fits_a_key(int32_t across) {
 /* Returns whether the cell is fit for a tile. */
 SHOAL_FN bool load_any_cell(const cells_state *state, uint32_t index, loaded_cell *cell) {
     const double activation = activation_of(state, index);
-    bool fit = is_activation(activation);
+    bool fit = is_activation(activation, state->threshold);
     cell->module = module_of(state, index);
+    cell->event = event_of(state, index);
     cell->weight = activation > state->threshold ? (float)activation : -1;
     SHOAL_UNROLL
     for (int axis = 0; axis < 2; axis++) {
@@ -58,7 +59,7 @@ enum column_layout {
 
 static inline column_layout layout_of(const column in[CELL_COLUMNS]) {
     for (int which = CELL_CHANNEL0; which < CELL_COLUMNS; which++)
-        if (!loads_in_quads(&in[which]))
+        if (!loads_in_quads(&in[which]) || in[CELL_EVENT].data)
             return ANY_COLUMNS;
     return in[CELL_CHANNEL0].stride == 4 && in[CELL_CHANNEL1].stride == 4 &&
                    in[CELL_ACTIVATION].dtype == SHOAL_FLOAT32
@@ -171,6 +172,7 @@ SHOAL_FN bool load_cells(const cells_state *state, uint32_t first, uint32_t coun
     for (int k = 0; k < QUAD; k++) {
         loaded_cell *cell = &cells[k];
         cell->module = (uint64_t)integer_in(&words[CELL_MODULE], k, in[CELL_MODULE].dtype);
+        cell->event = 0;
         SHOAL_UNROLL
         for (int axis = 0; axis < 2; axis++) {
             const shoal_dtype dtype = in[CELL_CHANNEL0 + axis].dtype;
@@ -183,12 +185,13 @@ SHOAL_FN bool load_cells(const cells_state *state, uint32_t first, uint32_t coun
         }
         if (LAYOUT == NARROW_QUADS) {
             const float activation = __uint_as_float(words[CELL_ACTIVATION].low[k]);
-            fit &= (activation >= 0) & (activation <= FLT_MAX);
-            cell->weight = activation > (float)state->threshold ? activation : -1;
+            const bool is_kept = activation > (float)state->threshold;
+            fit &= ((activation >= 0) | !is_kept) & (fabsf(activation) <= FLT_MAX);
+            cell->weight = is_kept ? activation : -1;
         } else {
             const double activation =
                 real_in(&words[CELL_ACTIVATION], k, in[CELL_ACTIVATION].dtype);
-            fit &= is_activation(activation);
+            fit &= is_activation(activation, state->threshold);
             cell->weight = activation > state->threshold ? (float)activation : -1;
         }
     }

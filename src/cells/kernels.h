@@ -3,7 +3,27 @@
 
 #include "cells/sums.h"
 
-/* ---- Any cells, in sorted order or with their sorted order given ---- */
+/* ---- Any sorted cells. The sets are of input indices, so a root is its cluster's first cell. ----
+ */
+
+SHOAL_FN bool is_kept(const cells_state *state, int64_t cell) {
+    return state->sets.sizes[cell] == 0;
+}
+
+/* `kept` is NULL if all are. */
+SHOAL_FN void pack_cell(const cells_state *state, int64_t cell) {
+    if (state->kept && !is_marked(state->kept, (uint32_t)cell))
+        return;
+    const int32_t packed = state->kept ? rank_of(state->kept, (uint32_t)cell) : (int32_t)cell;
+    state->records[packed] = sorted_record(state, cell);
+    state->origins[packed] = (int32_t)cell;
+}
+
+SHOAL_STEP(check_cell, cells_state)
+SHOAL_MARK_STEP(starts_module, cells_state)
+SHOAL_MARK_STEP(is_kept, cells_state)
+SHOAL_STEP(pack_cell, cells_state)
+SHOAL_STEP(link_cell, cells_state)
 
 /* Returns the first fault. If the tiles did the rest, only a repeated module is left to
  * look for. */
@@ -14,10 +34,13 @@ SHOAL_FN uint64_t check_cells(runner *run, cells_state *state, bool tiles_did_it
         state->counters->has_large_cluster = 0;
     }
     const int32_t runs = RUN_MARKS(run, starts_module, state, state->count, state->module_starts);
+    /* Shuffled cells have nearly as many runs, and a waiting caller has a better way for them. */
+    if (!tiles_did_it && !state->frame.outcome && runs > state->count / 2)
+        return fault_at(0, SHOAL_FAULT_UNSORTED);
     if (!tiles_did_it)
         RUN(run, check_cell, state, 0, state->count);
     if (racy_load(&state->counters->has_descent)) {
-        /* Shuffled cells have nearly as many runs, and a waiting caller needs only to hear that. */
+        /* Such a caller need not hear which cell is the first out of order. */
         const bool known = fault_kind(settled(run, state->frame.fault)) == SHOAL_FAULT_UNSORTED;
         if (!known || state->frame.outcome)
             check_for_repeats(run, state, runs);
@@ -27,7 +50,7 @@ SHOAL_FN uint64_t check_cells(runner *run, cells_state *state, bool tiles_did_it
 
 SHOAL_FN set_counts find_clusters(runner *run, cells_state *state) {
     int32_t kept = state->count;
-    if (state->threshold < 0)
+    if (!has_threshold(state))
         state->kept = NULL;
     else
         kept = RUN_MARKS(run, is_kept, state, state->count, state->kept);
@@ -38,7 +61,7 @@ SHOAL_FN set_counts find_clusters(runner *run, cells_state *state) {
 
 SHOAL_FN void cluster_any_cells(runner *run, const cells_state *given) {
     cells_state state = *given;
-    const uint64_t result = state.tiles_ran ? state.counters->result : (uint64_t)TILES_GAVE_UP;
+    const uint64_t result = state.counters->result;
     if (result == TILES_DONE)
         return;
     const bool tiles_did_it = result == TILES_DONE_IF_NO_REPEAT;
@@ -103,34 +126,26 @@ SHOAL_FN void find_earliest(runner *run, const cells_state *state) {
 
 SHOAL_PROGRAM(find_earliest, cells_state)
 
-/* ---- The keys of the driver's sorts ---- */
+/* ---- The clusters' events, likewise ---- */
 
-SHOAL_FN void find_key_ranges(const cells_state *state, int32_t batch, int lane) {
-    const int64_t begin = (int64_t)batch * KEY_BATCH,
-                  end = SHOAL_MIN(begin + KEY_BATCH, state->count);
-    for (int k = state->timed ? CELL_TIME : CELL_CHANNEL0; k < SORT_KEYS; k++) {
-        uint64_t least = UINT64_MAX, greatest = 0;
-        for (int64_t cell = begin + lane; cell < end && state->in[k].data; cell += TEAM_SIZE) {
-            const uint64_t key = column_key(&state->in[k], cell);
-            least = SHOAL_MIN(least, key);
-            greatest = SHOAL_MAX(greatest, key);
-        }
-        team_min64(&state->counters->least_key[k], least);
-        team_min64(&state->counters->inverted_greatest_key[k], ~greatest);
-    }
+SHOAL_FN void name_event(const cells_state *state, int64_t cell) {
+    const int32_t cluster = state->sets.labels[cell];
+    if (cluster != NO_SET)
+        racy_store((uint64_t *)state->out[OUT_EVENT] + cluster, event_of(state, cell));
 }
 
-SHOAL_FN void key_by_recipe(const cells_state *state, int32_t place) {
-    const key_recipe *recipe = &state->recipe;
-    const int32_t cell = recipe->is_first ? place : state->order[place];
-    uint64_t key = 0;
-    int shift = 0;
-    for (int k = 0; k < SORT_KEYS; shift += recipe->bits[k++])
-        if (recipe->bits[k] > 0)
-            key |= (column_key(&state->in[k], cell) - recipe->least[k]) << shift;
-    state->keys[place] = key;
-    state->order[place] = cell;
+SHOAL_STEP(name_event, cells_state)
+
+/* A waiting caller has seen any fault, and needs no report. */
+SHOAL_FN void name_events(runner *run, const cells_state *state) {
+    if (state->frame.outcome && *state->frame.fault != NO_FAULT)
+        return;
+    RUN(run, name_event, state, 0, length_within(state->n_cells, state->count));
 }
+
+SHOAL_PROGRAM(name_events, cells_state)
+
+/* ---- Listing members ---- */
 
 /* The dropped cells count as one more cluster. */
 SHOAL_FN void key_by_cluster(const cells_state *state, int32_t cell) {
@@ -147,7 +162,5 @@ SHOAL_FN void note_first_member(const cells_state *state, int32_t place) {
         state->offsets[cluster] = place;
 }
 
-SHOAL_TEAM(find_key_ranges, cells_state)
-SHOAL_EACH(key_by_recipe, cells_state)
 SHOAL_EACH(key_by_cluster, cells_state)
 SHOAL_EACH(note_first_member, cells_state)

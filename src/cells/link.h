@@ -1,14 +1,12 @@
 /* Steps that join sorted cells, however large their clusters are.
  *
  * The cells above the threshold are packed in sorted order. Each looks back for the four pixels
- * that touch it from before. The sets are of input indices, so a root is its cluster's
- * first cell. */
+ * that touch it from before. Timed cells are sorted by time within a pixel. */
 #pragma once
 
 #include "cells/check.h"
 #include "primitives/set_steps.h"
 
-enum { NO_CELL = -1 };
 enum { FIRST_STEP_UP = 32 }; /* cells that come here have crowded rows */
 
 /* In the order in which a search backwards meets them. */
@@ -22,22 +20,9 @@ SHOAL_FN cell_record record_of(const cells_state *state, int32_t cell, int32_t t
     return record;
 }
 
-SHOAL_FN bool is_kept(const cells_state *state, int64_t place) {
-    return state->sets.sizes[cell_at(state, place)] == 0;
-}
-
-/* `kept` is NULL if all are. */
-SHOAL_FN void pack_cell(const cells_state *state, int64_t place) {
-    if (state->kept && !is_marked(state->kept, (uint32_t)place))
-        return;
-    const int32_t cell = cell_at(state, place);
-    const int32_t packed = state->kept ? rank_of(state->kept, (uint32_t)place) : (int32_t)place;
-    state->records[packed] = record_of(state, cell,
-                                       rank_of(state->module_starts, (uint32_t)place) +
-                                           is_marked(state->module_starts, (uint32_t)place));
-    state->origins[packed] = cell;
-    if (state->timed)
-        state->keys[packed] = column_key(&state->in[CELL_TIME], cell);
+/* Its tag is the number of its group. */
+SHOAL_FN cell_record sorted_record(const cells_state *state, int64_t place) {
+    return record_of(state, cell_at(state, place), run_of(state->module_starts, (uint32_t)place));
 }
 
 /* A place in the sorted order, within one module. */
@@ -75,13 +60,6 @@ SHOAL_FN int32_t search_back(const cells_state *state, int32_t end, int64_t step
         if (step <= end && lies_after(state, (int32_t)(end - step), key))
             end -= (int32_t)step;
     return end;
-}
-
-SHOAL_FN bool is_in_window(const cells_state *state, uint64_t time, uint64_t other) {
-    const uint64_t early = SHOAL_MIN(time, other), late = SHOAL_MAX(time, other);
-    return is_float_dtype(state->in[CELL_TIME].dtype)
-               ? from_ordered_bits(late) - from_ordered_bits(early) < state->window
-               : late - early <= state->latest_delay;
 }
 
 SHOAL_FN int32_t cell_if_joined(const cells_state *state, int32_t record, const cell_key *key) {
@@ -143,7 +121,3 @@ SHOAL_FN void link_cell(const cells_state *state, int64_t item) {
         link_ends(state->sets.parent, lanes, ends);
     }
 }
-
-SHOAL_MARK_STEP(is_kept, cells_state)
-SHOAL_STEP(pack_cell, cells_state)
-SHOAL_STEP(link_cell, cells_state)

@@ -41,13 +41,6 @@ SHOAL_FN double distance_along(const double *edges, int32_t from, int32_t to) {
                  : (double)(to - from);
 }
 
-/* The moments are about one of the cluster's own cells, so that little cancels in the variance. */
-typedef struct cluster_sums {
-    double first[2], second[2], weight;
-    int32_t lowest[2], highest[2], origin[2];
-    int32_t size;
-} cluster_sums;
-
 SHOAL_FN cluster_sums sums_about(const int32_t origin[2]) {
     const cluster_sums none = {
         {0, 0}, {0, 0}, 0, {origin[0], origin[1]}, {origin[0], origin[1]}, {origin[0], origin[1]},
@@ -111,7 +104,7 @@ SHOAL_FN double diameter_of(shoal_diameter rule, double width0, double width1) {
             ((type *)(state)->out[output])[row] = (type)(value);                                   \
     } while (0)
 
-/* Everything but the time. */
+/* Everything but the time and the event. */
 SHOAL_FN void write_measurement(const cells_state *state, int64_t cluster, const sensor *on,
                                 const cluster_sums *sums, bool may_have_edges) {
     const detector_tables *detector = &state->detector;
@@ -141,6 +134,14 @@ SHOAL_FN void write_measurement(const cells_state *state, int64_t cluster, const
         on->entry ? on->entry->dimensions : 1 + (state->in[CELL_CHANNEL1].data != NULL));
     PUT(state, OUT_CHARGE, float, cluster, sums->weight);
     PUT(state, OUT_SIZE, int32_t, cluster, sums->size);
+}
+
+SHOAL_FN void write_total(const cells_state *state, int64_t cluster, const cluster_total *total) {
+    sensor on;
+    find_sensor(&state->detector, module_of(state, total->first_cell), &on);
+    write_measurement(state, cluster, &on, &total->sums, true);
+    if (state->out[OUT_TIME])
+        put_key(state->out[OUT_TIME], state->time_dtype, cluster, total->earliest);
 }
 
 SHOAL_FN uint64_t fault_of_room(const cells_state *state, int64_t clusters) {

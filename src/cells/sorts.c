@@ -1,10 +1,9 @@
-/* Sorting cells: by their place, to link them, and by their cluster, to list them. */
+/* Sorting cells, and listing each cluster's by that. */
 #include "cells/cells.h"
-#include "core/array.h"
 #include "core/staging.h"
-#include "primitives/sort/sort.h"
 
-static bool open_sort(shoal_context *context, cells_state *state, sort_job *sort, int key_bytes) {
+bool shoal_open_cell_sort(shoal_context *context, cells_state *state, sort_job *sort,
+                          int key_bytes) {
     state->order =
         shoal_reserve(context, context->computes_on, sizeof(int32_t) * (size_t)state->count);
     *sort = (sort_job){.keys = {state->keys},
@@ -14,42 +13,11 @@ static bool open_sort(shoal_context *context, cells_state *state, sort_job *sort
     return shoal_reserve_spares(context, sort);
 }
 
-static void run_sort(shoal_context *context, cells_state *state, sort_job *sort) {
+void shoal_run_cell_sort(shoal_context *context, cells_state *state, sort_job *sort) {
     if (sort->key_bits > 0)
         shoal_sort(context, sort);
     state->keys = sort->keys[0];
     state->order = sort->values[0];
-}
-
-/* Only the bits that differ are sorted, as many columns at a time as fit one key. */
-bool shoal_sort_cells(shoal_context *context, cells_state *state) {
-    const shoal_backend *backend = context->backend;
-    shoal_call_phase(context, "sort", 0.4);
-    cell_counters counters = {0};
-    backend->fill(context, state->counters, 0xff, sizeof counters);
-    KERNELS(context, cell_kernels)
-        ->find_key_ranges(context, state, divide_up(state->count, KEY_BATCH));
-    backend->fetch(context, &counters, state->counters, sizeof counters);
-    sort_job sort;
-    if (!open_sort(context, state, &sort, sizeof(uint64_t)))
-        return false;
-
-    for (int k = 0; k < SORT_KEYS;) {
-        state->recipe = (key_recipe){.is_first = k == 0};
-        for (sort.key_bits = 0; k < SORT_KEYS; k++) {
-            const uint64_t least = counters.least_key[k],
-                           greatest = ~counters.inverted_greatest_key[k];
-            const int bits = greatest > least ? bit_width(greatest - least) : 0;
-            if (sort.key_bits + bits > 64)
-                break;
-            state->recipe.bits[k] = bits;
-            state->recipe.least[k] = least;
-            sort.key_bits += bits;
-        }
-        KERNELS(context, cell_kernels)->key_by_recipe(context, state, state->count);
-        run_sort(context, state, &sort);
-    }
-    return !failed(context);
 }
 
 int64_t shoal_list_members(shoal_context *context, cells_state state, int32_t clusters,
@@ -61,11 +29,11 @@ int64_t shoal_list_members(shoal_context *context, cells_state state, int32_t cl
     state.offsets = staged.data;
     state.room = clusters;
     sort_job sort;
-    if (!open_sort(context, &state, &sort, sizeof(uint32_t)))
+    if (!shoal_open_cell_sort(context, &state, &sort, sizeof(uint32_t)))
         return 0;
     KERNELS(context, cell_kernels)->key_by_cluster(context, &state, state.count);
     sort.key_bits = bit_width((uint64_t)clusters);
-    run_sort(context, &state, &sort);
+    shoal_run_cell_sort(context, &state, &sort);
     KERNELS(context, cell_kernels)->note_first_member(context, &state, (int64_t)state.count + 1);
 
     const shoal_array sorted = shoal_packed_like(members, state.order, context->computes_on);

@@ -5,9 +5,18 @@
 #include "core/column.h"
 #include "primitives/sets.h"
 
-/* A column without data has its default. The order is that of the sort, last key first. */
-enum { CELL_TIME, CELL_CHANNEL0, CELL_CHANNEL1, CELL_MODULE, CELL_ACTIVATION, CELL_COLUMNS };
-enum { SORT_KEYS = CELL_MODULE + 1 };
+/* A column without data has its default. The tiles load those from channel0 on. */
+enum {
+    CELL_EVENT,
+    CELL_TIME,
+    CELL_CHANNEL0,
+    CELL_CHANNEL1,
+    CELL_MODULE,
+    CELL_ACTIVATION,
+    CELL_COLUMNS
+};
+
+enum { NO_CELL = -1 };
 
 /* In the order of shoal_measurements. A pair's second follows its first. */
 enum {
@@ -22,7 +31,8 @@ enum {
     OUT_TIME,
     OUT_LOWEST,
     OUT_HIGHEST = OUT_LOWEST + 2,
-    CELL_OUTPUTS = OUT_HIGHEST + 2
+    OUT_EVENT = OUT_HIGHEST + 2,
+    CELL_OUTPUTS
 };
 
 /* What the tiles achieved. They stop at anything unusual, faults too, and leave that to the general
@@ -33,7 +43,6 @@ typedef struct cell_counters {
     uint64_t clusters;
     uint64_t result; /* a tile_result */
     uint64_t has_descent, has_large_cluster;
-    uint64_t least_key[SORT_KEYS], inverted_greatest_key[SORT_KEYS]; /* start as all ones */
 } cell_counters;
 
 typedef struct __attribute__((aligned(16))) cell_record {
@@ -58,12 +67,22 @@ typedef struct large_cluster {
     uint64_t limbs[MOMENTS][LIMBS];
 } large_cluster;
 
-/* A key of the sort is made of these columns' keys, less their least. */
-typedef struct key_recipe {
-    int32_t bits[SORT_KEYS]; /* 0 leaves a column out */
-    uint64_t least[SORT_KEYS];
-    bool is_first;
-} key_recipe;
+/* The moments are about one of the cluster's own cells, so that little cancels in the variance. */
+typedef struct cluster_sums {
+    double first[2], second[2], weight;
+    int32_t lowest[2], highest[2], origin[2];
+    int32_t size;
+} cluster_sums;
+
+/* A cluster before it is measured. */
+typedef struct cluster_total {
+    cluster_sums sums;
+    uint64_t earliest; /* its key */
+    int32_t first_cell;
+} cluster_total;
+
+/* That of a stream's cell whose cluster has summed it already. It counts only in the size. */
+#define GHOST_WEIGHT (-1.0F)
 
 typedef struct cells_state {
     program_frame frame;
@@ -76,34 +95,31 @@ typedef struct cells_state {
     uint64_t latest_delay; /* for integer times: the greatest that joins */
     bool timed, joins_corners;
     shoal_diameter diameter;
+    shoal_dtype time_dtype; /* of the output */
     void *out[CELL_OUTPUTS];
     bool wants_details; /* any but positions, variances and diameters */
     int64_t room;
+    cluster_total *totals; /* if set, the sums go here and not to the outputs */
 
     cell_counters *counters;
     void *tile_scratch;
-    bool tiles_ran;
     set_lists sets;
     bitmap_word *module_starts, *kept;
     uint32_t *first_runs; /* a hash table of the first cell of each module */
     uint64_t first_run_slots;
     cell_record *records;
-    int32_t *origins; /* each record's input index */
+    int32_t *origins; /* each record's item in the sets */
     large_cluster *large;
     uint64_t *keys; /* of the sorts; then the records' times; then the clusters' earliest */
 
     int32_t *order; /* the sorted cells; NULL if the input is sorted */
-    key_recipe recipe;
     int64_t *offsets;
 } cells_state;
-
-enum { KEY_BATCH = 4096 }; /* the cells of one team in the search for the keys' ranges */
 
 #define CELL_KERNEL_LIST(X)                                                                        \
     X(PROGRAM, cluster_any_cells)                                                                  \
     X(PROGRAM, find_earliest)                                                                      \
-    X(TEAM, find_key_ranges)                                                                       \
-    X(EACH, key_by_recipe)                                                                         \
+    X(PROGRAM, name_events)                                                                        \
     X(EACH, key_by_cluster)                                                                        \
     X(EACH, note_first_member)
 

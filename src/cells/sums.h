@@ -19,8 +19,7 @@ SHOAL_FN cluster_outline outline_of(const cell_record *records, int32_t begin, i
     cluster_outline outline = {UINT64_MAX, {UINT32_MAX, UINT32_MAX}, {UINT32_MAX, UINT32_MAX}};
     for (int32_t k = begin; k < end; k++) {
         const cell_record cell = records[k];
-        uint32_t weight; /* floats from zero up sort as their bits */
-        memcpy(&weight, &cell.weight, sizeof weight);
+        const uint32_t weight = cell.weight > 0 ? bits_of_float(cell.weight) : 0;
         outline.inverted_heaviest =
             SHOAL_MIN(outline.inverted_heaviest, (uint64_t)~weight << 32 | (uint32_t)cell.tag);
         SHOAL_UNROLL
@@ -40,16 +39,16 @@ typedef struct cluster_scale {
     double weight, span[2]; /* the greatest */
 } cluster_scale;
 
+/* `member` is any of the cluster's cells. */
 SHOAL_FN cluster_scale scale_of(const cells_state *state, const cluster_outline *outline,
-                                int32_t size) {
+                                int32_t size, cell_record heaviest, int32_t member) {
     enum { EXACT_BITS = 50 };
-    const cell_record heaviest = record_of(state, (int32_t)outline->inverted_heaviest, 0);
     cluster_scale scale;
-    find_sensor(&state->detector, module_of(state, (int32_t)outline->inverted_heaviest), &scale.on);
+    find_sensor(&state->detector, module_of(state, member), &scale.on);
     scale.sums = sums_about(heaviest.channels);
     scale.sums.size = size;
     scale.unit = (double)((int64_t)1 << (EXACT_BITS - highest_bit((uint32_t)size)));
-    scale.weight = weight_of(heaviest.weight);
+    scale.weight = weight_of(SHOAL_MAX(heaviest.weight, 0));
     SHOAL_UNROLL
     for (int axis = 0; axis < 2; axis++) {
         const int32_t lowest = (int32_t)(outline->lowest[axis] ^ SIGN_BIT),
@@ -62,6 +61,24 @@ SHOAL_FN cluster_scale scale_of(const cells_state *state, const cluster_outline 
                 : distance_along(edges_of(&state->detector, &scale.on, axis), lowest, highest);
     }
     return scale;
+}
+
+SHOAL_FN cluster_scale scale_of_large(const cells_state *state, const cluster_outline *outline,
+                                      int32_t size) {
+    const int32_t cell = (int32_t)outline->inverted_heaviest;
+    return scale_of(state, outline, size, record_of(state, cell, cell), cell);
+}
+
+/* It reads the input only at the first cell, as do the clusters beside it. */
+SHOAL_FN cluster_scale scale_of_small(const cells_state *state, int32_t begin, int32_t end) {
+    const cluster_outline outline = outline_of(state->records, begin, end);
+    int32_t heaviest = begin, first_cell = INT32_MAX;
+    for (int32_t k = begin; k < end; k++) {
+        const int32_t cell = state->records[k].tag;
+        heaviest = cell == (int32_t)outline.inverted_heaviest ? k : heaviest;
+        first_cell = SHOAL_MIN(first_cell, cell);
+    }
+    return scale_of(state, &outline, end - begin, state->records[heaviest], first_cell);
 }
 
 /* For sizes under 2^51. */
@@ -86,7 +103,7 @@ SHOAL_FN void add_members(const cells_state *state, const cluster_scale *scale, 
                               edges_of(&state->detector, &scale->on, 1)};
     for (int32_t k = begin; k < end; k++) {
         const cell_record cell = state->records[k];
-        const double weight = weight_of(cell.weight) * per_weight;
+        const double weight = cell.weight == GHOST_WEIGHT ? 0 : weight_of(cell.weight) * per_weight;
         add_term(limbs[0], count, weight, scale->unit);
         SHOAL_UNROLL
         for (int axis = 0; axis < 2; axis++) {
@@ -112,7 +129,10 @@ SHOAL_FN void write_from_limbs(const cells_state *state, int64_t cluster, cluste
         scale->sums.first[axis] = moments[1 + axis] * scale->span[axis];
         scale->sums.second[axis] = moments[3 + axis] * scale->span[axis] * scale->span[axis];
     }
-    write_measurement(state, cluster, &scale->on, &scale->sums, true);
+    if (state->totals)
+        state->totals[cluster].sums = scale->sums;
+    else
+        write_measurement(state, cluster, &scale->on, &scale->sums, true);
 }
 
 /* ---- Large clusters: a thread takes a piece of the list, which at most two of them reach ---- */
@@ -173,7 +193,7 @@ SHOAL_FN void sum_piece(const cells_state *state, int64_t item) {
     if (piece.begin == piece.end)
         return;
     large_cluster *whole = large_cluster_at(state, piece.extent);
-    const cluster_scale scale = scale_of(state, &whole->outline, (int32_t)piece.extent.bits);
+    const cluster_scale scale = scale_of_large(state, &whole->outline, (int32_t)piece.extent.bits);
     double limbs[MOMENTS][LIMBS] = {{0}};
     add_members(state, &scale, piece.begin, piece.end, limbs, LIMBS);
     SHOAL_UNROLL
@@ -187,9 +207,8 @@ SHOAL_FN void measure_cluster(const cells_state *state, int64_t cluster) {
     const bitmap_word extent = state->sets.extents[cluster];
     const large_cluster *whole = is_large(extent) ? large_cluster_at(state, extent) : NULL;
     const int32_t end = extent.rank + (whole ? 0 : (int32_t)extent.bits);
-    const cluster_outline outline =
-        whole ? whole->outline : outline_of(state->records, extent.rank, end);
-    cluster_scale scale = scale_of(state, &outline, (int32_t)extent.bits);
+    cluster_scale scale = whole ? scale_of_large(state, &whole->outline, (int32_t)extent.bits)
+                                : scale_of_small(state, extent.rank, end);
     double limbs[MOMENTS][LIMBS] = {{0}};
     SHOAL_UNROLL
     for (int k = 0; k < MOMENTS; k++)

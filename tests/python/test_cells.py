@@ -68,6 +68,49 @@ def test_against_scipy(device, connectivity, side, is_sorted):
     equal(np.diff(found.offsets), np.bincount(found.labels))
 
 
+@pytest.mark.parametrize("order", ["sorted", "by event", "shuffled"])
+@pytest.mark.parametrize("window", [None, 3])
+def test_events_stay_apart(device, order, window):
+    rng = np.random.default_rng(1)
+    events, module = rng.integers(-250, 250, 30_000) * 2**40, rng.integers(0, 2, 30_000)
+    x, y, time = rng.integers(0, 8, (3, 30_000))
+    keys = {"sorted": [x, y, module, events], "by event": [events], "shuffled": [time]}[order]
+    events, module, x, y, time = (own[np.lexsort(keys)] for own in (events, module, x, y, time))
+    timing = {"time": time, "time_window": window} if window else {}
+    found = shoal.cluster_cells(module, x, y, events=events, **timing, device=device)
+    equal(found.labels, scipy_labels(events + module, x, y, time, window))
+    equal(found.measurements["event"][found.labels], events)
+    equal(found.measurements["geometry_id"][found.labels], module)
+
+
+def test_events_are_integers_and_their_column_needs_them():
+    with pytest.raises(TypeError, match="event has dtype float64"):
+        shoal.cluster_cells(None, [0], [0], events=[0.5])
+    with pytest.raises(ValueError, match="'event' needs the cells' events"):
+        shoal.cluster_cells(None, [0], [0], columns=["event"])
+
+
+def test_a_negative_activation_may_be_dropped(device):
+    cells = None, [0, 1, 2], None, [2, -3, 1]
+    assert shoal.cluster_cells(*cells, threshold=-3, device=device).labels.tolist() == [0, -1, 1]
+    with pytest.raises(ValueError, match="cell 1 has an activation that is negative"):
+        shoal.cluster_cells(*cells, threshold=-4, device=device)
+
+
+@pytest.mark.parametrize(
+    ("times", "window", "labels"),
+    [
+        (np.array([2**63 - 1, -(2**63), 2**63 - 2]), 2, [0, 1, 0]),
+        (np.array([0, 2**64 - 1, 2**63], np.uint64), 2.0**63, [0, 1, 1]),
+        (np.array([1e308, -1e308, 1e308]), 1e-300, [0, 1, 0]),
+        (np.array([-5e-324, 0.0, 1e-323]), 1e-323, [0, 0, 1]),
+    ],
+)
+def test_times_at_the_ends_of_their_range(device, times, window, labels):
+    found = shoal.cluster_cells(None, [0] * 3, None, time=times, time_window=window, device=device)
+    assert found.labels.tolist() == labels
+
+
 def test_the_columns_of_one_cluster(device):
     found = shoal.cluster_cells(
         [7] * 4,

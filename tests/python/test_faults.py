@@ -36,6 +36,11 @@ def using_a_hierarchy(points, device="auto", **settings):
     return found, hierarchy.select(9, **settings), hierarchy.cut(1), hierarchy.sweep(), predicted
 
 
+def streaming_cells(module, x, y, progress=None, **settings):
+    stream = shoal.CellStream(3, len(x), labels=True, **settings)
+    return stream.push(module, x, y, None, np.arange(len(x)), progress=progress), stream.finish()
+
+
 @cache
 def calls_on(n):
     rng = np.random.default_rng(0)
@@ -59,6 +64,7 @@ def calls_on(n):
         shoal.dbscan_graph: (graph.offsets, graph.neighbors),
         shoal.summarize: (points, clustering.labels),
         shoal.cluster_cells: cells,
+        streaming_cells: cells,
         shoal.connected_components: (edges,),
         shoal.remove_unused_nodes: (edges,),
         shoal.cut_edges: (edges, scores, 0.5),

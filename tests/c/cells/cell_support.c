@@ -80,8 +80,17 @@ cell_list random_cells(int64_t count, int64_t modules, int64_t side, int64_t id_
     return list;
 }
 
+void spread_in_time(cell_list list, double start, double spacing, int64_t lateness) {
+    for (int64_t k = 0; k < list.count; k++) {
+        start += random_below(4) ? 0 : spacing;
+        list.cells[k].time = start - (double)(random_below(8) ? 0 : random_below(lateness + 1));
+    }
+}
+
 static int compare_cells(const void *first, const void *second) {
     const cell *a = first, *b = second;
+    if (a->event != b->event)
+        return a->event < b->event ? -1 : 1;
     if (a->module != b->module)
         return a->module < b->module ? -1 : 1;
     const int axis = a->channels[1] != b->channels[1];
@@ -97,7 +106,7 @@ const shoal_array *cell_column(cell_list list, size_t offset, shoal_dtype dtype)
     made.data = temporary((size_t)list.count, (size_t)made.strides[0]);
     for (int64_t k = 0; k < list.count; k++) {
         const char *field = (const char *)&list.cells[k] + offset;
-        const bool is_real = offset >= offsetof(cell, activation);
+        const bool is_real = offset == offsetof(cell, activation) || offset == offsetof(cell, time);
         if (dtype == SHOAL_FLOAT32)
             ((float *)made.data)[k] = (float)*(const double *)field;
         else if (dtype == SHOAL_FLOAT64)
@@ -135,7 +144,7 @@ shoal_measurements all_measurements(int64_t room) {
 static bool joins(const cell *a, const cell *b, const shoal_cell_options *options) {
     const int64_t across = llabs(a->channels[0] - b->channels[0]),
                   down = llabs(a->channels[1] - b->channels[1]);
-    return a->module == b->module && across <= 1 && down <= 1 &&
+    return a->event == b->event && a->module == b->module && across <= 1 && down <= 1 &&
            (options->connectivity == 8 || across + down <= 1) &&
            fabs(a->time - b->time) < options->time_window && b->activation > options->threshold;
 }
@@ -169,7 +178,7 @@ int32_t label_by_twin(cell_list list, const shoal_cell_options *options, int32_t
             for (int32_t step = -1; step <= 1; step += 2)
                 for (int32_t k = place[index]; k >= 0 && k < list.count; k += step) {
                     const cell *other = &list.cells[order[k]];
-                    if (other->module != own->module ||
+                    if (other->event != own->event || other->module != own->module ||
                         llabs(other->channels[1] - own->channels[1]) > 1)
                         break;
                     if (labels[order[k]] < 0 && joins(own, other, options))
@@ -256,4 +265,77 @@ void check_measurements(cell_list list, const int32_t *labels, int32_t clusters,
         CHECK(ids[k] == (detector ? ~module : module) && dimensions[k] == 1 + number % 2);
         CHECK(sizes[k] == sums->size);
     }
+}
+
+/* ---- One call against the twin ---- */
+
+shoal_cell_options default_options(void) {
+    shoal_cell_options options;
+    shoal_cell_options_init(&options, sizeof options);
+    return options;
+}
+
+shoal_cells upload_cells(cell_list list, bool usual) {
+    static const shoal_dtype channels[] = {SHOAL_INT16, SHOAL_UINT16, SHOAL_UINT32, SHOAL_INT64,
+                                           SHOAL_UINT64};
+    static const shoal_dtype numbers[] = {SHOAL_INT8,   SHOAL_UINT8,   SHOAL_INT32,
+                                          SHOAL_UINT64, SHOAL_FLOAT32, SHOAL_FLOAT64};
+    shoal_cells cells = {.size = sizeof cells, .module = CELL_COLUMN(list, module, SHOAL_INT64)};
+    cells.channel0 = CELL_COLUMN(list, channels[0], usual ? SHOAL_INT32 : PICK(channels));
+    cells.channel1 = CELL_COLUMN(list, channels[1], usual ? SHOAL_INT32 : PICK(channels));
+    cells.activation = CELL_COLUMN(list, activation, usual ? SHOAL_FLOAT32 : PICK(numbers));
+    return cells;
+}
+
+static void check_members(cell_list list, const int32_t *labels, int32_t clusters,
+                          const shoal_cell_options *options, int64_t in_clusters) {
+    const int64_t *offsets = download(options->offsets)->data;
+    const int32_t *members = download(options->members)->data;
+    int64_t *seen = temporary((size_t)clusters + 1, sizeof *seen);
+    CHECK(offsets[0] == 0 && offsets[clusters] == in_clusters);
+    for (int32_t k = 0; k < list.count; k++) {
+        const int32_t cluster = labels[k] < 0 ? clusters : labels[k];
+        CHECK(members[offsets[cluster] + seen[cluster]++] == k);
+    }
+    for (int32_t k = 0; k < clusters; k++)
+        CHECK(offsets[k] + seen[k] == offsets[k + 1]);
+}
+
+void check_times(cell_list list, const int32_t *labels, int32_t clusters,
+                 const shoal_array *found) {
+    const cell_list earliest = {temporary((size_t)clusters, sizeof(cell)), clusters};
+    for (int32_t k = 0; k < clusters; k++)
+        earliest.cells[k].time = INFINITY;
+    for (int32_t k = 0; k < list.count; k++)
+        if (labels[k] >= 0 && list.cells[k].time < earliest.cells[labels[k]].time)
+            earliest.cells[labels[k]] = list.cells[k];
+    const shoal_array *expected = download(CELL_COLUMN(earliest, time, found->dtype));
+    CHECK(memcmp(download(found)->data, expected->data, (size_t)(clusters * found->strides[0])) ==
+          0);
+}
+
+void check_clustering(cell_list list, const shoal_cells *cells, shoal_cell_options options,
+                      const test_detector *detector, bool members) {
+    int32_t *expected = temporary((size_t)list.count, sizeof *expected);
+    const int32_t clusters = label_by_twin(list, &options, expected);
+    const int64_t room = clusters + random_below(2);
+    const shoal_array *labels = poisoned(shoal_vector(NULL, SHOAL_INT32, list.count));
+    shoal_measurements found = all_measurements(room);
+    found.time = cells->time ? poisoned(shoal_vector(NULL, cells->time->dtype, room)) : NULL;
+    found.event = cells->event ? poisoned(shoal_vector(NULL, SHOAL_INT64, room)) : NULL;
+    options.detector = detector ? detector->made : NULL;
+    options.offsets = members ? poisoned(shoal_vector(NULL, SHOAL_INT64, room + 1)) : NULL;
+    options.members = members ? poisoned(*labels) : NULL;
+    shoal_cell_info info = {.size = sizeof info};
+    CHECK_OK(shoal_cluster_cells(context, cells, &options, labels, &found, &info));
+    CHECK(memcmp(download(labels)->data, expected, sizeof *expected * (size_t)list.count) == 0);
+    CHECK(info.n_clusters == clusters && info.device.type == device.type);
+    check_measurements(list, expected, clusters, detector, options.diameter, &found);
+    if (members)
+        check_members(list, expected, clusters, &options, info.n_cells_in_clusters);
+    if (found.time)
+        check_times(list, expected, clusters, found.time);
+    const int64_t *events = found.event ? download(found.event)->data : NULL;
+    for (int32_t k = 0; events && k < list.count; k++)
+        CHECK(expected[k] < 0 || events[expected[k]] == list.cells[k].event);
 }

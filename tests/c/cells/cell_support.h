@@ -6,6 +6,7 @@
 typedef struct cell {
     int64_t module, channels[2];
     double activation, time;
+    int64_t event;
 } cell;
 
 typedef struct cell_list {
@@ -41,3 +42,18 @@ int32_t label_by_twin(cell_list list, const shoal_cell_options *options, int32_t
 void check_measurements(cell_list list, const int32_t *labels, int32_t clusters,
                         const test_detector *detector, shoal_diameter diameter,
                         const shoal_measurements *found);
+
+/* `found` has each cluster's earliest time. */
+void check_times(cell_list list, const int32_t *labels, int32_t clusters, const shoal_array *found);
+
+shoal_cell_options default_options(void);
+
+/* Without times and events, in the usual dtypes or in any. */
+shoal_cells upload_cells(cell_list list, bool usual);
+
+/* Clusters the cells, which are those of the list, and checks all that comes back. */
+void check_clustering(cell_list list, const shoal_cells *cells, shoal_cell_options options,
+                      const test_detector *detector, bool members);
+
+/* Gives the cells times that rise by `spacing` a track, and come up to `lateness` late. */
+void spread_in_time(cell_list list, double start, double spacing, int64_t lateness);

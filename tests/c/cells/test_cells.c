@@ -29,74 +29,6 @@ static void put_in_order(cell_list list, cell_order order) {
         }
 }
 
-static shoal_cell_options default_options(void) {
-    shoal_cell_options options;
-    shoal_cell_options_init(&options, sizeof options);
-    return options;
-}
-
-static shoal_cells upload_cells(cell_list list, bool usual) {
-    static const shoal_dtype channels[] = {SHOAL_INT16, SHOAL_UINT16, SHOAL_UINT32, SHOAL_INT64,
-                                           SHOAL_UINT64};
-    static const shoal_dtype numbers[] = {SHOAL_INT8,   SHOAL_UINT8,   SHOAL_INT32,
-                                          SHOAL_UINT64, SHOAL_FLOAT32, SHOAL_FLOAT64};
-    shoal_cells cells = {.size = sizeof cells, .module = CELL_COLUMN(list, module, SHOAL_INT64)};
-    cells.channel0 = CELL_COLUMN(list, channels[0], usual ? SHOAL_INT32 : PICK(channels));
-    cells.channel1 = CELL_COLUMN(list, channels[1], usual ? SHOAL_INT32 : PICK(channels));
-    cells.activation = CELL_COLUMN(list, activation, usual ? SHOAL_FLOAT32 : PICK(numbers));
-    return cells;
-}
-
-static void check_members(cell_list list, const int32_t *labels, int32_t clusters,
-                          const shoal_cell_options *options, int64_t in_clusters) {
-    const int64_t *offsets = download(options->offsets)->data;
-    const int32_t *members = download(options->members)->data;
-    int64_t *seen = temporary((size_t)clusters + 1, sizeof *seen);
-    CHECK(offsets[0] == 0 && offsets[clusters] == in_clusters);
-    for (int32_t k = 0; k < list.count; k++) {
-        const int32_t cluster = labels[k] < 0 ? clusters : labels[k];
-        CHECK(members[offsets[cluster] + seen[cluster]++] == k);
-    }
-    for (int32_t k = 0; k < clusters; k++)
-        CHECK(offsets[k] + seen[k] == offsets[k + 1]);
-}
-
-static void check_times(cell_list list, const int32_t *labels, int32_t clusters,
-                        const shoal_array *found) {
-    const cell_list earliest = {temporary((size_t)clusters, sizeof(cell)), clusters};
-    for (int32_t k = 0, next = 0; k < list.count; k++)
-        if (labels[k] >= 0 &&
-            (labels[k] == next || list.cells[k].time < earliest.cells[labels[k]].time)) {
-            earliest.cells[labels[k]] = list.cells[k];
-            next += labels[k] == next;
-        }
-    const shoal_array *expected = download(CELL_COLUMN(earliest, time, found->dtype));
-    CHECK(memcmp(download(found)->data, expected->data, (size_t)(clusters * found->strides[0])) ==
-          0);
-}
-
-static void check_clustering(cell_list list, const shoal_cells *cells, shoal_cell_options options,
-                             const test_detector *detector, bool members) {
-    int32_t *expected = temporary((size_t)list.count, sizeof *expected);
-    const int32_t clusters = label_by_twin(list, &options, expected);
-    const int64_t room = clusters + random_below(2);
-    const shoal_array *labels = poisoned(shoal_vector(NULL, SHOAL_INT32, list.count));
-    shoal_measurements found = all_measurements(room);
-    found.time = cells->time ? poisoned(shoal_vector(NULL, cells->time->dtype, room)) : NULL;
-    options.detector = detector ? detector->made : NULL;
-    options.offsets = members ? poisoned(shoal_vector(NULL, SHOAL_INT64, room + 1)) : NULL;
-    options.members = members ? poisoned(*labels) : NULL;
-    shoal_cell_info info = {.size = sizeof info};
-    CHECK_OK(shoal_cluster_cells(context, cells, &options, labels, &found, &info));
-    CHECK(memcmp(download(labels)->data, expected, sizeof *expected * (size_t)list.count) == 0);
-    CHECK(info.n_clusters == clusters && info.device.type == device.type);
-    check_measurements(list, expected, clusters, detector, options.diameter, &found);
-    if (members)
-        check_members(list, expected, clusters, &options, info.n_cells_in_clusters);
-    if (found.time)
-        check_times(list, expected, clusters, found.time);
-}
-
 /* To where a GPU's keys end, and where the rows in them wrap round. */
 static void move_far_out(cell_list list) {
     for (int64_t k = 0; k < list.count; k++) {
@@ -139,6 +71,9 @@ static void random_events(void) {
         describe_case("round %d: %d cells, %d modules of side %d, order %d, detector %d", round,
                       (int)count, (int)modules, (int)side, (int)order, kind);
         cell_list list = random_cells(count, modules, side, id_steps[kind % 2]);
+        const int64_t events = random_below(3) ? 0 : 1 + random_below(count / 8 + 1);
+        for (int64_t k = 0; events && k < count; k++)
+            list.cells[k].event = k / (1 + count / events) * 7 % 5 * (events - 9);
         put_in_order(list, order);
         if (round % 4 >= 2)
             drop_repeats(&list);
@@ -148,6 +83,7 @@ static void random_events(void) {
         shoal_cells cells = upload_cells(list, usual);
         if (kind % 2 == 0 && random_below(2))
             cells.module = CELL_COLUMN(list, module, SHOAL_INT32);
+        cells.event = events ? CELL_COLUMN(list, event, SHOAL_INT32) : NULL;
         shoal_cell_options options = default_options();
         options.connectivity = random_below(3) ? 8 : 4;
         options.diameter = (shoal_diameter)random_below(4);
@@ -197,6 +133,92 @@ static void extreme_channels_and_weights(void) {
     }
 }
 
+/* Only those that the threshold drops may be negative. */
+static void noise_under_the_pedestal(void) {
+    static const shoal_dtype dtypes[] = {SHOAL_INT16, SHOAL_FLOAT32, SHOAL_FLOAT64};
+    for (int round = 0; round < 24; round++) {
+        release_temporaries();
+        const cell_list list = random_cells(5000, round % 4 < 2 ? TEST_MODULES : 1, 60, 1);
+        put_in_order(list, round % 2 ? SORTED : AS_MADE);
+        for (int64_t k = 0; k < list.count; k += 3)
+            list.cells[k].activation = k < 3000 ? -9 : -4;
+        shoal_cells cells = upload_cells(list, true);
+        cells.activation = CELL_COLUMN(list, activation, dtypes[round / 4 % 3]);
+        shoal_cell_options options = default_options();
+        options.threshold = round < 12 ? -4 : 2;
+        describe_case("round %d", round);
+        check_clustering(list, &cells, options, NULL, false);
+        options.threshold = -5;
+        CHECK_FAILS(
+            shoal_cluster_cells(context, &cells, &options, poisoned(*cells.channel0), NULL, NULL),
+            SHOAL_ERROR_VALUE, "cell 3000 has an activation");
+    }
+}
+
+/* From hits that are far apart in time to slots that are all crowded, with bursts among them. */
+static void hits_in_time(void) {
+    static const double spacings[] = {0.01, 0.2, 1, 6, 1e5}, starts[] = {0, -3000, 0x1p50, -0x1p45};
+    static const double windows[] = {0.5, 1, 2, 8, 9, 200, 0x1p63, 1e300};
+    static const shoal_dtype times[] = {SHOAL_INT64, SHOAL_FLOAT64};
+    const test_detector detector = make_detector(1, true);
+    for (int round = 0; round < 240; round++) {
+        if (!case_is_due())
+            continue;
+        release_temporaries();
+        const cell_list list =
+            random_cells(random_count(6000), 1 + random_below(3), 2 + random_below(60), 1);
+        const shoal_dtype dtype = PICK(times);
+        spread_in_time(list, PICK(starts), PICK(spacings), random_below(50));
+        for (int64_t k = 1; k < list.count; k++) {
+            const bool is_in_burst = round % 3 == 0 && k % 1500 > 1100;
+            const double time = list.cells[k - is_in_burst].time;
+            list.cells[k].time = dtype == SHOAL_INT64 ? floor(time) : time;
+        }
+        list.cells[0].time = floor(list.cells[0].time);
+        shoal_cells cells = upload_cells(list, random_below(2));
+        cells.time = CELL_COLUMN(list, time, dtype);
+        shoal_cell_options options = default_options();
+        options.time_window = PICK(windows);
+        options.connectivity = random_below(3) ? 8 : 4;
+        options.threshold = random_below(3) ? options.threshold : 10;
+        describe_case("round %d: %d cells, window %g", round, (int)list.count, options.time_window);
+        CHECK_OK(shoal_context_set_threads(context, 1 + round % 3));
+        check_clustering(list, &cells, options, round % 4 ? NULL : &detector, false);
+    }
+    shoal_detector_destroy(detector.made);
+}
+
+/* Two slices that are a crowd only together, at each place among the slots. */
+static void a_crowd_in_two_slices(void) {
+    enum { EARLY = 180, CELLS = 220 };
+    for (int start = 0; start < 70; start++) {
+        release_temporaries();
+        const cell_list list = random_cells(CELLS, 1, 25, 1);
+        for (int k = 0; k < CELLS; k++)
+            list.cells[k].time = 2 * start + 1 + (k >= EARLY);
+        shoal_cells cells = upload_cells(list, true);
+        shoal_cell_options options = default_options();
+        cells.time = CELL_COLUMN(list, time, SHOAL_INT32);
+        options.time_window = 2;
+        describe_case("from %d", start);
+        check_clustering(list, &cells, options, NULL, false);
+    }
+}
+
+/* Enough for several threads, and in no order. */
+static void many_hits(void) {
+    const cell_list list = random_cells(150000, 200, 400, 1);
+    spread_in_time(list, 0, 3, 500);
+    CHECK_OK(shoal_context_set_threads(context, 3));
+    for (int is_timed = 0; is_timed < 2; is_timed++) {
+        shoal_cells cells = upload_cells(list, true);
+        shoal_cell_options options = default_options();
+        cells.time = CELL_COLUMN(list, time, SHOAL_INT32);
+        options.time_window = is_timed ? 20 : INFINITY;
+        check_clustering(list, &cells, options, NULL, false);
+    }
+}
+
 /* Whatever the order, and though the threshold would drop it. */
 static void the_first_bad_cell_is_named(void) {
     static const char *const words[] = {"an activation", "an activation", "an activation",
@@ -210,7 +232,7 @@ static void the_first_bad_cell_is_named(void) {
         put_in_order(list, round % 2 ? SORTED : AS_MADE);
         for (int k = 4321; k < list.count; k += 1000) {
             cell *bad = &list.cells[k];
-            bad->activation = kind == 0 ? -1 : kind == 1 ? NAN : kind == 2 ? 1e39 : 1;
+            bad->activation = kind == 0 ? -INFINITY : kind == 1 ? NAN : kind == 2 ? 1e39 : 1;
             bad->module = kind == 3 ? TEST_MODULES : bad->module;
             bad->channels[0] = kind == 4 ? -1 : bad->channels[0] + ((int64_t)(kind == 5) << 32);
             bad->channels[1] = kind == 6 ? TEST_CHANNELS : bad->channels[1];
@@ -221,7 +243,8 @@ static void the_first_bad_cell_is_named(void) {
                                    CELL_COLUMN(list, channels[0], SHOAL_INT64),
                                    CELL_COLUMN(list, channels[1], SHOAL_INT32),
                                    CELL_COLUMN(list, activation, SHOAL_FLOAT64),
-                                   CELL_COLUMN(list, time, SHOAL_FLOAT32)};
+                                   CELL_COLUMN(list, time, SHOAL_FLOAT32),
+                                   NULL};
         shoal_cell_options options = default_options();
         options.detector = detectors[round / 2 % 2].made;
         options.threshold = round / 4 % 2 ? 2 : options.threshold;
@@ -252,8 +275,14 @@ static void too_little_room_is_refused(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {
-        TEST(random_events), TEST(a_large_event), TEST(extreme_channels_and_weights),
-        TEST(the_first_bad_cell_is_named), TEST(too_little_room_is_refused)};
+    static const test tests[] = {TEST(random_events),
+                                 TEST(a_large_event),
+                                 TEST(extreme_channels_and_weights),
+                                 TEST(noise_under_the_pedestal),
+                                 TEST(hits_in_time),
+                                 TEST(a_crowd_in_two_slices),
+                                 TEST(many_hits),
+                                 TEST(the_first_bad_cell_is_named),
+                                 TEST(too_little_room_is_refused)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

@@ -154,7 +154,7 @@ static void cells_of_every_size(void) {
     const shoal_array whole = shoal_vector(NULL, SHOAL_INT32, MAX_CELLS),
                       real = shoal_vector(NULL, SHOAL_FLOAT32, MAX_CELLS);
     cell_event event = {.cells = {sizeof event.cells, poisoned(whole), poisoned(whole),
-                                  poisoned(whole), poisoned(real), poisoned(real)},
+                                  poisoned(whole), poisoned(real), poisoned(real), NULL},
                         .found = all_measurements(MAX_CELLS),
                         .labels = poisoned(whole),
                         .lengths = poisoned(shoal_vector(NULL, SHOAL_INT64, 2)),
@@ -181,12 +181,14 @@ static void cells_of_every_size(void) {
     static const struct {
         cell third;
         shoal_fault fault;
-    } faults[] = {
-        {{1, {9, 9}, 1, 0}, SHOAL_FAULT_UNSORTED},   {{2, {4, 5}, 1, 0}, SHOAL_FAULT_UNSORTED},
-        {{3, {0, 0}, -1, 0}, SHOAL_FAULT_VALUE},     {{-3, {0, 0}, 1, 0}, SHOAL_FAULT_MODULE},
-        {{3, {0, 9999}, 1, 0}, SHOAL_FAULT_CHANNEL}, {{3, {0, 0}, 1, NAN}, SHOAL_FAULT_TIME}};
+    } faults[] = {{{1, {9, 9}, 1, 0, 0}, SHOAL_FAULT_UNSORTED},
+                  {{2, {4, 5}, 1, 0, 0}, SHOAL_FAULT_UNSORTED},
+                  {{3, {0, 0}, -1, 0, 0}, SHOAL_FAULT_VALUE},
+                  {{-3, {0, 0}, 1, 0, 0}, SHOAL_FAULT_MODULE},
+                  {{3, {0, 9999}, 1, 0, 0}, SHOAL_FAULT_CHANNEL},
+                  {{3, {0, 0}, 1, NAN, 0}, SHOAL_FAULT_TIME}};
     for (int k = 0; k < COUNT_OF(faults); k++) {
-        cell cells[] = {{1, {5, 5}, 1, 0}, {2, {5, 5}, 1, 0}, faults[k].third};
+        cell cells[] = {{1, {5, 5}, 1, 0, 0}, {2, {5, 5}, 1, 0, 0}, faults[k].third};
         run_cell_event(&event, &recorded, (cell_list){cells, COUNT_OF(cells)});
         check_outcome(event.outcome, 0, 0, 2, faults[k].fault);
     }

@@ -18,7 +18,7 @@ enum { BOX = 1, WEIGHTS = 2, GROUPS = 4, HOLES = 8, COSINE = 16, TREE = 32, PROD
 enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024, INDEXED = 2048, KEPT = 4096 };
 enum { IN_BULK = 8192, PREFIX = 16384 };
 enum { SWEEP, CONDENSED, SELECT, CUT, LINKAGE, EXPORT }; /* of a hierarchy */
-enum { SORTED, ONE_MODULE, UNSORTED, TIMED, IN_EVENT_LOOP };
+enum { SORTED, ONE_MODULE, UNSORTED, TIMED, CROWDED, IN_EVENT_LOOP };
 enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, INDEXES = 8 };
 
 static int64_t n;
@@ -459,34 +459,41 @@ static const shoal_array *measurement(shoal_dtype dtype) {
     return output_head(shoal_vector(NULL, dtype, n), OPTIONAL, 1);
 }
 
+#define WITH_EVENT(value, type, need)                                                              \
+    struct_input(&(value), sizeof(type), offsetof(type, event), need)
+
 static shoal_status cluster_cells(int variant, const shoal_detector *detector) {
-    const shoal_cells cells = {sizeof cells,
-                               variant == ONE_MODULE ? NULL : input(the.module, OPTIONAL),
-                               input(the.channel0, REQUIRED),
-                               input(variant == UNSORTED ? the.scattered : the.channel1, OPTIONAL),
-                               input(the.activation, OPTIONAL),
-                               variant == TIMED ? input(the.time, REQUIRED) : NULL};
+    const bool is_timed = variant == TIMED || variant == CROWDED;
+    const shoal_cells cells = {
+        sizeof cells,
+        variant == ONE_MODULE || variant == CROWDED ? NULL : input(the.module, OPTIONAL),
+        input(the.channel0, REQUIRED),
+        input(variant == UNSORTED ? the.scattered : the.channel1, OPTIONAL),
+        input(the.activation, OPTIONAL),
+        is_timed ? input(the.time, REQUIRED) : NULL,
+        variant == UNSORTED ? input(the.module, OPTIONAL) : NULL};
     const shoal_measurements wanted = {.size = sizeof wanted,
                                        .charge = measurement(SHOAL_FLOAT32),
                                        .n_cells = measurement(SHOAL_INT32),
                                        .time = variant == TIMED ? measurement(SHOAL_INT64) : NULL};
     OPTIONS(cell, options);
     options.detector = detector;
-    options.time_window = variant == TIMED ? 4 : INFINITY;
+    options.time_window = variant == TIMED ? 4 : is_timed ? 1e9 : INFINITY;
     if (variant == UNSORTED) {
         options.offsets = output_head(the.offsets, REQUIRED, 2);
         options.members = vector_out(SHOAL_INT32, n, REQUIRED);
     }
     const shoal_array *labels = vector_out(SHOAL_INT32, n, REQUIRED);
     if (variant != IN_EVENT_LOOP)
-        return shoal_cluster_cells(CONTEXT, GIVEN(cells, REQUIRED), GIVEN(options, REQUIRED),
-                                   labels, GIVEN(wanted, OPTIONAL),
-                                   INFO(shoal_cell_info, OPTIONAL));
+        return shoal_cluster_cells(
+            CONTEXT, WITH_EVENT(cells, shoal_cells, REQUIRED), GIVEN(options, REQUIRED), labels,
+            WITH_EVENT(wanted, shoal_measurements, OPTIONAL), INFO(shoal_cell_info, OPTIONAL));
     const shoal_status status = shoal_reserve_cells(CONTEXT, n, detector);
     return status ? status
-                  : shoal_cluster_cells_async(CONTEXT, GIVEN(cells, REQUIRED),
+                  : shoal_cluster_cells_async(CONTEXT, WITH_EVENT(cells, shoal_cells, REQUIRED),
                                               GIVEN(options, REQUIRED), labels,
-                                              GIVEN(wanted, OPTIONAL), NULL, outcome_on_device());
+                                              WITH_EVENT(wanted, shoal_measurements, OPTIONAL),
+                                              NULL, outcome_on_device());
 }
 
 static shoal_status cells(int variant) {
@@ -503,6 +510,50 @@ static shoal_status cells(int variant) {
     if (detector)
         status = cluster_cells(variant, detector);
     shoal_detector_destroy(detector);
+    return status;
+}
+
+/* It holds a first chunk, from before all other times, that came through another context. */
+static shoal_cell_stream *primed_stream(void) {
+    static const int64_t before = -1;
+    OPTIONS(cell, options);
+    options.time_window = 4;
+    shoal_cell_stream *made = NULL;
+    shoal_array times = shoal_vector(&before, SHOAL_INT64, n),
+                none = shoal_vector(NULL, SHOAL_INT64, 0);
+    times.strides[0] = 0;
+    const shoal_cells cells = {.size = sizeof cells, .channel0 = &the.channel0, .time = &times};
+    const shoal_stream_outputs outputs = {sizeof outputs, NULL, &none, &none};
+    shoal_context *other = shoal_context_create();
+    CHECK(shoal_context_set_device(other, device) == SHOAL_OK &&
+          shoal_cell_stream_create(other, &options, 10, true, &made) == SHOAL_OK &&
+          shoal_cell_stream_push(other, made, &cells, &outputs, NULL) == SHOAL_OK);
+    shoal_context_destroy(other);
+    return made;
+}
+
+static shoal_status stream(int finishes) {
+    shoal_cell_stream *made = primed_stream();
+    const shoal_measurements wanted = {.size = sizeof wanted, .charge = measurement(SHOAL_FLOAT32)};
+    const shoal_array list = shoal_vector(NULL, SHOAL_INT64, 2 * n);
+    const shoal_stream_outputs outputs = {
+        sizeof outputs, WITH_EVENT(wanted, shoal_measurements, OPTIONAL),
+        output_head(list, REQUIRED, 1), output_head(list, REQUIRED, 1)};
+    shoal_status status;
+    if (finishes) {
+        status =
+            shoal_cell_stream_finish(CONTEXT, pointer(made, REQUIRED), GIVEN(outputs, REQUIRED),
+                                     INFO(shoal_stream_info, OPTIONAL));
+    } else {
+        const shoal_cells cells = {.size = sizeof cells,
+                                   .channel0 = input(the.channel0, REQUIRED),
+                                   .activation = input(the.activation, OPTIONAL),
+                                   .time = input(the.time, REQUIRED)};
+        status = shoal_cell_stream_push(
+            CONTEXT, pointer(made, REQUIRED), WITH_EVENT(cells, shoal_cells, REQUIRED),
+            GIVEN(outputs, REQUIRED), INFO(shoal_stream_info, OPTIONAL));
+    }
+    shoal_cell_stream_destroy(made);
     return status;
 }
 
@@ -598,7 +649,10 @@ const sample_call sample_calls[] = {
     CALL(cells, ONE_MODULE, PLAIN_CALL),
     CALL(cells, UNSORTED, PLAIN_CALL),
     CALL(cells, TIMED, MAY_PICK_GPU),
+    CALL(cells, CROWDED, PLAIN_CALL),
     CALL(cells, IN_EVENT_LOOP, ASYNCHRONOUS),
+    CALL(stream, false, PLAIN_CALL),
+    CALL(stream, true, PLAIN_CALL),
     CALL(scan, 0, PLAIN_CALL),
     CALL(scan, 1, PLAIN_CALL),
     CALL(reduce, SHOAL_OP_MAX, PLAIN_CALL),

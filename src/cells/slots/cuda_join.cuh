@@ -1,0 +1,96 @@
+/* Dealing and joining on the GPU. */
+#pragma once
+
+#include "cells/slots/join.h"
+
+/* Half a sector would have to be merged with what it held. So two lanes store the halves of one
+ * cell, and then of the other. */
+SHOAL_FN void deal_cells(const slot_state *state, int32_t first, int count) {
+    const int32_t cell = first + own_lane();
+    slot_cell own = {};
+    int32_t place = NO_CELL;
+    if (own_lane() < count) {
+        request_cell(&state->cells, cell);
+        place = deal_cell(state, cell, &own);
+    }
+    uint4 halves[2];
+    memcpy(halves, &own, sizeof own);
+    const bool is_odd = own_lane() % 2;
+    const uint4 kept = is_odd ? halves[1] : halves[0], given = is_odd ? halves[0] : halves[1];
+    const auto swapped = [](auto word) { return __shfl_xor_sync(ALL_LANES, word, 1); };
+    const uint4 taken = {swapped(given.x), swapped(given.y), swapped(given.z), swapped(given.w)};
+    const int32_t other_place = swapped(place);
+    SHOAL_UNROLL
+    for (int turn = 0; turn < 2; turn++)
+        if (const int32_t to = is_odd == turn ? place : other_place; to != NO_CELL)
+            ((uint4 *)&state->dealt[to])[is_odd] = is_odd == turn ? kept : taken;
+}
+
+SHOAL_WORD(deal_cells, slot_state)
+
+enum { TILE_PLACES = 512, SEARCH_STEP = 8 };
+
+/* One word that differs from a neighbour's as its pixel does, and from most others' by more. */
+SHOAL_FN uint32_t signature_of(const slot_cell *own) {
+    return ((uint32_t)own->channels[1] << 16) + (uint32_t)own->channels[0] +
+           (uint32_t)(own->group * GOLDEN_STEP >> 32);
+}
+
+/* Bit k: the cell first + k may touch the one with this signature. */
+SHOAL_FN uint32_t candidates_among(const uint32_t *signatures, int32_t first, int32_t count,
+                                   uint32_t own) {
+    enum { ONE_EACH = 0x10001, NEAR_BITS = 3 * ONE_EACH };
+    uint32_t near = 0;
+    for (int32_t done = 0; done < count; done += SEARCH_STEP) {
+        uint32_t found = 0;
+        SHOAL_UNROLL
+        for (int k = 0; k < SEARCH_STEP; k++)
+            if (((signatures[first + done + k] - (own - ONE_EACH)) & ~(uint32_t)NEAR_BITS) == 0)
+                found |= 1 << k;
+        near |= found << done;
+    }
+    return near & low_bits(count);
+}
+
+static __global__ void __launch_bounds__(TILE_PLACES)
+    join_tile(const __grid_constant__ slot_state state) {
+    __shared__ slot_cell cells[TILE_PLACES];
+    __shared__ uint32_t signatures[TILE_PLACES + SEARCH_STEP];
+    __shared__ int32_t parent[TILE_PLACES];
+    await_kernel_before();
+    const int32_t first = blockIdx.x * TILE_PLACES, own = threadIdx.x;
+    const bool is_kept = own < kept_cells(&state) - first;
+    slot_cell cell = {};
+    int32_t reach = 0;
+    if (is_kept) {
+        cell = state.dealt[first + own];
+        reach = min(reach_of(&state, first + own, slot_of(&state, &cell)), own);
+        check_dealt(&state.cells, &cell);
+    }
+    const uint32_t signature = signatures[own] = signature_of(&cell);
+    cells[own] = cell;
+    parent[own] = own;
+    __syncthreads();
+    for (int32_t begin = own - reach; begin < own; begin += WORD_BITS)
+        for (uint32_t near =
+                 candidates_among(signatures, begin, min(own - begin, WORD_BITS), signature);
+             near; near &= near - 1) {
+            const int32_t other = begin + lowest_bit(near);
+            if (cells_join(&state.cells, &cell, &cells[other]))
+                unite_unseen(parent, own, other);
+        }
+    __syncthreads();
+    if (!is_kept)
+        return;
+    int32_t root = own;
+    while (parent[root] != root)
+        root = parent[root];
+    state.cells.sets.parent[first + own] = first + root;
+    state.cells.sets.sizes[first + own] = 1;
+    state.first_cells[first + own] = cell.cell;
+}
+
+static void join_in_tiles(shoal_context *context, const void *state, int64_t cells) {
+    launch(context, join_tile, chained(divide_up(cells, TILE_PLACES), TILE_PLACES),
+           *(const slot_state *)state);
+}

@@ -1,0 +1,4 @@
+/* The stream's kernels, for CUDA. */
+#include "cells/stream/kernels.h"
+
+DEFINE_KERNELS(stream_kernels) = {STREAM_KERNEL_LIST(SHOAL_KERNEL_ENTRY)};
