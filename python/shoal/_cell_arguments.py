@@ -81,7 +81,7 @@ class Cells:
     def dtypes(self, detector: Detector | None) -> Dtypes:
         modules, _, _, _, times, events = self._operands
         ids = (detector and detector._id_dtype) or _id_dtype(modules)
-        return ids, times and times.dtype, events and _id_dtype(events)
+        return ids, times.dtype if times else None, _id_dtype(events) if events else None
 
     def lend(self) -> list[object | None]:
         return [own and own.lend() for own in self._operands]

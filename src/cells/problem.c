@@ -31,7 +31,7 @@ void shoal_open_cells(shoal_context *context, cell_problem *problem, cells_state
         state->in[k] = shoal_stage_column(context, problem->in[k]);
     for (int k = 0; k < CELL_OUTPUTS; k++)
         if (problem->out[k]) {
-            problem->staged[k] = shoal_stage_output(context, problem->out[k]);
+            problem->staged[k] = shoal_stage_room(context, problem->out[k]);
             state->out[k] = problem->staged[k].data;
             state->wants_details |= k < OUT_LOCAL || k > OUT_DIAMETER;
         }

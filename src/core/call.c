@@ -6,6 +6,7 @@
 
 #include "core/device.h"
 #include "core/gpu.h"
+#include "core/pool.h"
 #include "core/sized.h"
 
 #define REPORT_SECONDS 0.05
@@ -40,6 +41,7 @@ bool shoal_call_begin(shoal_context *context) {
 }
 
 static void leave_gpu(shoal_context *context) {
+    shoal_end_chores(context);
     if (!context->visit.is_open)
         return;
     /* After a failure too: queued work must not outlive the caller's arrays. */

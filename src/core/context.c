@@ -9,6 +9,7 @@
 #include "core/pool.h"
 
 bool shoal_fail(shoal_context *context, shoal_status status, const char *format, ...) {
+    shoal_end_chores(context); /* their memory may be about to go */
     if (!failed(context)) {
         context->status = status;
         va_list arguments;

@@ -69,6 +69,7 @@ struct shoal_context {
     bool gpu_is_idle;        /* nothing was queued since the last wait */
     allocation last_located; /* a call's arrays often share one */
     bool has_mapped_array;   /* a "GPU" array is pinned or managed memory */
+    struct loop *chores;     /* see shoal_begin_chore */
     phase_clock phase;
 };
 

@@ -37,7 +37,8 @@ typedef struct loop {
     /* Written under the pool's lock. `helping` is also read without it, to spin on. */
     int wanted; /* helpers */
     atomic_int helping;
-    struct loop *later; /* in the pool's list */
+    struct loop *later;         /* in the pool's list */
+    struct loop *earlier_chore; /* in its context's */
 } loop;
 
 /* One for the process, so that many callers at once do not make as many times the threads. It lasts
@@ -306,4 +307,29 @@ void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, sh
     run_chunks(context, &work);
     if (pool)
         drain(context, pool, &work);
+}
+
+void shoal_begin_chore(shoal_context *context, int64_t items, int64_t grain, shoal_loop_body *body,
+                       const void *job) {
+    loop *work =
+        context->threads > 1 && pool_of(context) ? aligned_alloc(CACHE_LINE, sizeof *work) : NULL;
+    if (!work)
+        return;
+    *work = (loop){.body = body,
+                   .job = job,
+                   .items = items,
+                   .grain = grain,
+                   .chunk = grain,
+                   .wanted = context->threads - 1,
+                   .earlier_chore = context->chores};
+    context->chores = work;
+    post(context->pool, work);
+}
+
+void shoal_end_chores(shoal_context *context) {
+    for (loop *work; (work = context->chores); free(work)) {
+        context->chores = work->earlier_chore;
+        work->cancelled = true;
+        drain(NULL, context->pool, work);
+    }
 }

@@ -4,8 +4,9 @@
 #include "core/call.h"
 #include "core/device.h"
 #include "core/gpu.h"
+#include "core/pool.h"
 
-enum { SHORT_ROW = 4 };
+enum { SHORT_ROW = 4, PAGE_BYTES = 1 << 12 };
 
 static shoal_array scratch_like(shoal_context *context, const shoal_array *like,
                                 shoal_device device) {
@@ -35,6 +36,8 @@ void shoal_move(shoal_context *context, const shoal_array *from, const shoal_arr
         shoal_is_packed(from) ? *from : scratch_like(context, from, from->device);
     const shoal_array received = shoal_is_packed(to) ? *to : scratch_like(context, to, to->device);
     copy_on_device(context, from, &sent);
+    if (!on_gpu(to))
+        shoal_end_chores(context);
     shoal_gpu->transfer(context, received.data, sent.data, shoal_packed_bytes(from));
     copy_on_device(context, &received, to);
 }
@@ -68,10 +71,24 @@ shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) 
     return stays_turned ? transposed(staged) : staged;
 }
 
-shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output) {
+shoal_array shoal_stage_room(shoal_context *context, const shoal_array *output) {
     if (shoal_usable_in_place(context, output) && shoal_is_packed(output))
         return *output;
     return scratch_like(context, output, context->computes_on);
+}
+
+void shoal_touch_pages(const void *memory, int64_t begin, int64_t end) {
+    for (int64_t at = begin; at < end; at += PAGE_BYTES)
+        atomic_or((volatile char *)memory + at, 0);
+}
+
+shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output) {
+    const shoal_array staged = shoal_stage_room(context, output);
+    const int64_t bytes = (int64_t)shoal_packed_bytes(output);
+    if (bytes >= TOUCH_GRAIN && on_gpu(&staged) && !on_gpu(output) && shoal_is_packed(output) &&
+        !failed(context))
+        shoal_begin_chore(context, bytes, TOUCH_GRAIN, shoal_touch_pages, output->data);
+    return staged;
 }
 
 shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array *output) {
@@ -79,7 +96,7 @@ shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array
 }
 
 shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *input) {
-    const shoal_array staged = shoal_stage_output(context, input);
+    const shoal_array staged = shoal_stage_room(context, input);
     shoal_move(context, input, &staged);
     return staged;
 }

@@ -4,6 +4,8 @@
 
 #include "core/column.h"
 
+SHOAL_BEGIN_C
+
 bool shoal_usable_in_place(const shoal_context *context, const shoal_array *array);
 
 /* A view of the input's values that is aligned and on the computing device. */
@@ -15,8 +17,12 @@ shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *
 /* The same for a vector, which may be NULL. */
 column shoal_stage_column(shoal_context *context, const shoal_array *input);
 
-/* A packed, aligned array on the computing device to write the output's values to. */
+/* A packed, aligned array on the computing device to write the output's values to. While a GPU
+ * works, the host's threads get the pages of an output that is theirs. */
 shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output);
+
+/* The same for an output of which only the first rows may be used, whose pages can wait. */
+shoal_array shoal_stage_room(shoal_context *context, const shoal_array *output);
 
 /* The same for a kernel that takes any strides. */
 shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array *output);
@@ -25,5 +31,12 @@ shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array
 void shoal_deliver_rows(shoal_context *context, const shoal_array *staged,
                         const shoal_array *output, int64_t rows);
 
+/* A loop's body for the bytes of new memory, which the system gives page by page as it is first
+ * written. It changes no value, even beside other writers. */
+void shoal_touch_pages(const void *memory, int64_t begin, int64_t end);
+enum { TOUCH_GRAIN = 1 << 21 }; /* a huge page */
+
 /* Copies between checked arrays of one dtype and shape, unless they are the same. */
 void shoal_move(shoal_context *context, const shoal_array *from, const shoal_array *to);
+
+SHOAL_END_C

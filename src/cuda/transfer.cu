@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "core/pool.h"
+#include "core/staging.h"
 #include "cuda/launch.cuh"
 #include "cuda/runtime.cuh"
 
@@ -16,8 +17,6 @@ enum {
     MOST_BUFFER_BYTES = 1 << 24,
     LEAST_TURNS = 6, /* of a long copy, since its first and last overlap nothing */
     COPY_GRAIN = 1 << 17,
-    PAGE_BYTES = 1 << 12,
-    TOUCH_GRAIN = 1 << 21,
 };
 
 struct pinned_ring {
@@ -112,11 +111,6 @@ static void upload(shoal_context *context, const pinned_ring *ring, byte_copy wh
     }
 }
 
-static void touch_pages(const void *job, int64_t begin, int64_t end) {
-    for (int64_t at = begin; at < end; at += PAGE_BYTES)
-        ((const byte_copy *)job)->to[at] = 0;
-}
-
 /* A new array gets its pages as it is first written, and a buffer's worth is too few huge ones to
  * keep all threads busy. So they are all touched first, while the first buffers fill. */
 static void download(shoal_context *context, const pinned_ring *ring, byte_copy whole,
@@ -128,7 +122,8 @@ static void download(shoal_context *context, const pinned_ring *ring, byte_copy 
             queue_copy(context, ahead.into_buffer, ahead.copied);
         }
         if (k == 0)
-            shoal_parallel_for(context, (int64_t)whole.bytes, TOUCH_GRAIN, touch_pages, &whole);
+            shoal_parallel_for(context, (int64_t)whole.bytes, TOUCH_GRAIN, shoal_touch_pages,
+                               whole.to);
         const ring_turn turn = turn_of(ring, whole, step, k);
         await_buffer(context, turn);
         copy_on_host(context, turn.out_of_buffer);

@@ -65,9 +65,11 @@ static int64_t remove_nodes(shoal_context *context, compaction_state *state,
         !shoal_choose_graph_device(context, 0))
         return 0;
     const shoal_array edges = shoal_stage_input(context, given->edges);
-    const shoal_array new_edges = shoal_stage_strided_output(context, given->new_edges);
+    const shoal_array new_edges = shoal_usable_in_place(context, given->new_edges)
+                                      ? *given->new_edges
+                                      : shoal_stage_room(context, given->new_edges);
     const shoal_array kept =
-        given->kept ? shoal_stage_output(context, given->kept) : (shoal_array){0};
+        given->kept ? shoal_stage_room(context, given->kept) : (shoal_array){0};
     state->graph.edges = shoal_edge_list(&edges);
     state->graph.nodes = (int32_t)given->nodes;
     state->of_nodes = true;

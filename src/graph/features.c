@@ -118,7 +118,7 @@ static void copy_afterwards(shoal_context *context, compaction_state *state, con
     row_pair staged = *pair;
     if (!can_copy_in_place(context, pair)) {
         staged.given = shoal_stage_packed_input(context, &pair->given);
-        staged.kept = shoal_stage_output(context, &pair->kept);
+        staged.kept = shoal_stage_room(context, &pair->kept);
     }
     state->copies[0] = copy_of(context, &staged);
     state->copy_count = 1;

@@ -169,8 +169,8 @@ static program_report build_tracks(shoal_context *context, const track_problem *
     const shoal_array labels = shoal_stage_output(context, given->labels);
     shoal_array offsets = {0}, nodes = {0};
     if (options->offsets) {
-        offsets = shoal_stage_output(context, options->offsets);
-        nodes = shoal_stage_output(context, options->nodes);
+        offsets = shoal_stage_room(context, options->offsets);
+        nodes = shoal_stage_room(context, options->nodes);
     }
     state.sets.labels = labels.data;
     state.offsets = offsets.data;

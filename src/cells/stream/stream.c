@@ -221,8 +221,8 @@ static bool check_room(const stream_job *job) {
 static void pass_numbers_on(stream_job *job) {
     shoal_context *context = job->context;
     const shoal_stream_outputs *outputs = &job->call->outputs;
-    const shoal_array hits = shoal_stage_output(context, outputs->hits),
-                      labels = shoal_stage_output(context, outputs->labels);
+    const shoal_array hits = shoal_stage_room(context, outputs->hits),
+                      labels = shoal_stage_room(context, outputs->labels);
     job->state.hits = hits.data;
     job->state.labels = labels.data;
     job->kernels->pass_number_on(context, &job->state, job->items);
