@@ -240,9 +240,10 @@ typedef enum shoal_metric {
     SHOAL_METRIC_EUCLIDEAN = 0,
     SHOAL_METRIC_MANHATTAN = 1,
     SHOAL_METRIC_CHEBYSHEV = 2,
-    SHOAL_METRIC_COSINE = 3,   /* 1 - the cosine. A zero vector neighbours only itself. */
-    SHOAL_METRIC_GEO = 4,      /* great circles in metres, for (latitude, longitude) in degrees */
-    SHOAL_METRIC_HAVERSINE = 5 /* the same, with all in radians */
+    SHOAL_METRIC_COSINE = 3,    /* 1 - the cosine. A zero vector neighbours only itself. */
+    SHOAL_METRIC_GEO = 4,       /* great circles in metres, for (latitude, longitude) in degrees */
+    SHOAL_METRIC_HAVERSINE = 5, /* the same, with all in radians */
+    SHOAL_METRIC_SKY = 6        /* for (right ascension, declination), with all in degrees */
 } shoal_metric;
 
 typedef enum shoal_nan_rule {
@@ -264,6 +265,14 @@ typedef struct shoal_space {
     /* Optional: any integer for each point. Points of different groups are never neighbours. A call
      * with queries then needs theirs too. */
     const shoal_array *groups, *query_groups;
+    /* Optional: SHOAL_BOOL for each point. Where it is false, the point is not read, is nobody's
+     * neighbour and has none. Not over MPI. */
+    const shoal_array *mask;
+    /* Optional: a finite real number for each point. Neighbours then also differ by at most
+     * `time_eps`, which integers do exactly. Only for shoal_dbscan, and for the radius graph or
+     * degrees of points without queries. */
+    const shoal_array *time;
+    double time_eps;
 } shoal_space;
 
 /* ---- DBSCAN ---------------------------------------------------------------------------------- */
@@ -376,6 +385,11 @@ typedef struct shoal_summary_options {
     size_t size;
     const shoal_space *space;   /* only its metric and box are used */
     const shoal_array *weights; /* optional, as for DBSCAN */
+    /* Vectors with a real number for each point, to be summed up for each cluster. */
+    const shoal_array *values;
+    int64_t n_values;
+    bool oriented; /* for up to 3 dimensions and the first three metrics */
+    bool members;
 } shoal_summary_options;
 
 SHOAL_API void shoal_summary_options_init(shoal_summary_options *options, size_t size);
@@ -390,6 +404,13 @@ typedef struct shoal_summary {
     shoal_buffer *centroid, *lower, *upper; /* of shape (n_clusters, d) */
     shoal_buffer *radius;
     shoal_buffer *representative; /* SHOAL_INT32 */
+    /* The others are NULL unless they were asked for. */
+    shoal_buffer *value_sums, *value_means, *value_stds; /* SHOAL_FLOAT64, (n_values, n_clusters) */
+    /* SHOAL_FLOAT64: a box that holds the cluster. Its axes are the rows of a rotation, of shape
+     * (n_clusters, d, d). Its centre and its full lengths, longest first, are (n_clusters, d). */
+    shoal_buffer *axes, *box_centre, *extents;
+    /* Row k has the points from members[offsets[k]] up to members[offsets[k + 1]], ascending. */
+    shoal_buffer *offsets, *members; /* SHOAL_INT64 and SHOAL_INT32 */
 } shoal_summary;
 
 /* `labels` has any integer for each point. Points with a negative one are not read. After a failure
