@@ -84,25 +84,43 @@ suggest_eps(Context &self, const any_array &points, const space_fields &fields, 
     return {info.eps, std::move(curve), name_of(info.device)};
 }
 
-nb::list summarize(Context &self, const any_array &points, const any_array &labels,
+// The columns that were asked for, by name.
+nb::dict summarize(Context &self, const any_array &points, const any_array &labels,
                    const optional_array &weights, const space_fields &fields,
+                   const std::vector<any_array> &values, bool oriented, bool members,
                    const callback &progress) {
     const View points_view(points), labels_view(labels), weights_view(weights);
     const Space space(fields);
+    std::vector<shoal_array> value_views(values.size());
+    std::transform(values.begin(), values.end(), value_views.begin(), view_of);
     shoal_summary_options options;
     shoal_summary_options_init(&options, sizeof options);
     options.space = space;
     options.weights = weights_view;
+    options.values = value_views.data();
+    options.n_values = static_cast<int64_t>(value_views.size());
+    options.oriented = oriented;
+    options.members = members;
     auto made = sized<shoal_summary>();
     const std::unique_ptr<shoal_summary, void (*)(shoal_summary *)> owner(&made,
                                                                           shoal_summary_release);
     self.run(progress, [&] {
         return shoal_summarize(self.get(), points_view, labels_view, &options, &made);
     });
-    nb::list columns;
-    for (shoal_buffer **column : {&made.cluster, &made.sizes, &made.weight, &made.centroid,
-                                  &made.lower, &made.upper, &made.radius, &made.representative})
-        columns.append(Buffer(std::exchange(*column, nullptr)));
+    const std::pair<const char *, shoal_buffer **> named[] = {
+        {"cluster", &made.cluster},       {"size", &made.sizes},
+        {"weight", &made.weight},         {"centroid", &made.centroid},
+        {"lower", &made.lower},           {"upper", &made.upper},
+        {"radius", &made.radius},         {"representative", &made.representative},
+        {"value_sums", &made.value_sums}, {"value_means", &made.value_means},
+        {"value_stds", &made.value_stds}, {"axes", &made.axes},
+        {"box_centre", &made.box_centre}, {"extents", &made.extents},
+        {"offsets", &made.offsets},       {"members", &made.members},
+    };
+    nb::dict columns;
+    for (const auto &[name, column] : named)
+        if (*column)
+            columns[name] = Buffer(std::exchange(*column, nullptr));
     return columns;
 }
 

@@ -6,14 +6,15 @@
 
 #include "binding.h"
 
-// Metric, on_nan, box, groups and the queries' groups.
-using space_fields =
-    std::tuple<int, int, std::optional<std::vector<double>>, optional_array, optional_array>;
+// Metric, on_nan, box, groups, the queries' groups, mask, time and time_eps.
+using space_fields = std::tuple<int, int, std::optional<std::vector<double>>, optional_array,
+                                optional_array, optional_array, optional_array, double>;
 
 class Space {
   public:
     explicit Space(const space_fields &fields)
-        : groups_(std::get<3>(fields)), query_groups_(std::get<4>(fields)) {
+        : groups_(std::get<3>(fields)), query_groups_(std::get<4>(fields)),
+          mask_(std::get<5>(fields)), time_(std::get<6>(fields)) {
         space_.metric = static_cast<shoal_metric>(std::get<0>(fields));
         space_.on_nan = static_cast<shoal_nan_rule>(std::get<1>(fields));
         if (const auto &box = std::get<2>(fields)) {
@@ -22,6 +23,9 @@ class Space {
         }
         space_.groups = groups_;
         space_.query_groups = query_groups_;
+        space_.mask = mask_;
+        space_.time = time_;
+        space_.time_eps = std::get<7>(fields);
     }
 
     operator const shoal_space *() const {
@@ -29,7 +33,7 @@ class Space {
     }
 
   private:
-    View groups_, query_groups_;
+    View groups_, query_groups_, mask_, time_;
     shoal_space space_ = sized<shoal_space>();
 };
 
