@@ -7,6 +7,7 @@ from shoal._context import release_memory, set_memory_limit
 from shoal._dbscan import Clustering, dbscan, dbscan_graph, fof
 from shoal._detector import Detector
 from shoal._eps import k_distances, suggest_eps
+from shoal._flatten import flatten
 from shoal._graphs import Components, connected_components
 from shoal._hdbscan import hdbscan
 from shoal._hierarchy import HDBSCANClustering, Hierarchy
@@ -42,6 +43,7 @@ __all__ = [
     "cut_edges",
     "dbscan",
     "dbscan_graph",
+    "flatten",
     "fof",
     "hdbscan",
     "k_distances",

@@ -7,6 +7,8 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from shoal._units import refuse_unit
+
 _INT64_MAX = 2**63 - 1
 
 
@@ -34,8 +36,12 @@ def choice(name: str, value: Any, names: Sequence[object]) -> int:
 
 
 def real(name: str, value: Any) -> float:
+    if type(value) is float:
+        return value
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} is {value!r}; it must be a number")
+    if type(value) is not int:
+        refuse_unit(name, value, "it must be a plain number here")
     return float(value)
 
 

@@ -7,11 +7,13 @@ is complete when it returns, so its results are safe on any stream.
 from __future__ import annotations
 
 import sys
+from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from math import gcd
 from typing import Any, Literal, NamedTuple
 
 from shoal import _native
+from shoal._units import split
 
 Array = Any  # of any of the libraries, none of which is imported unless it is in use
 
@@ -45,6 +47,18 @@ def _name_of(dtype: Any) -> str:
 @lru_cache(maxsize=64)
 def _torch_name_of(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
+
+
+@lru_cache(maxsize=64)
+def _is_array_type(kind: type) -> bool:
+    package = kind.__module__.partition(".")[0]
+    return package in ("numpy", "torch", "cupy", "jax", "jaxlib") and hasattr(kind, "dtype")
+
+
+def is_plain(values: Any) -> bool:
+    """Whether it is an array of the four libraries, which has neither names nor a unit."""
+    kind: type = type(values)
+    return _is_array_type(kind)
 
 
 class Library:
@@ -92,6 +106,10 @@ class Library:
 
     def wait(self) -> None:
         """Until the work on this library's stream is done."""
+
+    def keeping_64_bits(self) -> AbstractContextManager[object]:
+        """For a `with` block that indexes arrays."""
+        return nullcontext()
 
     def dtype_of(self, array: Array) -> str:
         return _name_of(array.dtype)
@@ -162,8 +180,8 @@ class _Torch(Library):
     def adopt(self, name: str, values: Any) -> Array:
         if values.device.type not in ("cpu", "cuda") or values.layout != self._torch.strided:
             raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
-        is_plain = not (values.requires_grad or values.is_conj() or values.is_neg())
-        return values if is_plain else values.detach().resolve_conj().resolve_neg()
+        is_ready = not (values.requires_grad or values.is_conj() or values.is_neg())
+        return values if is_ready else values.detach().resolve_conj().resolve_neg()
 
     def check_writable(self, name: str, array: Array) -> None:
         self.adopt(name, array)
@@ -305,6 +323,10 @@ class _Jax(Library):
     def check_writable(self, name: str, array: Array) -> None:
         raise TypeError(f"{name} is a JAX array, which cannot be written to")
 
+    def keeping_64_bits(self) -> AbstractContextManager[object]:
+        manager: AbstractContextManager[object] = self._enable_x64(True)
+        return manager
+
     def convert(self, array: Array, dtype: str) -> Array:
         with self._enable_x64(True):  # or float64 would quietly be float32
             return array.astype(dtype)
@@ -403,4 +425,8 @@ class Operand:
 
 def lend_column(name: str, values: Any, main: Operand) -> object | None:
     """An optional vector of real numbers."""
-    return None if values is None else Operand(name, values, main, widen_half=True).lend()
+    if values is None:
+        return None
+    if not is_plain(values) and (unit := split(name, values)[1]) is not None:
+        raise TypeError(f"{name} is in {unit}, but it must be plain numbers; divide it by a unit")
+    return Operand(name, values, main, widen_half=True).lend()

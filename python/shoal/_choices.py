@@ -1,6 +1,6 @@
 """The names of the enumerators of shoal.h, in their order."""
 
-METRICS = ("euclidean", "manhattan", "chebyshev", "cosine", "geo", "haversine")
+METRICS = ("euclidean", "manhattan", "chebyshev", "cosine", "geo", "haversine", "sky")
 NAN_RULES = ("error", "noise")
 SELECTIONS = ("eom", "leaf")
 DIAMETERS = ("channel0", "channel1", "maximum", "diagonal")

@@ -1,14 +1,18 @@
 """DBSCAN and friends-of-friends."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import nan
+from typing import Any
 
-from shoal._arguments import integer, length, real
+from shoal._arguments import check_format, integer, length, real
 from shoal._arrays import Array, Operand, lend_column
 from shoal._context import borrowed
-from shoal._points import as_points
+from shoal._points import points_for
 from shoal._space import Box, box_lengths, lend_space
+from shoal._units import Unit
+
+_PICKLE_FORMAT = 1
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,6 +34,18 @@ class Clustering:
     groups: Array | None = None
     """The very array that was given, for `predict`."""
     on_nan: str = "error"
+    mask: Array | None = None
+    time_eps: Any = None
+    """As it was given, or None for a clustering without time."""
+    _unit: Unit | None = field(default=None, repr=False)
+    """Of the points, and so of eps and box."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": _PICKLE_FORMAT, **vars(self)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        check_format("Clustering", state.get("format", 0), _PICKLE_FORMAT)
+        vars(self).update({name: value for name, value in state.items() if name != "format"})
 
 
 def _cluster(
@@ -46,6 +62,10 @@ def _cluster(
     box: tuple[float, ...] | None = None,
     groups: Array | None = None,
     on_nan: str = "error",
+    mask: Array | None = None,
+    time: Array | None = None,
+    time_eps: Any = None,
+    unit: Unit | None = None,
 ) -> Clustering:
     """`given` is the points, or with `neighbors` a graph's offsets."""
     min_samples = integer("min_samples", min_samples)
@@ -60,7 +80,7 @@ def _cluster(
             lend_column("weights", weights, given),
             library.lend(labels),
             library.lend(core),
-            lend_space(given, metric, box, groups, on_nan=on_nan),
+            lend_space(given, metric, box, groups, None, on_nan, mask, time, time_eps),
         )
         n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress, None)
     return Clustering(
@@ -75,6 +95,9 @@ def _cluster(
         box=box,
         groups=groups,
         on_nan=on_nan,
+        mask=mask,
+        time_eps=time_eps,
+        _unit=unit,
     )
 
 
@@ -87,6 +110,9 @@ def dbscan(
     weights: Array | None = None,
     box: Box | None = None,
     groups: Array | None = None,
+    time: Array | None = None,
+    time_eps: Any = None,
+    mask: Array | None = None,
     min_cluster_size: int = 1,
     on_nan: str = "error",
     device: str = "auto",
@@ -97,28 +123,37 @@ def dbscan(
 
     Args:
         points: shape (n, d), or (n,) for one dimension: a NumPy, PyTorch, CuPy or JAX array, or
-            anything NumPy can read. float32 and float64 are used where they lie.
-        eps: the greatest distance between neighbours, from 1e-150 to 1e150.
+            anything NumPy can read. float32 and float64 are used where they lie. It may also be a
+            table, a column of vectors, point geometry, a quantity with a unit or a SkyCoord.
+        eps: the greatest distance between neighbours, from 1e-150 to 1e150. A quantity is
+            converted to the unit of the points, or of the metric.
         min_samples: a point with this many neighbours, itself included, is core.
         metric: "euclidean", "manhattan", "chebyshev" or "cosine"; "geo" for (latitude, longitude)
-            in degrees with eps in metres; or "haversine" for the same in radians.
+            in degrees with eps in metres; "haversine" for the same in radians; or "sky" for
+            (right ascension, declination) and eps in degrees.
         weights: a finite number for each point, of any sign. A point is then core if its
             neighbours' weights, its own included, add up to min_samples.
         box: the periodic length of each axis, 0 for an open one, or one length for all. Points
             outside are wrapped.
-        groups: an integer for each point. Points of different groups are never neighbours.
+        groups: an integer or a text for each point. Points of different groups are never
+            neighbours.
+        time: a number or a datetime for each point. Neighbours then also differ by at most
+            `time_eps`. Integers and datetimes are compared exactly.
+        time_eps: a number for numbers, and for datetimes a timedelta or text such as "15min".
+        mask: a bool for each point. Where it is false, the point is noise and nobody's neighbour.
         min_cluster_size: smaller clusters become noise, and the rest are renumbered in order.
-        on_nan: "error", or "noise" to make that of the rows with NaN or infinity.
+        on_nan: "error", or "noise" to make that of the rows with NaN, NaT or infinity.
         device: "cpu", "cuda", "cuda:N", or "auto": the GPU for GPU arrays, and for host arrays
             where that is faster.
         threads: the most CPU threads to use; by default, all that the process may.
         progress: called with the fraction done, the last time with 1.0. If it raises, the call
             stops with that exception.
     """
-    eps = real("eps", eps)
-    given = as_points("points", points, metric)
+    given = points_for(eps, points, metric)
+    eps = real("eps", given.length("eps", eps))
     settings = eps, weights, min_samples, min_cluster_size, device, threads, progress
-    return _cluster(given, None, *settings, metric, box_lengths(box, given), groups, on_nan)
+    space = metric, box_lengths(box, given), groups, on_nan, mask, time, time_eps
+    return _cluster(given, None, *settings, *space, given.unit)
 
 
 def dbscan_graph(
@@ -152,6 +187,9 @@ def fof(
     metric: str = "euclidean",
     box: Box | None = None,
     groups: Array | None = None,
+    time: Array | None = None,
+    time_eps: Any = None,
+    mask: Array | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
@@ -162,16 +200,8 @@ def fof(
     This is `dbscan` with eps = linking_length and min_samples = 1, so every point is core. Groups
     of fewer than `min_cluster_size` get the label -1.
     """
-    return dbscan(
-        points,
-        length("linking_length", linking_length),
-        1,
-        metric=metric,
-        box=box,
-        groups=groups,
-        on_nan=on_nan,
-        min_cluster_size=min_cluster_size,
-        device=device,
-        threads=threads,
-        progress=progress,
-    )
+    given = points_for(linking_length, points, metric)
+    eps = length("linking_length", given.length("linking_length", linking_length))
+    settings = eps, None, 1, min_cluster_size, device, threads, progress
+    space = metric, box_lengths(box, given), groups, on_nan, mask, time, time_eps
+    return _cluster(given, None, *settings, *space, given.unit)

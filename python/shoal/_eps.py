@@ -6,7 +6,7 @@ from shoal._arguments import integer
 from shoal._arrays import Array
 from shoal._context import borrowed
 from shoal._points import as_points
-from shoal._space import Box, lend_space
+from shoal._space import Box, box_lengths, lend_space
 
 
 def k_distances(
@@ -16,6 +16,7 @@ def k_distances(
     metric: str = "euclidean",
     box: Box | None = None,
     groups: Array | None = None,
+    mask: Array | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
@@ -24,11 +25,12 @@ def k_distances(
     """Each point's distance to its k-th nearest, itself included, in float64.
 
     It is rounded up, to at least 1e-150, so that as eps it makes the point core at min_samples k.
-    It is infinite if no eps would, as in a group of fewer than k, and NaN for a row that `on_nan`
-    leaves out. The other arguments are as for `dbscan`.
+    It is infinite if no eps would, as in a group of fewer than k, and NaN for a row that `mask` or
+    `on_nan` leaves out. The other arguments are as for `dbscan`.
     """
     given = as_points("points", points, metric)
-    space, library = lend_space(given, metric, box, groups, on_nan=on_nan), given.library
+    library = given.library
+    space = lend_space(given, metric, box_lengths(box, given), groups, on_nan=on_nan, mask=mask)
     with borrowed(device, threads, library.stream) as context:
         distances = library.empty(context, given.shape[:1], "float64")
         context.k_distances(given.lend(), library.lend(distances), space, integer("k", k), progress)
@@ -45,10 +47,11 @@ def knee_and_curve(
     device: str,
     threads: int | None,
     progress: Callable[[float], object] | None,
+    mask: Array | None = None,
 ) -> tuple[float, list[float], str]:
     """And the device that did the work."""
     given = as_points("points", points, metric)
-    space = lend_space(given, metric, box, groups, on_nan=on_nan)
+    space = lend_space(given, metric, box_lengths(box, given), groups, on_nan=on_nan, mask=mask)
     with borrowed(device, threads, given.library.stream) as context:
         return context.suggest_eps(
             given.lend(), space, integer("min_samples", min_samples), progress
@@ -62,6 +65,7 @@ def suggest_eps(
     metric: str = "euclidean",
     box: Box | None = None,
     groups: Array | None = None,
+    mask: Array | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
@@ -73,4 +77,4 @@ def suggest_eps(
     `dbscan`.
     """
     settings = metric, box, groups, on_nan
-    return knee_and_curve(points, min_samples, *settings, device, threads, progress)[0]
+    return knee_and_curve(points, min_samples, *settings, device, threads, progress, mask)[0]

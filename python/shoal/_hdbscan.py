@@ -39,6 +39,7 @@ def hdbscan(
     metric: str = "euclidean",
     box: Box | None = None,
     groups: Array | None = None,
+    mask: Array | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
@@ -55,14 +56,23 @@ def hdbscan(
         epsilon: splits below this distance are undone.
         max_cluster_size: "eom" takes no larger cluster.
         allow_single_cluster: whether all points, or a whole group, may be one cluster.
-        metric, box, groups, on_nan, device, threads, progress: as for `dbscan`. Each group is
-            clustered as if it were alone.
+        metric, box, groups, mask, on_nan, device, threads, progress: as for `dbscan`. Each group
+            is clustered as if it were alone.
     """
-    wanted = Selection(min_cluster_size, method, epsilon, max_cluster_size, allow_single_cluster)
     given = as_points("points", points, metric)
+    epsilon = given.length("epsilon", epsilon)
+    wanted = Selection(min_cluster_size, method, epsilon, max_cluster_size, allow_single_cluster)
     library, count, lengths = given.library, given.shape[0], box_lengths(box, given)
-    settings = Settings(_min_samples(min_samples, wanted), metric, lengths, groups, on_nan)
-    space = lend_space(given, metric, lengths, groups, on_nan=on_nan)
+    settings = Settings(
+        _min_samples(min_samples, wanted),
+        metric,
+        lengths,
+        groups,
+        on_nan,
+        mask is not None,
+        given.unit,
+    )
+    space = lend_space(given, metric, lengths, groups, on_nan=on_nan, mask=mask)
     with borrowed(device, threads, library.stream) as context:
         outputs = wanted.lend_outputs(context, library, count)
         n_clusters, made = context.hdbscan(

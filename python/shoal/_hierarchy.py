@@ -9,8 +9,9 @@ from shoal._arguments import check_format, choice, integer, real
 from shoal._arrays import Array, Library, library_of
 from shoal._choices import SELECTIONS
 from shoal._context import borrowed, present_device
+from shoal._units import Unit, length_in
 
-_PICKLE_FORMAT = 1
+_PICKLE_FORMAT = 2
 _NO_MAXIMUM = 2**63 - 1
 
 
@@ -97,6 +98,8 @@ class Settings:
     box: tuple[float, ...] | None = None
     groups: Array | None = None
     on_nan: str = "error"
+    has_mask: bool = False
+    _unit: Unit | None = None
 
 
 class Hierarchy:
@@ -166,6 +169,7 @@ class Hierarchy:
         progress: Callable[[float], object] | None = None,
     ) -> HDBSCANClustering:
         """What `hdbscan` gives for these settings, at this hierarchy's min_samples."""
+        epsilon = self._length("epsilon", epsilon)
         wanted = Selection(
             min_cluster_size, method, epsilon, max_cluster_size, allow_single_cluster
         )
@@ -180,7 +184,7 @@ class Hierarchy:
 
         Clusters with fewer core points than `min_cluster_size` become noise too.
         """
-        settings = real("eps", eps), integer("min_cluster_size", min_cluster_size)
+        settings = self._length("eps", eps), integer("min_cluster_size", min_cluster_size)
         library = library_of(self._like_points)
         with borrowed("auto", threads, library.stream) as context:
             labels = library.empty(context, (self._count,), "int32")
@@ -222,6 +226,9 @@ class Hierarchy:
             matrix = library.empty(context, (max(self._count - 1, 0), 4), "float64")
             context.linkage(self._built, library.lend(matrix))
         return library.deliver(matrix)
+
+    def _length(self, name: str, value: Any) -> float:
+        return real(name, length_in(name, value, self.metric, self._settings._unit))
 
     def _table(
         self, dtypes: dict[str, str], min_cluster_size: int | None, threads: int | None

@@ -5,16 +5,19 @@ from typing import Any
 
 from shoal import _native
 from shoal._arguments import check_format, real
-from shoal._arrays import Array, Operand, library_of
+from shoal._arrays import Array, library_of
 from shoal._context import borrowed, present_device
+from shoal._groups import number_groups, number_query_groups
 from shoal._nearest import Neighbors, find_nearest
 from shoal._points import Points, as_points
 from shoal._radius_graph import RadiusGraph, find_graph
 from shoal._search import Search, check_query_groups
 from shoal._space import Box, box_lengths, lend_integers, lend_space
+from shoal._units import length_in
 
-_PICKLE_FORMAT = 1
-_PLAIN_SPACE = 0, 0, None, None, None  # of a call's space, an index reads only the queries' groups
+_PICKLE_FORMAT = 2
+# Of a call's space, an index reads only the queries' groups.
+_PLAIN_SPACE = 0, 0, None, None, None, None, None, 0.0
 
 
 class Index:
@@ -49,7 +52,8 @@ class Index:
         given = as_points("points", points, metric)
         self._metric, self._box, self._on_nan = metric, box_lengths(box, given), on_nan
         self._shape, self._has_groups = given.shape, groups is not None
-        self._origin = given.origin
+        self._unit, self._crs, self._origin = given.unit, given.crs, given.origin
+        groups, self._numbering = number_groups(groups)
         space, library = lend_space(given, metric, self._box, groups, on_nan=on_nan), given.library
         with borrowed(device, threads, library.stream) as context:
             self._built, self._device, self._nbytes = context.create_index(
@@ -123,6 +127,7 @@ class Index:
     ) -> RadiusGraph:
         """The points within r of each query, as `shoal.radius_graph` gives them."""
         search = self._search(queries, query_groups)
+        r = length_in("radius", r, self._metric, self._unit)
         return find_graph(
             search, r, max_neighbors, include_self, distances, "auto", threads, progress
         )
@@ -138,6 +143,7 @@ class Index:
         progress: Callable[[float], object] | None = None,
     ) -> Array:
         """The number of points within r of each query, in int32. No pair is stored."""
+        r = length_in("radius", r, self._metric, self._unit)
         lent, library, shape = self._search(queries, query_groups)
         with borrowed("auto", threads, library.stream) as context:
             counts = library.empty(context, shape[:1], "int32")
@@ -146,19 +152,21 @@ class Index:
             )
         return library.deliver(counts)
 
-    def _lend(self, asking: Operand, query_groups: Array | None) -> tuple[object, "_native.Space"]:
-        """What stands for the points in a call with these queries, and its space."""
+    def _lend(self, asking: Points, query_groups: Array | None) -> tuple[object, "_native.Space"]:
+        """What stands for the points in a call with these queries, and its space. Aligns them."""
+        asking.align(self._unit, self._crs, self._origin)
         if query_groups is None:
             return self._built, _PLAIN_SPACE
-        lent = lend_integers("the queries' groups", query_groups, asking)
-        return self._built, (*_PLAIN_SPACE[:4], lent)
+        numbers = number_query_groups(query_groups, self._numbering)
+        lent = lend_integers("the queries' groups", numbers, asking)
+        return self._built, (*_PLAIN_SPACE[:4], lent, *_PLAIN_SPACE[5:])
 
     def _search(self, queries: Array | None, query_groups: Array | None) -> Search:
         count = self._shape[0]
         if queries is None:
             check_query_groups(queries, query_groups)
             return (self._built, None, _PLAIN_SPACE), library_of(self._like_points), (count, count)
-        asking = Points("queries", queries, self._metric).move_to(self._origin)
+        asking = Points("queries", queries, self._metric, warns_of_unit=False)
         built, space = self._lend(asking, query_groups)
         return (built, asking.lend(), space), asking.library, (asking.shape[0], count)
 
@@ -175,7 +183,10 @@ class Index:
             "format": _PICKLE_FORMAT,
             "points": points,
             "origin": self._origin,
+            "unit": self._unit,
+            "crs": self._crs,
             "groups": groups,
+            "numbering": self._numbering,
             "metric": self._metric,
             "box": self._box,
             "on_nan": self._on_nan,
@@ -187,3 +198,5 @@ class Index:
         settings = {name: state[name] for name in ("groups", "metric", "box", "on_nan")}
         Index.__init__(self, state["points"], **settings, device=present_device(state["device"]))
         self._origin = state.get("origin", {})
+        self._unit, self._crs = state.get("unit"), state.get("crs")
+        self._numbering = state.get("numbering")

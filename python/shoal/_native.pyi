@@ -1,6 +1,15 @@
 from collections.abc import Callable, Sequence
 
-Space = tuple[int, int, Sequence[float] | None, object | None, object | None]
+Space = tuple[
+    int,
+    int,
+    Sequence[float] | None,
+    object | None,
+    object | None,
+    object | None,
+    object | None,
+    float,
+]
 Selection = tuple[int, int, float, int, bool]
 Made = tuple[Hierarchy, str, int]
 
@@ -143,9 +152,12 @@ class Context:
         labels: object,
         weights: object | None,
         space: Space,
+        values: Sequence[object],
+        oriented: bool,
+        members: bool,
         progress: Callable[[float], object] | None,
         /,
-    ) -> list[Buffer]: ...
+    ) -> dict[str, Buffer]: ...
     def create_index(
         self, points: object, space: Space, progress: Callable[[float], object] | None, /
     ) -> tuple[Index, str, int]: ...

@@ -1,14 +1,18 @@
-"""Arrays and data frames as points, with what their names and large integers mean."""
+"""Arrays and data frames as points, with what their units and large integers mean."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from shoal._arguments import warn
-from shoal._arrays import Array, Operand
+from shoal._arrays import Array, Operand, is_plain
+from shoal._coordinates import LATITUDES as LATITUDES
+from shoal._coordinates import LONGITUDES as LONGITUDES
+from shoal._coordinates import ON_SPHERE as ON_SPHERE
+from shoal._coordinates import is_longitude_first as is_longitude_first
+from shoal._coordinates import read_coordinates
+from shoal._frames import names_of
+from shoal._units import Unit, converted, length_in, unit_of
 
-LATITUDES = ("latitude", "lat", "decimallatitude")
-LONGITUDES = ("longitude", "lon", "lng", "long", "decimallongitude")
-ON_SPHERE = ("geo", "haversine")
 ON_PLANE = ("euclidean", "manhattan", "chebyshev")  # in these only differences count
 LARGE = 2**52
 """Integers from here on are measured from an origin, since float64 ends at twice this."""
@@ -16,10 +20,6 @@ LARGE = 2**52
 Origin = dict[int, float]
 """Whole numbers, for those axes that have large integers."""
 Extents = dict[int, tuple[int, int]]
-
-
-def is_longitude_first(names: list[str]) -> bool:
-    return names[0] in LONGITUDES or names[-1] in LATITUDES
 
 
 def extents_of(columns: dict[int, Array]) -> Extents:
@@ -68,22 +68,30 @@ def restored(origin: Origin, moved: Array) -> Array:
     return measured_from(back, moved, {}) if origin else moved
 
 
-def _names_of(values: Any) -> list[Any]:
-    """Of a pandas or polars data frame, or an Arrow table."""
-    if not hasattr(type(values), "columns"):
-        return []
-    return list(values.column_names if hasattr(type(values), "column_names") else values.columns)
-
-
 class Points(Operand):
     """A float32 or float64 array with a row for each point, converted only if it is neither."""
 
     origin: Origin
     is_swapped = False
-    """Whether the caller's first column is the longitude."""
+    """Whether the caller's two columns are the other way round."""
+    unit: Unit | None = None
+    crs: Any | None = None
 
-    def __init__(self, name: str, values: Any, metric: str, main: Operand | None = None) -> None:
+    def __init__(
+        self,
+        name: str,
+        values: Any,
+        metric: str,
+        main: Operand | None = None,
+        warns_of_unit: bool = True,
+    ) -> None:
+        """A call warns of a unit if it takes or returns lengths that have none."""
+        if not is_plain(values) or getattr(values.dtype, "kind", None) == "O":
+            values, self.unit, self.crs, self.is_swapped = read_coordinates(name, values, metric)
+            if warns_of_unit and self.unit is not None:
+                warn(f"{name} is in {self.unit}, and so is every length that has no unit")
         super().__init__(name, values, main)
+        self.metric = metric
         self.origin, self._values, self._main = {}, values, main
         dtype, self._unconverted = self.dtype, self.array
         if dtype.startswith("complex"):
@@ -95,8 +103,8 @@ class Points(Operand):
         if dtype not in ("float32", "float64"):
             wanted = "float32" if dtype.endswith("float16") else "float64"
             self._replace(self.library.convert(self.array, wanted))
-        if values is not self._unconverted:  # it is more than a plain array
-            self._heed_labels(metric)
+        if self.is_swapped:
+            self.array = self.array[:, ::-1]
         self._may_be_large = metric in ON_PLANE and (
             dtype.endswith("int64") or not hasattr(values, "dtype")
         )
@@ -106,17 +114,32 @@ class Points(Operand):
         if self._main and self._main.library.stream != self.library.stream:
             self.library.wait()
 
-    def _heed_labels(self, metric: str) -> None:
-        kind = type(self._values)  # a data frame has its columns as attributes, but not its type
-        for unit in (getattr(self._values, own) for own in ("unit", "units") if hasattr(kind, own)):
-            if unit is not None and str(unit):
-                warn(f"{self.name} is in {unit}, which shoal ignores; give all lengths in that")
-        names = [str(name).strip().casefold() for name in _names_of(self._values)]
-        if metric in ON_SPHERE and len(names) == 2:
-            if is_longitude_first(names):
-                self.array, self.is_swapped = self.array[:, ::-1], True
-            elif names == ["x", "y"]:
-                warn("x is taken as the latitude; if it is the longitude, pass the columns y, x")
+    def length(self, name: str, value: Any) -> Any:
+        """A distance between them, as a plain number."""
+        return length_in(name, value, self.metric, self.unit)
+
+    def convert_to(self, unit: Unit | None) -> "Points":
+        """To the unit of other points."""
+        if self.unit is None and unit is not None:
+            warn(f"{self.name} has no unit, and is taken to be in {unit}")
+        elif self.unit is not None and unit is None:
+            raise TypeError(f"{self.name} is in {self.unit}, but the points have no unit")
+        elif str(self.unit) != str(unit):
+            whole = restored(self.origin, self.array)
+            self._replace(converted(self.name, whole, self.unit, unit))
+            self.unit, self.origin, self._may_be_large = unit, {}, False
+        return self
+
+    def align(self, unit: Unit | None, crs: Any | None, origin: Origin) -> "Points":
+        """Queries, as the points that they ask about are measured."""
+        if crs is not None and self.crs is not None and crs != self.crs:
+            raise ValueError(
+                f"{self.name} has the CRS {self.crs.name}, but the points have {crs.name}; "
+                "convert it with to_crs"
+            )
+        if unit is not None or self.unit is not None:
+            self.convert_to(unit)
+        return self.move_to(origin)
 
     def is_large(self) -> bool:
         return self._may_be_large and self.library.reaches(self.array, float(LARGE))
@@ -130,7 +153,7 @@ class Points(Operand):
             return {}
         if hasattr(type(values), "iloc") and len(self.shape) == 2:
             columns = [column.ffill().bfill() for _, column in values.items()]
-        elif names := _names_of(values):
+        elif names := names_of(values):
             columns = [values[name] for name in names]
         elif isinstance(values, (list, tuple)) and len(self.shape) == 2:
             columns = list(zip(*values, strict=True))
@@ -157,7 +180,15 @@ class Points(Operand):
         return places[:, ::-1] if self.is_swapped else places
 
 
-def as_points(name: str, values: Any, metric: str, main: Operand | None = None) -> Points:
-    """From an origin of their own, if they need one. Queries then `move_to` that."""
-    given = Points(name, values, metric, main)
+def as_points(
+    name: str, values: Any, metric: str, main: Operand | None = None, warns_of_unit: bool = True
+) -> Points:
+    """From an origin of their own, if they need one. Queries then `align` with that."""
+    given = Points(name, values, metric, main, warns_of_unit)
     return given.move_to(origin_for(name, [given.extents()])) if given.is_large() else given
+
+
+def points_for(length: Any, values: Any, metric: str) -> Points:
+    """For a call whose only length is the one given."""
+    is_bare = type(length) is float or unit_of(length) is None
+    return as_points("points", values, metric, None, is_bare)

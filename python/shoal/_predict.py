@@ -9,7 +9,7 @@ from shoal._dbscan import Clustering
 from shoal._hierarchy import HDBSCANClustering, Settings
 from shoal._index import Index
 from shoal._points import Points, as_points
-from shoal._space import lend_space
+from shoal._space import lend_space, periods
 
 
 def _settings_of(clustering: Clustering | HDBSCANClustering) -> Clustering | Settings:
@@ -25,13 +25,19 @@ def _settings_of(clustering: Clustering | HDBSCANClustering) -> Clustering | Set
         )
     if isnan(clustering.eps):
         raise ValueError("the clustering is of a graph, so it has no eps to predict with")
+    if clustering.time_eps is not None:
+        raise ValueError("the clustering was made with time, which predict cannot take for queries")
     return clustering
 
 
-def _check_index(index: Index, count: int, settings: Clustering | Settings, device: str) -> None:
-    def periods(box: tuple[float, ...] | None) -> tuple[float, ...] | None:
-        return box if box and any(box) else None
+def _mask_of(clustering: Clustering | HDBSCANClustering) -> Array | None:
+    """Read from the result, since the caller may have changed the mask since."""
+    if isinstance(clustering, Clustering):
+        return None if clustering.mask is None else clustering.core  # no other point gives a label
+    return clustering.core_distances >= 0 if clustering.hierarchy._settings.has_mask else None
 
+
+def _check_index(index: Index, count: int, settings: Clustering | Settings, device: str) -> None:
     for name, own, wanted in [
         ("number of points", len(index), count),
         ("metric", index.metric, settings.metric),
@@ -43,6 +49,12 @@ def _check_index(index: Index, count: int, settings: Clustering | Settings, devi
                 f"the index and the clustering differ in their {name}, {own!r} and {wanted!r}; "
                 "build the index from the points and settings that were clustered"
             )
+    if settings._unit is not None and str(index._unit) != str(settings._unit):
+        raise ValueError(f"the index is in {index._unit}, but the clustering in {settings._unit}")
+    if isinstance(settings, Settings) and settings.has_mask:
+        raise ValueError(
+            "the clustering was made with a mask, but an index holds all points; pass the points"
+        )
     if str(device) not in ("auto", index.device, index.device.partition(":")[0]):
         raise ValueError(f"device is {device!r}, but the index is on {index.device}; leave it out")
 
@@ -67,12 +79,13 @@ def predict(
     Args:
         points: those that were clustered, or an `Index` of them with the same metric, box and
             groups. Nothing is then built, and the work is done on the index's device.
-        clustering: their result, which has the metric and the other settings.
+        clustering: their result, which has the metric and the other settings. One made with
+            `time` is refused.
         groups: the queries' groups, if the points had groups.
         device, threads, progress: as for `dbscan`.
     """
     settings = _settings_of(clustering)
-    asking = Points("queries", queries, settings.metric)
+    asking = Points("queries", queries, settings.metric, warns_of_unit=False)
     library = asking.library
 
     def lent(name: str, values: Array) -> object:
@@ -80,14 +93,17 @@ def predict(
 
     if isinstance(points, Index):
         _check_index(points, len(clustering.labels), settings, device)
-        searched, space = points._lend(asking.move_to(points._origin), groups)
+        searched, space = points._lend(asking, groups)
     else:
-        given = as_points("points", points, settings.metric, asking)
-        asking.move_to(given.origin)
-        searched = given.lend()
-        space = lend_space(
-            asking, settings.metric, settings.box, settings.groups, groups, settings.on_nan
+        given = as_points("points", points, settings.metric, asking, settings._unit is None)
+        if settings._unit is not None:
+            given.convert_to(settings._unit)
+        asking.align(
+            given.unit if settings._unit is None else settings._unit, given.crs, given.origin
         )
+        searched = given.lend()
+        fitted = settings.metric, settings.box, settings.groups
+        space = lend_space(asking, *fitted, groups, settings.on_nan, _mask_of(clustering))
     labels = lent("labels", clustering.labels)
     with borrowed(device, threads, library.stream) as context:
         predicted = library.empty(context, asking.shape[:1], "int32")

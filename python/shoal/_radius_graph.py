@@ -7,6 +7,7 @@ from typing import Any
 from shoal._arguments import integer, real
 from shoal._arrays import Array, Operand, library_of
 from shoal._context import borrowed
+from shoal._points import points_for
 from shoal._search import Search, search_of
 from shoal._space import Box
 
@@ -94,6 +95,9 @@ def radius_graph(
     box: Box | None = None,
     groups: Array | None = None,
     query_groups: Array | None = None,
+    time: Array | None = None,
+    time_eps: Any = None,
+    mask: Array | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: Callable[[float], object] | None = None,
@@ -112,9 +116,15 @@ def radius_graph(
         distances: also give each neighbour's distance, which is the least radius that reaches it,
             or 0 for a copy.
         query_groups: needed if there are both `queries` and `groups`.
+        time, time_eps: as for `dbscan`, and only without `queries`.
+        mask: a point where it is false is in no row, and without `queries` its own is empty.
         metric, box, groups, device, threads, progress: as for `dbscan`.
     """
-    search = search_of(points, queries, metric, box, groups, query_groups)
+    given = points_for(radius, points, metric)
+    search = search_of(
+        given, queries, metric, box, groups, query_groups, "error", mask, time, time_eps
+    )
+    radius = given.length("radius", radius)
     return find_graph(
         search, radius, max_neighbors, include_self, distances, device, threads, progress
     )

@@ -1,9 +1,11 @@
 """What is searched, and for which points."""
 
+from typing import Any
+
 from shoal import _native
 from shoal._arrays import Array, Library
 from shoal._points import Points, as_points
-from shoal._space import Box, lend_space
+from shoal._space import Box, box_lengths, lend_space
 
 Search = tuple[tuple[object, object | None, "_native.Space"], Library, tuple[int, int]]
 """The points or their index, the queries and the space, all lent for one call; the library of the
@@ -16,19 +18,25 @@ def check_query_groups(queries: Array | None, query_groups: Array | None) -> Non
 
 
 def search_of(
-    points: Array,
+    points: Array | Points,
     queries: Array | None,
     metric: str,
     box: Box | None,
     groups: Array | None,
     query_groups: Array | None,
     on_nan: str = "error",
+    mask: Array | None = None,
+    time: Array | None = None,
+    time_eps: Any = None,
 ) -> Search:
-    given = as_points("points", points, metric)
-    asking = given
+    asking = given = points if isinstance(points, Points) else as_points("points", points, metric)
     if queries is not None:
-        asking = Points("queries", queries, metric, given).move_to(given.origin)
+        if time is not None:
+            raise ValueError("time is for a graph without queries, which have no times")
+        asking = Points("queries", queries, metric, given, warns_of_unit=False)
+        asking.align(given.unit, given.crs, given.origin)
     check_query_groups(queries, query_groups)
-    space = lend_space(given, metric, box, groups, query_groups, on_nan)
+    lengths = box_lengths(box, given)
+    space = lend_space(given, metric, lengths, groups, query_groups, on_nan, mask, time, time_eps)
     lent = given.lend(), None if queries is None else asking.lend(), space
     return lent, given.library, (asking.shape[0], given.shape[0])

@@ -6,7 +6,7 @@ from contextlib import ExitStack as _ExitStack
 from contextlib import contextmanager as _contextmanager
 from typing import Any as _Any
 
-from shoal import _arguments, _arrays, _context, _dbscan, _points, _space
+from shoal import _arguments, _arrays, _context, _dbscan, _points, _space, _units
 
 try:
     from mpi4py import MPI as _MPI
@@ -56,6 +56,7 @@ def _lend_weights(weights: _arrays.Array | None, points: _arrays.Operand) -> obj
     """The binding would refuse an odd dtype too, but on this rank alone."""
     if weights is None:
         return None
+    _units.refuse_unit("weights", weights, "it must be plain numbers; divide it by a unit")
     given = _arrays.Operand("weights", weights, points, widen_half=True)
     if not given.dtype.startswith(("bool", "int", "uint", "float32", "float64")):
         raise TypeError(f"weights has dtype {given.dtype}; convert it to float64")
