@@ -38,17 +38,16 @@ static bool check_columns(shoal_context *context, const dbscan_call *call, int64
     return (!weights || shoal_check_column(context, "weights", weights, count, REAL_NUMBERS)) &&
            shoal_check_output(context, "labels", call->labels, &like_labels) &&
            (!core || shoal_check_output(context, "core", core, &like_core)) &&
-           shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 2);
+           shoal_check_apart_from_space(context, &call->space, arrays, COUNT_OF(arrays), 2);
 }
 
 bool shoal_check_dbscan(shoal_context *context, dbscan_call *call, const shoal_array *points,
                         const shoal_dbscan_options *options, shoal_dtype label_dtype) {
     return read_options(context, call, options) &&
            shoal_check_radius(context, "eps", call->options.eps) &&
-           shoal_read_space(context, &call->space, call->options.space, points) &&
+           shoal_read_space(context, &call->space, call->options.space, points, WITH_TIMES) &&
            check_columns(context, call, points->shape[0], label_dtype,
-                         (named_array){"points", points},
-                         (named_array){"groups", call->space.given.groups});
+                         (named_array){"points", points}, (named_array){0});
 }
 
 static double estimate_cpu_seconds(const shoal_array *points) {
@@ -104,7 +103,7 @@ dbscan_problem shoal_pose_dbscan(const dbscan_call *call, bool counts_mutually) 
 int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem) {
     const scratch_mark mark = shoal_mark_scratch(context);
     int32_t clusters = TOO_WIDE_FOR_GRID;
-    if (problem->input.dimensions <= GRID_MAX_AXES)
+    if (problem->input.dimensions <= GRID_MAX_AXES && !problem->times.values.data)
         clusters = problem->space->is_periodic ? shoal_dbscan_box(context, problem)
                                                : shoal_dbscan_grid(context, problem);
     if (clusters != TOO_WIDE_FOR_GRID)
@@ -142,6 +141,9 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
         return 0;
 
     problem.input = points.given;
+    if (points.times.data)
+        problem.times = (row_times){points.times, shoal_name_kept_rows(context, &points),
+                                    call->space.given.time_eps};
     problem.coded_labels = shoal_room_for_results(context, &points, &staged_labels);
     label_state state = {.labels = staged_labels.data,
                          .core = staged_core.data,

@@ -23,6 +23,7 @@ typedef struct dbscan_problem {
     input_points input;     /* at least one point, on the computing device */
     const csr_state *graph; /* if not NULL, the input has only its count and weights */
     const point_space *space;
+    row_times times;
     double bound;
     int32_t min_samples;
     weight_rule weighing; /* in its place, if the input has weights */

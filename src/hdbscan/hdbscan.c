@@ -49,7 +49,9 @@ static void attempt_on_points(shoal_context *context, void *opaque) {
     if (!begin_building(context, call) ||
         !shoal_read_source(context, &source, call->options.space, NULL))
         return;
-    const named_array inputs[] = {{"points", call->points}, {"groups", source.space.given.groups}};
+    const named_array inputs[] = {{"points", call->points},
+                                  {"groups", source.space.given.groups},
+                                  {"mask", source.space.given.mask}};
     if (!shoal_check_selection(context, &call->options, call->labels, call->points->shape[0],
                                inputs, COUNT_OF(inputs)) ||
         !shoal_choose_source_device(context, &source))

@@ -39,7 +39,7 @@ static void keep_space(shoal_context *context, shoal_index *index) {
     groups->distinct = keep_bytes(context, index, groups->distinct,
                                   sizeof *groups->distinct * (size_t)bitmap_words(groups->runs));
     space->given.box = NULL;
-    space->given.query_groups = NULL;
+    space->given.query_groups = space->given.mask = NULL;
 }
 
 static void keep_tree(shoal_context *context, shoal_index *index) {

@@ -12,6 +12,8 @@ static bool read_index(shoal_context *context, point_source *source, const shoal
     if (space && !shoal_read_sized(context, "space", &given, sizeof given, space,
                                    SIZE_THROUGH(shoal_space, query_groups)))
         return false;
+    if (given.time || given.mask)
+        return shoal_fail(context, SHOAL_ERROR_VALUE, "a search of an index takes no time or mask");
     source->points = &source->index->points;
     source->space = source->index->space;
     source->space.given.query_groups = given.query_groups;
@@ -21,8 +23,10 @@ static bool read_index(shoal_context *context, point_source *source, const shoal
 bool shoal_read_source(shoal_context *context, point_source *source, const shoal_space *space,
                        const shoal_array *queries) {
     source->queries = queries;
-    return (source->is_index ? read_index(context, source, space)
-                             : shoal_read_space(context, &source->space, space, source->points)) &&
+    return (source->is_index
+                ? read_index(context, source, space)
+                : shoal_read_space(context, &source->space, space, source->points,
+                                   source->takes_times && !queries ? WITH_TIMES : WITHOUT_TIMES)) &&
            (!queries || shoal_check_queries(context, &source->space, source->points, queries));
 }
 
@@ -33,11 +37,11 @@ bool shoal_check_apart_from_source(shoal_context *context, const point_source *s
     const named_array inputs[] = {
         {"points", source->points},
         {"queries", source->queries},
-        {"groups", space->groups},
         {"the queries' groups", source->queries && space->groups ? space->query_groups : NULL}};
     memcpy(arrays, outputs, sizeof *outputs * (size_t)count);
     memcpy(arrays + count, inputs, sizeof inputs);
-    return shoal_check_all_apart(context, arrays, count + COUNT_OF(inputs), count);
+    return shoal_check_apart_from_space(context, &source->space, arrays, count + COUNT_OF(inputs),
+                                        count);
 }
 
 bool shoal_choose_source_device(shoal_context *context, const point_source *source) {
@@ -69,7 +73,10 @@ bool shoal_build_source(shoal_context *context, point_source *source, point_tree
     space_state points = shoal_stage_in_space(context, &source->space, source->points, false);
     points.labels = source->labels;
     points.core = source->core;
-    return prepare_set(context, "points", points, &tree->points) && shoal_build_tree(context, tree);
+    if (!prepare_set(context, "points", points, &tree->points))
+        return false;
+    const row_times times = {points.times, tree->points.names, source->space.given.time_eps};
+    return shoal_build_timed_tree(context, tree, times);
 }
 
 bool shoal_open_source(shoal_context *context, point_source *source, search_state *search) {

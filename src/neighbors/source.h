@@ -5,7 +5,7 @@
 #include "space/space.h"
 
 typedef struct point_source {
-    bool is_index;
+    bool is_index, takes_times;
     const shoal_index *index;
     const shoal_array *points;  /* an index's too, once the source is read */
     const shoal_array *queries; /* NULL for the points themselves */

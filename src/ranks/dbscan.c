@@ -24,6 +24,9 @@ static bool check_arguments(shoal_context *context, dbscan_call *call, const sho
     if (call->space.given.groups || call->space.given.metric == SHOAL_METRIC_COSINE)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
                           "groups and the cosine metric are for one process, not for MPI");
+    if (call->space.given.mask || call->space.given.time)
+        return shoal_fail(context, SHOAL_ERROR_VALUE,
+                          "a mask and times are for one process, not for MPI");
     if (points->shape[0] > 0 && dimensions_of(points) > GRID_MAX_AXES)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
                           "points has %lld columns; over MPI it must have 1 to %d",

@@ -21,7 +21,17 @@ typedef struct distance_rule {
 } distance_rule;
 
 SHOAL_HOST_FN bool is_spherical(shoal_metric metric) {
-    return metric == SHOAL_METRIC_GEO || metric == SHOAL_METRIC_HAVERSINE;
+    return metric == SHOAL_METRIC_GEO || metric == SHOAL_METRIC_HAVERSINE ||
+           metric == SHOAL_METRIC_SKY;
+}
+
+/* These two are for a spherical metric. */
+SHOAL_HOST_FN bool has_degrees(shoal_metric metric) {
+    return metric != SHOAL_METRIC_HAVERSINE;
+}
+
+SHOAL_HOST_FN int latitude_axis(shoal_metric metric) {
+    return metric == SHOAL_METRIC_SKY;
 }
 
 SHOAL_HOST_FN bool uses_unit_vectors(shoal_metric metric) {
@@ -37,7 +47,9 @@ SHOAL_HOST_FN bool is_plain(distance_rule rule) {
 }
 
 SHOAL_HOST_FN double sphere_radius(shoal_metric metric) {
-    return metric == SHOAL_METRIC_GEO ? EARTH_RADIUS : 1;
+    return metric == SHOAL_METRIC_GEO   ? EARTH_RADIUS
+           : metric == SHOAL_METRIC_SKY ? 1 / RADIANS_PER_DEGREE
+                                        : 1;
 }
 
 /* Rounding can make a chord fall from one arc to the next, but not over this many. */

@@ -13,6 +13,13 @@ typedef struct input_points {
     column weights;
 } input_points;
 
+/* The caller's times, for points of which some may have been left out. */
+typedef struct row_times {
+    column values;        /* has no data if time does not matter */
+    const int32_t *names; /* the caller's row of each point; NULL if none was left out */
+    double eps;
+} row_times;
+
 SHOAL_FN const char *input_address(const input_points *input, int32_t row, int32_t axis) {
     return input->data + row * input->row_stride + axis * input->axis_stride;
 }

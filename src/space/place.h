@@ -28,14 +28,21 @@ SHOAL_FN bool survey_row(const space_state *space, int32_t row) {
     if (space->labels.data && (column_integer(&space->labels, row) < 0 ||
                                (space->core.data && !column_integer(&space->core, row))))
         return false;
-    if (!is_finite_row(given, row)) {
+    if (space->mask.data && !column_integer(&space->mask, row))
+        return false;
+    const bool has_bad_time =
+        is_float_dtype(space->times.dtype) && !isfinite(column_real(&space->times, row));
+    if (has_bad_time || !is_finite_row(given, row)) {
         if (!space->skips_bad_rows)
-            atomic_min64(&space->counters->first_bad_row, (uint64_t)row);
+            atomic_min64(has_bad_time ? &space->counters->first_bad_time
+                                      : &space->counters->first_bad_row,
+                         (uint64_t)row);
         return false;
     }
     /* A right angle in float32 is a little more than one. */
-    const double pole = space->rule.metric == SHOAL_METRIC_GEO ? 90 : (float)(HALF_TURN / 2);
-    if (is_spherical(space->rule.metric) && fabs(input_value(given, row, 0)) > pole)
+    const double pole = has_degrees(space->rule.metric) ? 90 : (float)(HALF_TURN / 2);
+    if (is_spherical(space->rule.metric) &&
+        fabs(input_value(given, row, latitude_axis(space->rule.metric))) > pole)
         atomic_min64(&space->counters->first_bad_latitude, (uint64_t)row);
     for (int32_t axis = 0; space->rule.periods && axis < given->dimensions; axis++) {
         const double value = input_value(given, row, axis);
@@ -68,7 +75,7 @@ SHOAL_FN void store_group_and_weight(const space_state *space, int32_t row, int3
 
 SHOAL_FN void place_on_sphere(shoal_metric metric, double latitude, double longitude,
                               double vector[3]) {
-    const bool degrees = metric == SHOAL_METRIC_GEO;
+    const bool degrees = has_degrees(metric);
     const direction up = degrees ? direction_of_degrees(latitude) : direction_of_radians(latitude);
     const direction east =
         degrees ? direction_of_degrees(longitude) : direction_of_radians(longitude);
@@ -138,8 +145,10 @@ SHOAL_FN void place_point(const space_state *space, int32_t row) {
     const int32_t place = space->kept ? rank_of(space->kept, row) : row;
     const int64_t first = (int64_t)place * given->dimensions;
     store_group_and_weight(space, row, place);
+    const int up = latitude_axis(space->rule.metric);
     if (is_spherical(space->rule.metric))
-        place_on_sphere(space->rule.metric, input_value(given, row, 0), input_value(given, row, 1),
+        place_on_sphere(space->rule.metric, input_value(given, row, up),
+                        input_value(given, row, 1 - up),
                         (double *)space->placed.values + (int64_t)place * 3);
     else
         FOR_LAYOUT_OF(*given, wrap_row(space, row, first));

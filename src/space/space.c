@@ -31,15 +31,36 @@ static bool check_box(shoal_context *context, point_space *space, const shoal_ar
                       "box is for the euclidean, manhattan and chebyshev metrics; leave it out");
 }
 
+static bool check_columns(shoal_context *context, const shoal_space *given, int64_t count) {
+    if ((given->groups && !shoal_check_column(context, "groups", given->groups, count, INTEGERS)) ||
+        (given->time && !shoal_check_column(context, "time", given->time, count, REAL_NUMBERS)) ||
+        (given->mask && !shoal_check_input(context, "mask", given->mask)))
+        return false;
+    if (given->mask && given->mask->dtype != SHOAL_BOOL)
+        return shoal_fail(context, SHOAL_ERROR_TYPE,
+                          "mask has dtype %s; it must be bool, true for the points to use",
+                          shoal_dtype_name(given->mask->dtype));
+    if (given->mask && (given->mask->rank != 1 || given->mask->shape[0] != count))
+        return shoal_fail(context, SHOAL_ERROR_VALUE,
+                          "mask has shape (%s); it must have one value for each of %" PRId64
+                          " points",
+                          shoal_describe_shape(given->mask).text, count);
+    if (!given->time && given->time_eps != 0)
+        return shoal_fail(context, SHOAL_ERROR_VALUE, "time_eps needs the points' time");
+    return (given->time_eps >= 0 && given->time_eps <= MAX_EPS) ||
+           shoal_fail(context, SHOAL_ERROR_VALUE, "time_eps is %g; it must be from 0 to %g",
+                      given->time_eps, MAX_EPS);
+}
+
 bool shoal_read_space(shoal_context *context, point_space *space, const shoal_space *given,
-                      const shoal_array *points) {
+                      const shoal_array *points, time_use times) {
     *space = (point_space){0};
     const shoal_space *own = &space->given;
     if ((given && !shoal_read_sized(context, "space", &space->given, sizeof *own, given,
                                     SIZE_THROUGH(shoal_space, query_groups))) ||
         !shoal_check_points(context, "points", points))
         return false;
-    if ((unsigned)own->metric > SHOAL_METRIC_HAVERSINE)
+    if ((unsigned)own->metric > SHOAL_METRIC_SKY)
         return shoal_fail(context, SHOAL_ERROR_VALUE, "metric is %d; it must be a shoal_metric",
                           (int)own->metric);
     if ((unsigned)own->on_nan > SHOAL_NAN_IS_NOISE)
@@ -47,13 +68,26 @@ bool shoal_read_space(shoal_context *context, point_space *space, const shoal_sp
                           (int)own->on_nan);
     if (is_spherical(own->metric) && points->shape[0] > 0 && dimensions_of(points) != 2)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "points has %" PRId64
-                          " columns; on the sphere it must have two, latitude and longitude",
-                          dimensions_of(points));
+                          "points has %" PRId64 " columns; on the sphere it must have two, %s",
+                          dimensions_of(points),
+                          own->metric == SHOAL_METRIC_SKY ? "right ascension and declination"
+                                                          : "latitude and longitude");
+    if (own->time && times == WITHOUT_TIMES)
+        return shoal_fail(context, SHOAL_ERROR_VALUE,
+                          "time is only for DBSCAN and for radius graphs without queries");
     space->rule.metric = own->metric;
-    return check_box(context, space, points) &&
-           (!own->groups ||
-            shoal_check_column(context, "groups", own->groups, points->shape[0], INTEGERS));
+    return check_box(context, space, points) && check_columns(context, own, points->shape[0]);
+}
+
+bool shoal_check_apart_from_space(shoal_context *context, const point_space *space,
+                                  const named_array *arrays, int count, int outputs) {
+    const shoal_space *given = &space->given;
+    const named_array columns[] = {
+        {"groups", given->groups}, {"mask", given->mask}, {"time", given->time}};
+    named_array all[MAX_NAMED_ARRAYS];
+    memcpy(all, arrays, sizeof *arrays * (size_t)count);
+    memcpy(all + count, columns, sizeof columns);
+    return shoal_check_all_apart(context, all, count + COUNT_OF(columns), outputs);
 }
 
 bool shoal_check_queries(shoal_context *context, const point_space *space,
@@ -96,6 +130,10 @@ space_state shoal_stage_in_space(shoal_context *context, point_space *space,
                          .rule = space->rule,
                          .skips_bad_rows = space->given.on_nan == SHOAL_NAN_IS_NOISE,
                          .zeros = are_queries ? ZEROS_AS_QUERIES : ZEROS_AS_POINTS};
+    if (!are_queries) {
+        state.mask = shoal_stage_column(context, space->given.mask);
+        state.times = shoal_stage_column(context, space->given.time);
+    }
     if (!space->given.groups || state.given.count == 0)
         return state;
     if (are_queries) {
@@ -124,6 +162,18 @@ static void plan_survey(scratch_plan *plan, void *opaque) {
     job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
 
+static void refuse_latitude(shoal_context *context, const char *name, shoal_metric metric,
+                            uint64_t row) {
+    const bool is_sky = metric == SHOAL_METRIC_SKY;
+    shoal_fail(context, SHOAL_ERROR_VALUE,
+               "%s has a %s beyond %s in row %" PRIu64
+               "; the columns may be swapped, for %s must come first%s",
+               name, is_sky ? "declination" : "latitude",
+               has_degrees(metric) ? "90 degrees" : "pi / 2", row,
+               is_sky ? "right ascension" : "latitude",
+               has_degrees(metric) ? "" : ". For degrees, use the metric geo");
+}
+
 bool shoal_survey_points(shoal_context *context, const char *name, space_state *state,
                          space_counters *found) {
     const shoal_backend *backend = context->backend;
@@ -137,14 +187,9 @@ bool shoal_survey_points(shoal_context *context, const char *name, space_state *
     *found = (space_counters){.first_bad_row = NO_BAD_ROW, .first_bad_latitude = NO_BAD_ROW};
     backend->fetch(context, found, state->counters, sizeof *found);
     if (shoal_check_finite(context, name, found->first_bad_row) &&
+        shoal_check_finite(context, "time", found->first_bad_time) &&
         found->first_bad_latitude != NO_BAD_ROW)
-        shoal_fail(context, SHOAL_ERROR_VALUE,
-                   "%s has a latitude beyond %s in row %" PRIu64
-                   "; the columns may be swapped, for latitude must come first%s",
-                   name, state->rule.metric == SHOAL_METRIC_GEO ? "90 degrees" : "pi / 2",
-                   found->first_bad_latitude,
-                   state->rule.metric == SHOAL_METRIC_GEO ? ""
-                                                          : ". For degrees, use the metric geo");
+        refuse_latitude(context, name, state->rule.metric, found->first_bad_latitude);
     return !failed(context);
 }
 
@@ -200,7 +245,7 @@ void shoal_place_points(shoal_context *context, space_state *state, const space_
 
 bool shoal_prepare_points(shoal_context *context, const char *name, space_state *state) {
     if (!uses_unit_vectors(state->rule.metric) && !state->rule.periods && !state->skips_bad_rows &&
-        !state->labels.data)
+        !state->labels.data && !state->mask.data && !is_float_dtype(state->times.dtype))
         return !failed(context);
     space_counters found;
     shoal_call_phase(context, "place", 0.03);

@@ -12,9 +12,15 @@ typedef struct point_space {
     column_state groups; /* the points' groups, sorted */
 } point_space;
 
+typedef enum time_use { WITHOUT_TIMES, WITH_TIMES } time_use;
+
 /* Checks `given`, which may be NULL, and the points. */
 bool shoal_read_space(shoal_context *context, point_space *space, const shoal_space *given,
-                      const shoal_array *points);
+                      const shoal_array *points, time_use times);
+
+/* shoal_check_all_apart, with the space's columns as further inputs. */
+bool shoal_check_apart_from_space(shoal_context *context, const point_space *space,
+                                  const named_array *arrays, int count, int outputs);
 
 /* Checks the queries and their groups, for checked points. */
 bool shoal_check_queries(shoal_context *context, const point_space *space,

@@ -10,7 +10,7 @@ enum { MAX_BOX_AXES = 3 }; /* that can be unrolled */
 
 /* Starts as all ones. */
 typedef struct space_counters {
-    uint64_t first_bad_row, first_bad_latitude;
+    uint64_t first_bad_row, first_bad_latitude, first_bad_time;
     int32_t all_inside;  /* no point needs wrapping */
     int32_t all_float32; /* no value that was computed needs more bits */
     int32_t kept, outer, ghosts;
@@ -38,6 +38,7 @@ typedef struct space_state {
     zero_vectors zeros;
     /* If there are labels, only the core points that have one are wanted. */
     column labels, core;
+    column mask, times;
     space_counters *counters;
     bitmap_word *kept; /* NULL if all rows are */
     point_store placed;

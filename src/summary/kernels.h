@@ -3,24 +3,11 @@
 
 #include "primitives/launch.h"
 #include "space/place.h"
-#include "summary/pieces.h"
+#include "summary/boxes.h"
+#include "summary/values.h"
 
-#define SUM_LIMB_UNIT                                                                              \
-    0x1p31 /* a piece's sum is at most 16, and a cluster has under 2^28 pieces                     \
-            */
-
-#define OF_PIECE(type, columns, column)                                                            \
-    ((type *)summary->columns.of_pieces)[(int64_t)(column) * summary->pieces + piece]
-#define OF_CLUSTER(type, columns, column)                                                          \
-    ((type *)summary->columns.of_clusters)[(int64_t)(column) * summary->clusters + cluster]
-
-SHOAL_FN double member_weight(const summary_state *summary, int32_t i) {
-    return summary->members.weights.data ? ((const double *)summary->members.weights.data)[i] : 1;
-}
-
-SHOAL_FN double period_of(const summary_state *summary, int32_t axis) {
-    return summary->rule.periods ? summary->rule.periods[axis] : INFINITY;
-}
+/* A piece's sum is at most 16, and a cluster has under 2^28 pieces. */
+#define SUM_LIMB_UNIT 0x1p31
 
 SHOAL_FN void bound_piece(const summary_state *summary, int32_t piece) {
     const range members = members_of_piece(summary, piece);
@@ -66,10 +53,6 @@ SHOAL_FN double cut_of(uint32_t bins, double period, double span) {
         }
     }
     return cut;
-}
-
-SHOAL_FN axis_frame *frames_of(const summary_state *summary, int32_t cluster) {
-    return summary->frames + cluster * ((int64_t)summary->placed.dimensions + 1);
 }
 
 SHOAL_FN void frame_cluster(const summary_state *summary, int32_t cluster) {
@@ -149,10 +132,12 @@ SHOAL_FN void centre_cluster(const summary_state *summary, int32_t cluster) {
     for (int32_t axis = 0; axis < axes && uses_unit_vectors(metric) && squares > 0; axis++)
         centre[axis] /= sqrt(squares);
     if (is_spherical(metric)) {
-        const double unit = metric == SHOAL_METRIC_GEO ? RADIANS_PER_DEGREE : 1;
+        const double unit = has_degrees(metric) ? RADIANS_PER_DEGREE : 1;
+        const int up = latitude_axis(metric);
+        const double east = squares > 0 ? atan2(centre[1], centre[0]) / unit : NAN;
         double *angles = summary->out_centroid + (int64_t)cluster * 2;
-        angles[0] = squares > 0 ? atan2(centre[2], hypot(centre[0], centre[1])) / unit : NAN;
-        angles[1] = squares > 0 ? atan2(centre[1], centre[0]) / unit : NAN;
+        angles[up] = squares > 0 ? atan2(centre[2], hypot(centre[0], centre[1])) / unit : NAN;
+        angles[1 - up] = metric == SHOAL_METRIC_SKY && squares > 0 ? wrap_into(360, east) : east;
     }
 }
 

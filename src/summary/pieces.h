@@ -64,3 +64,16 @@ SHOAL_FN range members_of_piece(const summary_state *summary, int32_t piece) {
     const range members = {summary->piece_starts[piece], summary->piece_starts[piece + 1]};
     return members;
 }
+
+#define OF_PIECE(type, columns, column)                                                            \
+    ((type *)summary->columns.of_pieces)[(int64_t)(column) * summary->pieces + piece]
+#define OF_CLUSTER(type, columns, column)                                                          \
+    ((type *)summary->columns.of_clusters)[(int64_t)(column) * summary->clusters + cluster]
+
+SHOAL_FN double member_weight(const summary_state *summary, int32_t i) {
+    return summary->members.weights.data ? ((const double *)summary->members.weights.data)[i] : 1;
+}
+
+SHOAL_FN double period_of(const summary_state *summary, int32_t axis) {
+    return summary->rule.periods ? summary->rule.periods[axis] : INFINITY;
+}

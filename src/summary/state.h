@@ -46,10 +46,15 @@ typedef struct summary_state {
     folded_columns sums;   /* each axis and then the weight, in limbs */
     folded_columns squares, nearest;
     input_points centres;
+    column values; /* the one at hand, whose sums pass through `squares` */
+    double *member_values;
 
     int64_t *out_cluster, *out_size;
     double *out_weight, *out_centroid, *out_lower, *out_upper, *out_radius;
     uint32_t *out_representative;
+    double *out_sums, *out_means, *out_stds; /* of those values */
+    double *out_axes, *out_box_centre, *out_extents;
+    int64_t *out_offsets;
 } summary_state;
 
 #define SUMMARY_KERNEL_LIST(X)                                                                     \
@@ -63,7 +68,16 @@ typedef struct summary_state {
     X(EACH, add_up_piece, summary_state)                                                           \
     X(EACH, centre_cluster, summary_state)                                                         \
     X(EACH, measure_piece, summary_state)                                                          \
-    X(EACH, finish_piece, summary_state)
+    X(EACH, finish_piece, summary_state)                                                           \
+    X(EACH, gather_value, summary_state)                                                           \
+    X(EACH, add_up_values, summary_state)                                                          \
+    X(EACH, average_values, summary_state)                                                         \
+    X(EACH, add_up_deviations, summary_state)                                                      \
+    X(EACH, finish_values, summary_state)                                                          \
+    X(EACH, orient_cluster, summary_state)                                                         \
+    X(EACH, bound_along_axes, summary_state)                                                       \
+    X(EACH, finish_box, summary_state)                                                             \
+    X(EACH, write_offset, summary_state)
 
 typedef struct summary_kernels {
     SUMMARY_KERNEL_LIST(SHOAL_TYPED_FIELD)

@@ -2,13 +2,35 @@
 #include "core/buffer.h"
 #include "core/sized.h"
 #include "core/staging.h"
+#include "core/values.h"
 #include "primitives/bitmap_ranks.h"
 #include "primitives/sort/sort.h"
 #include "scan/reduce_by_key.h"
 #include "space/space.h"
 #include "summary/state.h"
 
-enum { CLUSTER, SIZE, WEIGHT, CENTROID, LOWER, UPPER, RADIUS, REPRESENTATIVE, COLUMNS };
+/* In the order of shoal_summary. */
+enum {
+    CLUSTER,
+    SIZE,
+    WEIGHT,
+    CENTROID,
+    LOWER,
+    UPPER,
+    RADIUS,
+    REPRESENTATIVE,
+    VALUE_SUMS,
+    VALUE_MEANS,
+    VALUE_STDS,
+    AXES,
+    BOX_CENTRE,
+    EXTENTS,
+    OFFSETS,
+    MEMBERS,
+    COLUMNS
+};
+
+enum { MOST_ORIENTED_AXES = 3 };
 
 static const shoal_summary_options default_options = {0};
 
@@ -19,6 +41,7 @@ void shoal_summary_options_init(shoal_summary_options *options, size_t size) {
 typedef struct summary_job {
     const shoal_array *points, *labels;
     const shoal_summary_options *given_options;
+    bool has_all_fields; /* the caller's shoal_summary */
     shoal_summary_options options;
     point_space space;
     summary_state state;
@@ -150,18 +173,43 @@ static void cut_into_pieces(shoal_context *context, summary_job *job) {
     shoal_index_runs(context, &keys, &job->runs);
 }
 
+/* The rank is 0 for one that was not asked for. */
+static shoal_array shape_of_output(const summary_job *job, int k) {
+    const shoal_summary_options *options = &job->options;
+    const int64_t clusters = job->state.clusters, axes = dimensions_of(job->points);
+    const shoal_array none = {0};
+    if (k >= OFFSETS)
+        return !options->members ? none
+               : k == OFFSETS    ? shoal_vector(NULL, SHOAL_INT64, clusters + 1)
+                                 : shoal_vector(NULL, SHOAL_INT32, job->state.members.count);
+    if (k >= AXES && !options->oriented)
+        return none;
+    if (k == AXES)
+        return (shoal_array){.dtype = SHOAL_FLOAT64, .rank = 3, .shape = {clusters, axes, axes}};
+    if (k > AXES || (k >= CENTROID && k <= UPPER))
+        return shoal_matrix(NULL, SHOAL_FLOAT64, clusters, axes);
+    if (k >= VALUE_SUMS)
+        return options->n_values > 0
+                   ? shoal_matrix(NULL, SHOAL_FLOAT64, options->n_values, clusters)
+                   : none;
+    return shoal_vector(NULL,
+                        k <= SIZE             ? SHOAL_INT64
+                        : k == REPRESENTATIVE ? SHOAL_INT32
+                                              : SHOAL_FLOAT64,
+                        clusters);
+}
+
 static void create_outputs(shoal_context *context, summary_job *job) {
     summary_state *state = &job->state;
     for (int k = 0; k < COLUMNS && !failed(context); k++) {
-        const shoal_dtype dtype = k <= SIZE             ? SHOAL_INT64
-                                  : k == REPRESENTATIVE ? SHOAL_INT32
-                                                        : SHOAL_FLOAT64;
-        shoal_array like = k >= CENTROID && k <= UPPER ? shoal_matrix(NULL, dtype, state->clusters,
-                                                                      dimensions_of(job->points))
-                                                       : shoal_vector(NULL, dtype, state->clusters);
+        shoal_array like = shape_of_output(job, k);
+        if (like.rank == 0)
+            continue;
         like.device = job->points->device;
         job->buffers[k] = shoal_new_buffer(context, &context->allocator, &like);
-        if (job->buffers[k])
+        if (k == MEMBERS)
+            job->staged[k] = shoal_packed_like(&like, state->rows, context->computes_on);
+        else if (job->buffers[k])
             job->staged[k] = shoal_stage_output(context, shoal_buffer_array(job->buffers[k]));
     }
     state->out_cluster = job->staged[CLUSTER].data;
@@ -172,6 +220,10 @@ static void create_outputs(shoal_context *context, summary_job *job) {
     state->out_upper = job->staged[UPPER].data;
     state->out_radius = job->staged[RADIUS].data;
     state->out_representative = job->staged[REPRESENTATIVE].data;
+    state->out_axes = job->staged[AXES].data;
+    state->out_box_centre = job->staged[BOX_CENTRE].data;
+    state->out_extents = job->staged[EXTENTS].data;
+    state->out_offsets = job->staged[OFFSETS].data;
     const int32_t axes = state->placed.dimensions;
     state->centres = (input_points){.data = state->centres.data ? state->centres.data
                                                                 : (char *)state->out_centroid,
@@ -189,6 +241,40 @@ static void reduce(shoal_context *context, const summary_job *job, folded_column
     shoal_reduce_runs(context, job->runs.runs, &values, &reduced, op, 1);
 }
 
+static void fit_boxes(shoal_context *context, const summary_job *job) {
+    const summary_kernels *kernels = KERNELS(context, summary_kernels);
+    const summary_state *state = &job->state;
+    shoal_call_phase(context, "boxes", 0.02);
+    kernels->orient_cluster(context, state, state->clusters);
+    kernels->bound_along_axes(context, state, state->pieces);
+    reduce(context, job, state->bounds, 2 * (int64_t)state->members.dimensions, SHOAL_FLOAT64,
+           SHOAL_OP_MIN);
+    kernels->finish_box(context, state, state->clusters);
+}
+
+static void fold_values(shoal_context *context, summary_job *job) {
+    const summary_kernels *kernels = KERNELS(context, summary_kernels);
+    summary_state *state = &job->state;
+    shoal_call_phase(context, "values", 0.02);
+    state->member_values =
+        shoal_reserve(context, context->computes_on, sizeof(double) * (size_t)state->members.count);
+    for (int64_t k = 0; k < job->options.n_values && !failed(context); k++) {
+        const scratch_mark mark = shoal_mark_scratch(context);
+        state->values = shoal_stage_column(context, &job->options.values[k]);
+        state->out_sums = (double *)job->staged[VALUE_SUMS].data + k * state->clusters;
+        state->out_means = (double *)job->staged[VALUE_MEANS].data + k * state->clusters;
+        state->out_stds = (double *)job->staged[VALUE_STDS].data + k * state->clusters;
+        kernels->gather_value(context, state, state->members.count);
+        kernels->add_up_values(context, state, state->pieces);
+        reduce(context, job, state->squares, 1, SHOAL_FLOAT64, SHOAL_OP_ADD);
+        kernels->average_values(context, state, state->clusters);
+        kernels->add_up_deviations(context, state, state->pieces);
+        reduce(context, job, state->squares, 1, SHOAL_FLOAT64, SHOAL_OP_ADD);
+        kernels->finish_values(context, state, state->clusters);
+        shoal_rewind_scratch(context, mark);
+    }
+}
+
 static void fold_clusters(shoal_context *context, summary_job *job) {
     const shoal_backend *backend = context->backend;
     const summary_kernels *kernels = KERNELS(context, summary_kernels);
@@ -201,6 +287,9 @@ static void fold_clusters(shoal_context *context, summary_job *job) {
     kernels->bound_piece(context, state, state->pieces);
     reduce(context, job, state->bounds, bound_columns(state), SHOAL_FLOAT64, SHOAL_OP_MIN);
     kernels->frame_cluster(context, state, state->clusters);
+
+    if (job->options.oriented)
+        fit_boxes(context, job);
 
     shoal_call_phase(context, "centroids", 0.1);
     kernels->add_up_piece(context, state, state->pieces);
@@ -219,32 +308,69 @@ static void summarize(shoal_context *context, summary_job *job) {
     if (job->points->shape[0] > 0 && collect_members(context, job))
         cut_into_pieces(context, job);
     create_outputs(context, job);
-    if (failed(context) || job->state.clusters == 0)
+    if (failed(context))
         return;
-    fold_clusters(context, job);
+    if (job->state.clusters > 0) {
+        fold_clusters(context, job);
+        if (job->options.n_values > 0)
+            fold_values(context, job);
+        if (job->options.members)
+            KERNELS(context, summary_kernels)
+                ->write_offset(context, &job->state, (int64_t)job->state.clusters + 1);
+    } else if (job->options.members) {
+        context->backend->fill(context, job->state.out_offsets, 0, sizeof(int64_t));
+    }
     for (int k = 0; k < COLUMNS; k++)
-        shoal_move(context, &job->staged[k], shoal_buffer_array(job->buffers[k]));
+        if (job->buffers[k])
+            shoal_move(context, &job->staged[k], shoal_buffer_array(job->buffers[k]));
+}
+
+static bool check_wishes(shoal_context *context, const summary_job *job) {
+    const shoal_summary_options *options = &job->options;
+    if (!job->has_all_fields && (options->n_values != 0 || options->oriented || options->members))
+        return shoal_fail(context, SHOAL_ERROR_VALUE,
+                          "summary is too old to receive values, boxes or members");
+    if (!shoal_check_count(context, "n_values", options->n_values))
+        return false;
+    for (int64_t k = 0; k < options->n_values; k++)
+        if (!shoal_check_column(context, "a column of values",
+                                options->values ? &options->values[k] : NULL, job->points->shape[0],
+                                REAL_NUMBERS))
+            return false;
+    return !options->oriented ||
+           (!uses_unit_vectors(job->space.rule.metric) &&
+            dimensions_of(job->points) <= MOST_ORIENTED_AXES) ||
+           shoal_fail(context, SHOAL_ERROR_VALUE,
+                      "oriented boxes are for up to %d dimensions, and the euclidean, manhattan "
+                      "and chebyshev metrics",
+                      MOST_ORIENTED_AXES);
 }
 
 static bool read_arguments(shoal_context *context, summary_job *job,
                            const shoal_summary_options *options) {
     if (!shoal_read_sized(context, "options", &job->options, sizeof job->options, options,
                           SIZE_THROUGH(shoal_summary_options, weights)) ||
-        !shoal_read_space(context, &job->space, job->options.space, job->points))
+        !shoal_read_space(context, &job->space, job->options.space, job->points, WITH_TIMES))
         return false;
     const int64_t count = job->points->shape[0];
     return shoal_check_column(context, "labels", job->labels, count, INTEGERS) &&
            (!job->options.weights ||
-            shoal_check_column(context, "weights", job->options.weights, count, REAL_NUMBERS));
+            shoal_check_column(context, "weights", job->options.weights, count, REAL_NUMBERS)) &&
+           check_wishes(context, job);
 }
 
 static void attempt_summary(shoal_context *context, void *opaque) {
     summary_job *job = opaque;
     for (int k = 0; k < COLUMNS; k++)
         shoal_buffer_destroy(job->buffers[k]);
-    *job = (summary_job){job->points, job->labels, job->given_options, .options = default_options};
+    *job = (summary_job){job->points, job->labels, job->given_options, job->has_all_fields,
+                         .options = default_options};
     if (read_arguments(context, job, job->given_options) && shoal_call_choose_device(context, 0))
         summarize(context, job);
+}
+
+static shoal_buffer **buffer_in(shoal_summary *summary, int k) {
+    return (shoal_buffer **)((char *)summary + offsetof(shoal_summary, cluster)) + k;
 }
 
 shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
@@ -258,12 +384,13 @@ shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
     if (!summary || !shoal_check_sized(context, "summary", summary,
                                        SIZE_THROUGH(shoal_summary, representative)))
         return shoal_call_end(context);
+    job.has_all_fields = summary->size >= SIZE_THROUGH(shoal_summary, members);
     shoal_call_attempts(context, attempt_summary, &job);
     shoal_call_end(context);
-    shoal_buffer **made = job.buffers;
-    shoal_summary found = {sizeof found, job.state.clusters, context->computes_on, made[CLUSTER],
-                           made[SIZE],   made[WEIGHT],       made[CENTROID],       made[LOWER],
-                           made[UPPER],  made[RADIUS],       made[REPRESENTATIVE]};
+    shoal_summary found = {
+        .size = sizeof found, .n_clusters = job.state.clusters, .device = context->computes_on};
+    for (int k = 0; k < COLUMNS; k++)
+        *buffer_in(&found, k) = job.buffers[k];
     if (failed(context))
         shoal_summary_release(&found);
     shoal_write_sized(summary, summary->size, &found, sizeof found);
@@ -273,12 +400,11 @@ shoal_status shoal_summarize(shoal_context *context, const shoal_array *points,
 void shoal_summary_release(shoal_summary *summary) {
     if (!summary)
         return;
-    shoal_buffer **buffers[] = {&summary->cluster,  &summary->sizes,         &summary->weight,
-                                &summary->centroid, &summary->lower,         &summary->upper,
-                                &summary->radius,   &summary->representative};
-    for (int k = 0; k < COLUMNS; k++) {
-        shoal_buffer_destroy(*buffers[k]);
-        *buffers[k] = NULL;
+    const int columns =
+        summary->size >= SIZE_THROUGH(shoal_summary, members) ? COLUMNS : VALUE_SUMS;
+    for (int k = 0; k < columns; k++) {
+        shoal_buffer_destroy(*buffer_in(summary, k));
+        *buffer_in(summary, k) = NULL;
     }
     summary->n_clusters = 0;
 }

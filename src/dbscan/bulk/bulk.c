@@ -5,7 +5,8 @@
 #include "neighbors/walk/aim.h"
 
 bool shoal_can_count_in_bulk(const search_state *search) {
-    return search->tree.points.input.dimensions <= MOST_HELD_AXES && !search->tree.rule.periods;
+    return search->tree.points.input.dimensions <= MOST_HELD_AXES && !search->tree.rule.periods &&
+           !search->tree.times.of_places;
 }
 
 static void plan_totals(scratch_plan *plan, void *opaque) {

@@ -215,7 +215,8 @@ int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *proble
     cluster_job job = {
         .state.search.tree = {.points.input = problem->input, .rule = problem->space->rule}};
     search_state *search = &job.state.search;
-    if (!shoal_build_tree(context, &search->tree) || !shoal_aim_search(context, search, NULL))
+    if (!shoal_build_timed_tree(context, &search->tree, problem->times) ||
+        !shoal_aim_search(context, search, NULL))
         return 0;
     shoal_search_within(search, problem->bound);
     choose_source(context, problem, &job);

@@ -33,7 +33,7 @@ static bool read_arguments(shoal_context *context, k_call *call, const shoal_k_o
     if (!shoal_read_sized(context, "options", &call->options, sizeof call->options, options,
                           SIZE_THROUGH(shoal_k_options, space)) ||
         !shoal_check_at_least_one(context, k_name, call->options.k) ||
-        !shoal_read_space(context, &call->space, call->options.space, call->points))
+        !shoal_read_space(context, &call->space, call->options.space, call->points, WITHOUT_TIMES))
         return false;
     const int64_t count = call->points->shape[0];
     return count == 0 || call->options.k <= count ||
@@ -44,9 +44,8 @@ static bool read_arguments(shoal_context *context, k_call *call, const shoal_k_o
 
 static bool prepare(shoal_context *context, k_call *call, const char *name,
                     const shoal_array *output, int64_t queries) {
-    const named_array arrays[] = {
-        {name, output}, {"points", call->points}, {"groups", call->space.given.groups}};
-    if (!shoal_check_all_apart(context, arrays, COUNT_OF(arrays), 1) ||
+    const named_array arrays[] = {{name, output}, {"points", call->points}};
+    if (!shoal_check_apart_from_space(context, &call->space, arrays, COUNT_OF(arrays), 1) ||
         !shoal_call_choose_device(context,
                                   shoal_estimate_search_seconds(call->points->shape[0], queries,
                                                                 dimensions_of(call->points))) ||

@@ -86,6 +86,8 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
 }
 
 static bool products_are_faster(shoal_context *context, nearest_state trial) {
+    if (trial.search.tree.times.of_places) /* they would take copies at other times for surplus */
+        return false;
     const double cost = shoal_cost_of_products(context, &trial.search, 1);
     if (trial.k == 0 || !uses_squares(trial.search.tree.rule.metric) || isinf(cost))
         return false;

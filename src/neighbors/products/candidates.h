@@ -53,6 +53,8 @@ SHOAL_FN bool may_pair(const product_state *products, int32_t query, int32_t poi
     const int32_t own = products->queries.places[query], other = products->points.places[point];
     return !(products->search.same_points && own == other) &&
            !(products->sets && products->sets[own] == products->sets[other]) &&
+           !(products->search.tree.times.of_places &&
+             !meet_in_time(&products->search.tree, own, other)) &&
            !(products->points.groups &&
              products->queries.groups[query] != products->points.groups[point]);
 }

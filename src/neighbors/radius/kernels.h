@@ -119,6 +119,29 @@ SHOAL_FN void finish_row(const radius_state *graph, int32_t row) {
                                               &search->tree.points.input, graph->neighbors[at]));
 }
 
+/* ---- Where a mask has left points out ---- */
+
+SHOAL_FN void spread_row(const radius_state *graph, int32_t row) {
+    int32_t before = 0;
+    for (uint32_t left = (uint32_t)graph->kept_rows; left > 0; left /= 2)
+        if (graph->names[before + left / 2] < row)
+            before += (int32_t)(left - left / 2);
+    const bool is_kept = before < graph->kept_rows && graph->names[before] == row;
+    const int64_t begin = graph->offsets[before], end = graph->offsets[before + is_kept];
+    if (graph->all_degrees) {
+        graph->all_degrees[row] = (int32_t)(end - begin);
+        return;
+    }
+    graph->all_offsets[row + 1] = end;
+    if (row == 0)
+        graph->all_offsets[0] = 0;
+}
+
+SHOAL_FN void name_neighbors(const radius_state *graph, int32_t row) {
+    for (int64_t at = graph->offsets[row] + own_lane(); at < graph->offsets[row + 1]; at += LANES)
+        graph->neighbors[at] = graph->names[graph->neighbors[at]];
+}
+
 RADIUS_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
 SHOAL_WALK(count_in_tree, radius_state, 8)
 SHOAL_WALK(list_from_tree, radius_state, 8)

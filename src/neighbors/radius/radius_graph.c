@@ -28,7 +28,7 @@ typedef struct graph_call {
 typedef struct graph_job {
     point_source source;
     shoal_radius_options options;
-    int64_t rows;
+    int64_t rows; /* once the source is open, only those that the mask leaves */
     radius_state state;
     bool by_products;
     pair_source pairs;
@@ -38,6 +38,7 @@ static bool read_arguments(shoal_context *context, graph_job *job,
                            const shoal_radius_options *given) {
     const shoal_radius_options *options = &job->options;
     job->options = default_options;
+    job->source.takes_times = true;
     if (!shoal_read_sized(context, "options", &job->options, sizeof job->options, given,
                           SIZE_THROUGH(shoal_radius_options, include_self)))
         return false;
@@ -63,9 +64,24 @@ static bool begin_work(shoal_context *context, const graph_job *job, named_array
 
 static void plan_rows(scratch_plan *plan, void *opaque) {
     graph_job *job = opaque;
-    job->state.counts = PLAN_ARRAY(plan, int32_t, job->rows);
-    if (job->state.degrees)
-        job->state.offsets = PLAN_ARRAY(plan, int64_t, job->rows + 1);
+    radius_state *state = &job->state;
+    state->counts = PLAN_ARRAY(plan, int32_t, job->rows);
+    const bool has_all = job->rows == state->all_rows;
+    state->offsets = has_all && state->all_offsets ? state->all_offsets
+                                                   : PLAN_ARRAY(plan, int64_t, job->rows + 1);
+    state->degrees = has_all ? state->all_degrees : NULL;
+}
+
+/* The graph is made of the points that are left, and gets the caller's rows at the end. */
+static void set_names_aside(graph_job *job) {
+    radius_state *state = &job->state;
+    point_set *points = &state->search.tree.points;
+    state->names = points->names;
+    state->all_rows = job->rows;
+    points->names = state->search.queries.names = NULL;
+    if (!job->options.queries)
+        job->rows = points->input.count;
+    state->kept_rows = (int32_t)job->rows;
 }
 
 /* Fills in the offsets, and returns their total. */
@@ -75,9 +91,10 @@ static int64_t count_rows(shoal_context *context, graph_job *job) {
     radius_state *state = &job->state;
     const bool has_pairs =
         job->rows > 0 && shoal_open_source(context, &job->source, &state->search);
+    set_names_aside(job);
     state->own = options->include_self && !options->queries;
     state->cap = (int32_t)SHOAL_MIN(options->max_neighbors, INT32_MAX);
-    state->limit = state->cap + (!state->degrees && state->cap < INT32_MAX);
+    state->limit = state->cap + (!state->all_degrees && state->cap < INT32_MAX);
     shoal_reserve_planned(context, plan_rows, job);
     if (has_pairs) {
         shoal_search_within(
@@ -94,7 +111,10 @@ static int64_t count_rows(shoal_context *context, graph_job *job) {
     if (job->by_products)
         shoal_visit_pairs(context, &job->pairs, kernels->count_pair, state, &state->batch);
     kernels->write_degree(context, state, job->rows);
-    return shoal_sum_lengths(context, state->offsets, job->rows);
+    const int64_t edges = shoal_sum_lengths(context, state->offsets, job->rows);
+    if (job->rows < state->all_rows)
+        kernels->spread_row(context, state, state->all_rows);
+    return edges;
 }
 
 static void plan_capped(scratch_plan *plan, void *opaque) {
@@ -134,6 +154,8 @@ static void fill_rows(shoal_context *context, graph_job *job) {
         fill_capped_rows(context, state);
     shoal_call_phase(context, "fill", 0.02);
     kernels->finish_row(context, state, job->rows);
+    if (state->names)
+        kernels->name_neighbors(context, state, job->rows);
 }
 
 static void attempt_graph(shoal_context *context, void *opaque) {
@@ -145,7 +167,7 @@ static void attempt_graph(shoal_context *context, void *opaque) {
                     shoal_vector(NULL, SHOAL_INT64, job.rows + 1)))
         return;
     const shoal_array offsets = shoal_stage_output(context, call->output);
-    job.state.offsets = offsets.data;
+    job.state.all_offsets = offsets.data;
     call->edges = count_rows(context, &job);
     shoal_array staged[2] = {shoal_vector(NULL, SHOAL_INT32, call->edges),
                              shoal_vector(NULL, SHOAL_FLOAT64, call->edges)};
@@ -172,7 +194,7 @@ static void attempt_degrees(shoal_context *context, void *opaque) {
         job.rows == 0)
         return;
     const shoal_array staged = shoal_stage_output(context, call->output);
-    job.state.degrees = staged.data;
+    job.state.all_degrees = staged.data;
     call->edges = count_rows(context, &job);
     shoal_move(context, &staged, call->output);
 }

@@ -17,6 +17,12 @@ typedef struct radius_state {
     int32_t *neighbors;
     double *distances;
     int32_t *capped, *capped_count; /* the places of the queries whose rows are over the cap */
+
+    /* The caller's outputs, of which there is one. They are those above unless a mask left rows
+     * out. */
+    int64_t *all_offsets, all_rows;
+    int32_t *all_degrees, kept_rows;
+    const int32_t *names; /* the caller's row of each point; NULL if none was left out */
 } radius_state;
 
 #define RADIUS_KERNEL_LIST(X)                                                                      \
@@ -24,6 +30,8 @@ typedef struct radius_state {
     X(EACH, count_pair, radius_state)                                                              \
     X(EACH, write_degree, radius_state)                                                            \
     X(EACH, list_pair, radius_state)                                                               \
+    X(EACH, spread_row, radius_state)                                                              \
+    X(WARP, name_neighbors, radius_state)                                                          \
     X(EACH, note_if_capped, radius_state)                                                          \
     X(WARP, finish_row, radius_state)
 

@@ -33,6 +33,18 @@ typedef struct tree_curve {
     uint64_t *leaf_keys; /* of each leaf's first point; NULL if the order is not the curve's */
 } tree_curve;
 
+/* Time is cut into slabs, at least time_eps long. The places go by group, then by slab, and only
+ * then by where they lie. So a point's neighbours are in one range of places, of up to three slabs.
+ */
+typedef struct tree_times {
+    uint64_t *of_places;  /* a float64's bits, or an integer's key; NULL without times */
+    const int32_t *slabs; /* of each row, numbered through the groups */
+    range *reaches;       /* of each slab: those places */
+    bool are_floats;
+    double eps;
+    uint64_t ticks; /* the same for integers */
+} tree_times;
+
 /* Level 0 is the leaves. The 32 nodes under one parent are a family, and the top level has one. */
 typedef struct point_tree {
     point_set points;
@@ -43,6 +55,7 @@ typedef struct point_tree {
     int32_t *least_rows;   /* under each node */
     int32_t *group_starts; /* a group's places are consecutive; NULL without groups */
     tree_curve curve;
+    tree_times times;
 } point_tree;
 
 SHOAL_HOST_FN int32_t nodes_at(int32_t points, int level) {
@@ -121,4 +134,28 @@ SHOAL_FN double stored_value(const void *values, bool is_float64, int64_t offset
 SHOAL_FN int32_t sample_place(int64_t count, int part, int parts) {
     const int64_t within = (int64_t)((mix_bits((uint64_t)part) >> 32) * (uint64_t)count >> 32);
     return (int32_t)((part * count + within) / parts);
+}
+
+SHOAL_FN double float_of_time(uint64_t time) {
+    double value;
+    memcpy(&value, &time, sizeof value);
+    return value;
+}
+
+SHOAL_FN bool are_near_in_time(const tree_times *times, uint64_t a, uint64_t b, bool are_floats) {
+    return are_floats ? fabs(float_of_time(a) - float_of_time(b)) <= times->eps
+                      : (a > b ? a - b : b - a) <= times->ticks;
+}
+
+SHOAL_FN range reach_in_time(const point_tree *tree, int32_t place) {
+    return tree->times.reaches[tree->times.slabs[tree->points.rows[place]]];
+}
+
+/* For two places of a tree with times. */
+SHOAL_FN bool meet_in_time(const point_tree *tree, int32_t own, int32_t other) {
+    const tree_times *times = &tree->times;
+    const range reach = reach_in_time(tree, own);
+    return other >= reach.begin && other < reach.end &&
+           are_near_in_time(times, times->of_places[own], times->of_places[other],
+                            times->are_floats);
 }

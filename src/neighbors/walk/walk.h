@@ -77,6 +77,8 @@ SHOAL_FN tree_walk begin_walk(const search_state *search, int32_t team, int test
         query->allowed.begin = tree->group_starts[group];
         query->allowed.end = tree->group_starts[group + 1];
     }
+    if (tree->times.of_places)
+        query->allowed = reach_in_time(tree, query->place);
     query->is_live = own_lane() < search->team_size && number < search->count;
     set_bound(search, query, search->bound);
     walk.held = hold_query(search, query);
@@ -206,13 +208,29 @@ SHOAL_FN bool is_at_wanted_leaf(tree_walk *walk) {
     return false;
 }
 
+SHOAL_FN uint32_t times_near(const tree_times *times, int32_t place, int32_t leaf,
+                             bool are_floats) {
+    const uint64_t own = times->of_places[place], *others = times->of_places + (int64_t)leaf * FAN;
+    uint64_t near = 0;
+    for (uint64_t k = 0; k < FAN; k++)
+        near |= (uint64_t)are_near_in_time(times, own, others[k], are_floats) << k;
+    return (uint32_t)near;
+}
+
+SHOAL_RARE_FN uint32_t members_in_time(const tree_times *times, int32_t place, int32_t leaf) {
+    return times->are_floats ? times_near(times, place, leaf, true)
+                             : times_near(times, place, leaf, false);
+}
+
 /* Bit k of these masks is the point at place node * FAN + k. */
 SHOAL_FN uint32_t wanted_in_leaf(const tree_walk *walk) {
     const tree_query *query = &walk->query;
+    const tree_times *times = &walk->search->tree.times;
     const bool is_own = walk->search->same_points && walk->stage == 0;
-    return walk->is_wanted
-               ? allowed_members(query, walk->node, 0) & ~((uint32_t)is_own << query->place % FAN)
-               : 0;
+    const uint32_t wanted = walk->is_wanted ? allowed_members(query, walk->node, 0) &
+                                                  ~((uint32_t)is_own << query->place % FAN)
+                                            : 0;
+    return times->of_places ? wanted & members_in_time(times, query->place, walk->node) : wanted;
 }
 
 SHOAL_FN uint32_t neighbors_among(const tree_walk *walk, uint32_t wanted) {

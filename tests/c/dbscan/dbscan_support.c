@@ -39,14 +39,31 @@ shoal_array host_points(const problem *given) {
     return shoal_matrix(narrow, SHOAL_FLOAT32, given->count, given->dimensions);
 }
 
+/* Whole ones are moved to where no float64 holds them. */
+static shoal_array host_times(const problem *given) {
+    if (!given->has_whole_times)
+        return shoal_vector(given->times, SHOAL_FLOAT64, given->count);
+    int64_t *whole = temporary((size_t)given->count, sizeof *whole);
+    for (int64_t i = 0; i < given->count; i++)
+        whole[i] = (int64_t)given->times[i] + ((int64_t)1 << 61);
+    return shoal_vector(whole, SHOAL_INT64, given->count);
+}
+
 shoal_space *space_of(const problem *given) {
-    if (!given->metric && !given->on_nan && !given->box && !given->groups)
+    if (!given->metric && !given->on_nan && !given->box && !given->groups && !given->mask &&
+        !given->times)
         return NULL;
     shoal_space *space = temporary(1, sizeof *space);
     *space = (shoal_space){sizeof *space, given->metric, given->on_nan, given->box,
                            .box_axes = given->dimensions};
     if (given->groups)
         space->groups = upload(shoal_vector(given->groups, SHOAL_INT64, given->count));
+    if (given->mask)
+        space->mask = upload(shoal_vector(given->mask, SHOAL_BOOL, given->count));
+    if (given->times) {
+        space->time = upload(host_times(given));
+        space->time_eps = given->time_eps;
+    }
     return space;
 }
 
@@ -123,6 +140,11 @@ static double cosine_distance(const problem *a, int64_t i, const problem *b, int
 
 /* The distance, or its square if that is Euclidean. */
 static double twin_measure(const problem *a, int64_t i, const problem *b, int64_t j) {
+    if ((a->mask && !a->mask[i]) || (b->mask && !b->mask[j]) ||
+        (a->times && isnan(a->times[i] - b->times[j])))
+        return NAN;
+    if (a->times && fabs(a->times[i] - b->times[j]) > a->time_eps)
+        return INFINITY;
     if (a->groups && b->groups && a->groups[i] != b->groups[j])
         return INFINITY;
     if (a->metric >= SHOAL_METRIC_COSINE)

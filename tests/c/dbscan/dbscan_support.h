@@ -13,6 +13,9 @@ typedef struct problem {
     shoal_nan_rule on_nan;
     double *box, *weights; /* these three may be NULL. The twin adds the weights in float64. */
     int64_t *groups;
+    bool *mask; /* may be NULL too, as may the times */
+    double *times, time_eps;
+    bool has_whole_times;
 } problem;
 
 typedef struct clustering {

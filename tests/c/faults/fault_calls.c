@@ -8,6 +8,8 @@
 #define CONTEXT pointer(context, REQUIRED)
 #define GIVEN(value, need) struct_input(&(value), sizeof(value), sizeof(value), need)
 #define INFO(type, need) struct_output(sizeof(type), sizeof(type), sizeof(type), need)
+#define GIVEN_SPACE(value, need)                                                                   \
+    struct_input(&(value), sizeof(value), offsetof(shoal_space, mask), need)
 #define OPTIONS(call, name)                                                                        \
     shoal_##call##_options name;                                                                   \
     memset(&(name), 0, sizeof(name));                                                              \
@@ -16,7 +18,7 @@
 /* The variants of the calls on points, and of those on cells. */
 enum { BOX = 1, WEIGHTS = 2, GROUPS = 4, HOLES = 8, COSINE = 16, TREE = 32, PRODUCTS = 64 };
 enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024, INDEXED = 2048, KEPT = 4096 };
-enum { IN_BULK = 8192, PREFIX = 16384 };
+enum { IN_BULK = 8192, PREFIX = 16384, TIMES = 32768, WISHES = 65536 };
 enum { SWEEP, CONDENSED, SELECT, CUT, LINKAGE, EXPORT }; /* of a hierarchy */
 enum { SORTED, ONE_MODULE, UNSORTED, TIMED, CROWDED, IN_EVENT_LOOP };
 enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, INDEXES = 8 };
@@ -24,7 +26,7 @@ enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, 
 static int64_t n;
 static double side;
 static struct {
-    shoal_array plane, holed, crowds, wide, weights, groups, labels, core;
+    shoal_array plane, holed, crowds, wide, weights, groups, labels, core, mask;
     shoal_array offsets, neighbors, edges, chain, scores, order, keys, values;
     shoal_array lengths, links, heights;
     shoal_array module, channel0, channel1, scattered, activation, time, modules, shift;
@@ -80,6 +82,7 @@ void prepare_samples(int64_t count) {
     FILL(channel1, int16_t, SHOAL_INT16, n, 1, k / 40);
     FILL(scattered, int16_t, SHOAL_INT16, n, 1, random_below(n / 40));
     FILL(activation, float, SHOAL_FLOAT32, n, 1, 1 + random_below(9));
+    FILL(mask, bool, SHOAL_BOOL, n, 1, k % 7 > 0);
     FILL(time, int64_t, SHOAL_INT64, n, 1, random_below(10));
     FILL(modules, int32_t, SHOAL_INT32, MODULES, 1, k);
     FILL(shift, float, SHOAL_FLOAT32, MODULES, 2, k % 3);
@@ -129,9 +132,13 @@ static const shoal_space *space_for(int variant) {
         space.groups = input(the.groups, variant & QUERIES ? REQUIRED : OPTIONAL);
     if (variant & GROUPS && variant & QUERIES)
         space.query_groups = input(the.groups, REQUIRED);
+    if (variant & TIMES) {
+        space.time = input(the.time, OPTIONAL);
+        space.mask = input(the.mask, OPTIONAL);
+    }
     if (variant & INDEXED) /* an index keeps its groups, so its queries cannot do without theirs */
-        return space.query_groups ? GIVEN(space, REQUIRED) : NULL;
-    return variant & (BOX | GROUPS | HOLES | COSINE) ? GIVEN(space, OPTIONAL) : NULL;
+        return space.query_groups ? GIVEN_SPACE(space, REQUIRED) : NULL;
+    return variant & (BOX | GROUPS | HOLES | COSINE | TIMES) ? GIVEN_SPACE(space, OPTIONAL) : NULL;
 }
 
 /* Another context builds it, so that the faults fall on the search alone. */
@@ -315,18 +322,35 @@ static shoal_status summarize(int variant) {
     OPTIONS(summary, options);
     options.space = space_for(variant);
     options.weights = variant & WEIGHTS ? input(the.weights, OPTIONAL) : NULL;
-    shoal_summary *found =
-        struct_output(sizeof *found, sizeof *found, offsetof(shoal_summary, cluster), REQUIRED);
+    if (variant & WISHES) {
+        options.values = input(the.weights, REQUIRED);
+        options.n_values = 1;
+        options.oriented = options.members = true;
+    }
+    shoal_summary newest = {.size = sizeof newest}; /* no older one has room for the wishes */
+    shoal_summary *found = variant & WISHES
+                               ? pointer(&newest, REQUIRED)
+                               : struct_output(sizeof *found, offsetof(shoal_summary, value_sums),
+                                               offsetof(shoal_summary, cluster), REQUIRED);
     shoal_context *given = CONTEXT;
-    const shoal_status status =
-        shoal_summarize(given, points_for(variant, REQUIRED), input(the.labels, REQUIRED),
-                        GIVEN(options, REQUIRED), found);
-    if (!given || !found || found->size < sizeof *found)
+    const shoal_status status = shoal_summarize(
+        given, points_for(variant, REQUIRED), input(the.labels, REQUIRED),
+        struct_input(&options, sizeof options, offsetof(shoal_summary_options, values), REQUIRED),
+        found);
+    if (!given || !found || found->size < offsetof(shoal_summary, value_sums))
         return status;
     shoal_buffer *columns[] = {found->cluster, found->sizes, found->weight, found->centroid,
                                found->lower,   found->upper, found->radius, found->representative};
     for (int k = 0; k < COUNT_OF(columns); k++)
         take_buffer(columns[k], status);
+    if (!(variant & WISHES) ||
+        (status == SHOAL_OK && !found->axes)) /* older options wish nothing */
+        return status;
+    shoal_buffer *wished[] = {found->value_sums, found->value_means, found->value_stds,
+                              found->axes,       found->box_centre,  found->extents,
+                              found->offsets,    found->members};
+    for (int k = 0; k < COUNT_OF(wished); k++)
+        take_buffer(wished[k], status);
     return status;
 }
 
@@ -590,6 +614,7 @@ const sample_call sample_calls[] = {
     CALL(dbscan, 0, MAY_PICK_GPU),
     CALL(dbscan, BOX | WEIGHTS | GROUPS, MAY_PICK_GPU),
     CALL(dbscan, HOLES, PLAIN_CALL),
+    CALL(dbscan, TIMES | GROUPS, PLAIN_CALL),
     CALL(dbscan, CROWDS, PLAIN_CALL),
     CALL(dbscan, COSINE, PLAIN_CALL),
     CALL(dbscan, TREE | WEIGHTS, PLAIN_CALL),
@@ -616,10 +641,12 @@ const sample_call sample_calls[] = {
     CALL(k_distances, HOLES | GROUPS, PLAIN_CALL),
     CALL(suggest_eps, BOX, MAY_PICK_GPU),
     CALL(summarize, BOX | WEIGHTS, PLAIN_CALL),
+    CALL(summarize, WISHES, PLAIN_CALL),
     CALL(summarize, TREE | COSINE, PLAIN_CALL),
     CALL(radius_graph, 0, MAY_PICK_GPU),
     CALL(radius_graph, QUERIES | NEAREST | BOX | GROUPS, PLAIN_CALL),
     CALL(radius_graph, PRODUCTS | NEAREST, PLAIN_CALL),
+    CALL(radius_graph, TIMES, PLAIN_CALL),
     CALL(radius_graph, DEGREES, MAY_PICK_GPU),
     CALL(knn, 0, MAY_PICK_GPU),
     CALL(knn, QUERIES | BOX | GROUPS, PLAIN_CALL),

@@ -55,9 +55,13 @@ static size_t bytes_of(const shoal_array *packed) {
 }
 
 static shoal_array packed_on_host(const shoal_array *like) {
-    return like->rank == 1
-               ? shoal_vector(packed_memory.data, like->dtype, like->shape[0])
-               : shoal_matrix(packed_memory.data, like->dtype, like->shape[0], like->shape[1]);
+    shoal_array packed = *like;
+    packed.data = packed_memory.data;
+    packed.device = host;
+    int64_t stride = shoal_vector(NULL, like->dtype, 1).strides[0];
+    for (int axis = like->rank - 1; axis >= 0; stride *= like->shape[axis--])
+        packed.strides[axis] = stride;
+    return packed;
 }
 
 static int longest_axis(const shoal_array *array) {

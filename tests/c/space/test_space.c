@@ -28,6 +28,48 @@ static void dbscan_in_any_space(void) {
     for_random_problems(800, true, check_dbscan);
 }
 
+static void add_mask(problem *given) {
+    const int64_t kept_of_eight = random_below(9);
+    given->mask = temporary((size_t)given->count, sizeof *given->mask);
+    for (int64_t i = 0; i < given->count; i++) {
+        given->mask[i] = random_below(8) < kept_of_eight;
+        point_of(given, i)[0] = given->mask[i] || one_in(2) ? point_of(given, i)[0] : NAN;
+    }
+}
+
+/* From one slab to more than there are points, with many pairs exactly at time_eps. */
+static void add_times(problem *given) {
+    static const double spans[] = {1, 6, 20, 3000}, reaches[] = {0, 0.3, 1, 2, 2.5, 1e9};
+    const double span = PICK(spans), unit = one_in(2) ? 1 : 0.1;
+    given->has_whole_times = unit == 1 && one_in(2);
+    given->time_eps = unit * PICK(reaches);
+    given->times = temporary((size_t)given->count, sizeof *given->times);
+    for (int64_t i = 0; i < given->count; i++)
+        given->times[i] = unit * floor(random_uniform(-span, span));
+    if (one_in(5))
+        given->times[0] = given->has_whole_times ? -0x1p60 : -1.7e308;
+    if (given->on_nan && !given->has_whole_times)
+        given->times[given->count / 2] = NAN;
+    given->eps *= one_in(2) && !given->box ? 3 : 1;
+}
+
+static void add_times_or_mask(problem *given) {
+    const int64_t kind = random_below(4);
+    if (kind > 0)
+        add_times(given);
+    if (kind < 2)
+        add_mask(given);
+}
+
+static void check_timed_dbscan(problem *given) {
+    add_times_or_mask(given);
+    check_dbscan(given);
+}
+
+static void dbscan_with_times_and_masks(void) {
+    for_random_problems(600, true, check_timed_dbscan);
+}
+
 /* Enough points for scattered keys, long rows and full sub-cells. */
 static void larger_clouds(void) {
     for (int k = 0; k < 6; k++) {
@@ -244,6 +286,94 @@ static void points_outside_a_box_without_ghosts(void) {
     check_dbscan(&given);
 }
 
+/* The twin's row, cut to its nearest, and of equally near ones the lowest. */
+static bool is_in_row(const problem *given, int64_t i, int64_t j, int64_t cap) {
+    if (i == j || !twin_neighbors(given, i, given, j))
+        return false;
+    const double distance = twin_distance(given, i, given, j);
+    int64_t nearer = 0;
+    for (int64_t k = 0; cap < given->count && k < given->count; k++) {
+        const double other = twin_distance(given, i, given, k);
+        nearer += k != i && (other < distance || (other == distance && k < j));
+    }
+    return nearer < cap;
+}
+
+static void check_timed_graph(problem *given) {
+    given->count = given->count > 300 ? 300 : given->count;
+    add_times_or_mask(given);
+    shoal_radius_options options;
+    shoal_radius_options_init(&options, sizeof options);
+    options.radius = given->eps;
+    options.space = space_of(given);
+    if (given->metric == SHOAL_METRIC_CHEBYSHEV && !given->box) /* whose twin has exact ties */
+        options.max_neighbors = 1 + random_below(3);
+    const shoal_array *points = upload(host_points(given));
+    const shoal_array *offsets = poisoned(shoal_vector(NULL, SHOAL_INT64, given->count + 1)),
+                      *degrees = poisoned(shoal_vector(NULL, SHOAL_INT32, given->count));
+    shoal_buffer *made = NULL;
+    CHECK_OK(shoal_radius_graph(context, points, &options, offsets, &made, NULL, NULL));
+    CHECK_OK(shoal_radius_degrees(context, points, &options, degrees, NULL));
+    const int64_t *starts = download(offsets)->data;
+    const int32_t *lengths = download(degrees)->data,
+                  *neighbors = download(shoal_buffer_array(made))->data;
+    int64_t edge = 0;
+    for (int64_t i = 0; i < given->count; i++) {
+        CHECK(starts[i] == edge);
+        for (int64_t j = 0; j < given->count; j++)
+            if (is_in_row(given, i, j, options.max_neighbors))
+                CHECK(edge < starts[i + 1] && neighbors[edge++] == j);
+        CHECK(starts[i + 1] == edge && lengths[i] == edge - starts[i]);
+    }
+    shoal_buffer_destroy(made);
+}
+
+static void radius_graphs_with_times_and_masks(void) {
+    for_random_problems(300, false, check_timed_graph);
+}
+
+/* The sky is the globe with its axes swapped, and degrees for metres. */
+static void the_sky(void) {
+    problem globe = new_problem(600, 2, SHOAL_FLOAT64, 0, 3),
+            sky = new_problem(600, 2, SHOAL_FLOAT64, 0.4, 3);
+    globe.metric = SHOAL_METRIC_GEO;
+    globe.eps = sky.eps * M_PI / 180 * 6371008.8;
+    sky.metric = SHOAL_METRIC_SKY;
+    for (int64_t i = 0; i < sky.count; i++) {
+        point_of(&sky, i)[0] = point_of(&globe, i)[1] = fmod(random_uniform(350, 370), 360);
+        point_of(&sky, i)[1] = point_of(&globe, i)[0] = random_uniform(55, 65);
+    }
+    const clustering found = solve(&sky);
+    CHECK(found.clusters > 5);
+    check_same(&sky, found, solve_by_brute_force(&globe));
+    point_of(&sky, 9)[1] = 91;
+    const shoal_dbscan_options options = options_of(&sky);
+    CHECK_FAILS(shoal_dbscan(context, upload(host_points(&sky)), &options,
+                             poisoned(shoal_vector(NULL, SHOAL_INT32, sky.count)), NULL),
+                SHOAL_ERROR_VALUE, "declination beyond 90 degrees in row 9");
+}
+
+static void bad_times_are_refused(void) {
+    problem given = new_problem(3, 2, SHOAL_FLOAT64, 1, 2);
+    given.times = (double[]){0, INFINITY, 1};
+    const shoal_array points = host_points(&given);
+    const shoal_array *labels = poisoned(shoal_vector(NULL, SHOAL_INT32, 3));
+    shoal_space *space = space_of(&given);
+    shoal_dbscan_options options = options_of(&given);
+    options.space = space;
+    CHECK_FAILS(shoal_dbscan(context, &points, &options, labels, NULL), SHOAL_ERROR_VALUE,
+                "time has NaN or infinity in row 1");
+    const shoal_k_options nearest = {sizeof nearest, 2, space};
+    CHECK_FAILS(shoal_k_distances(context, &points, &nearest, poisoned(*space->time)),
+                SHOAL_ERROR_VALUE, "time is only for DBSCAN");
+    space->time_eps = -1;
+    CHECK_FAILS(shoal_dbscan(context, &points, &options, labels, NULL), SHOAL_ERROR_VALUE,
+                "time_eps is -1");
+    space->mask = space->time;
+    CHECK_FAILS(shoal_dbscan(context, &points, &options, labels, NULL), SHOAL_ERROR_TYPE,
+                "mask has dtype float64");
+}
+
 static void bad_spaces_are_refused(void) {
     problem given = new_problem(3, 2, SHOAL_FLOAT64, 1, 2);
     const shoal_array points = host_points(&given);
@@ -266,6 +396,10 @@ static void bad_spaces_are_refused(void) {
 
 int main(int argc, char **argv) {
     static const test tests[] = {TEST(dbscan_in_any_space),
+                                 TEST(dbscan_with_times_and_masks),
+                                 TEST(radius_graphs_with_times_and_masks),
+                                 TEST(the_sky),
+                                 TEST(bad_times_are_refused),
                                  TEST(larger_clouds),
                                  TEST(radius_graphs_in_any_space),
                                  TEST(predictions),
