@@ -9,7 +9,10 @@ cd "$(dirname "$0")/.."
 kind=${1:-} minutes=${2:-10} programs=${3:-build/main}/tests/c device=${4:-cpu}
 
 case $kind in
-parsers) jobs=("$programs/test_parsers cpu" ".venv/bin/pytest -q tests/python/test_fuzz.py") ;;
+parsers)
+    jobs=("$programs/test_parsers cpu" "$programs/test_timepix cpu"
+          ".venv/bin/pytest -q tests/python/test_fuzz.py")
+    ;;
 calls)
     jobs=()
     for suite in cells compaction components dbscan event_loop faults scan search space tracks; do
