@@ -11,19 +11,24 @@ enum { HIT_CLOCK_BITS = 30, TRIGGER_CLOCK_BITS = 32, GLOBAL_CLOCK_BITS = 48 };
 /* 0.1 s. A word this near to its chip's anchor does not move it, so most hits change no state. */
 enum { NEAR_TICKS = 1 << 22 };
 
+typedef struct time_axis {
+    int64_t latest; /* of the chips' anchors */
+    int64_t offset; /* the axis less the board's clock: whole periods of the hits' clock */
+    int known_bits; /* of the widest word so far, and 0 before the first */
+} time_axis;
+
 typedef struct chip_clock {
     int64_t anchor;    /* the time of a recent word */
     bool is_confirmed; /* a later word was near the anchor */
-    /* While the anchor rests on one hit that left a confirmed anchor: how to go back there. */
+    /* While the anchor rests on one word that may be a stray: how to go back. */
     bool may_go_back;
-    int64_t anchor_before, latest_before;
+    int64_t anchor_before;
+    time_axis axis_before;
 } chip_clock;
 
 typedef struct board_clock {
+    time_axis axis;
     chip_clock chips[MAX_CHIPS];
-    int64_t latest; /* of the anchors */
-    int64_t offset; /* the axis less the board's clock: whole periods of the hits' clock */
-    int known_bits; /* of the widest word so far, and 0 before the first */
 } board_clock;
 
 /* From `from` to the nearest time with these low bits. */

@@ -123,7 +123,7 @@ void shoal_tpx3_decode_words(decoding *call, int chip, const unsigned char *word
     const int64_t first_hit = call->n_hits;
     shoal_tpx3_catch_up(&decoder->clock, chip);
     for (size_t done = 0; done < count && !failed(call->context);) {
-        if (decoder->clock.known_bits > 0 && decoder->maps[chip].is_placed)
+        if (decoder->clock.axis.known_bits > 0 && decoder->maps[chip].is_placed)
             done += decode_near_hits(call, chip, words + done * WORD_BYTES, count - done);
         if (done < count)
             decode_word(call, chip, word_at(words + done++ * WORD_BYTES));

@@ -120,6 +120,14 @@ def test_one_wrong_time_moves_no_other():
     assert triggers["time"].tolist() == [25 * 700]
 
 
+@pytest.mark.parametrize("wrong", [0, 5000 * SECOND])
+def test_one_wrong_reading_of_the_clock_moves_nothing(wrong):
+    now = 60 * SECOND
+    words = clock_words(now), hit_words(now), clock_words(wrong), hit_words(now + 4)
+    hits, triggers = read(chunk(0, *words, clock_words(now + 8), trigger_words(now + 8)))
+    assert [*hits["time"], *triggers["time"]] == [25 * now, 25 * now + 100, 25 * now + 200]
+
+
 def test_time_goes_on_when_the_clock_is_set_back():
     before = clock_words(500 * SECOND), hit_words(500 * SECOND)
     hits, triggers = read(chunk(0, *before, clock_words(0), trigger_words(4), hit_words(8)))

@@ -88,7 +88,9 @@ static void make_stream(int64_t most_words) {
 static shoal_array column(shoal_dtype dtype, size_t each, int64_t rows) {
     void *data = calloc(rows > 0 ? (size_t)rows : 1, each);
     CHECK(data != NULL);
-    return shoal_vector(data, dtype, rows);
+    shoal_array made = shoal_vector(NULL, dtype, rows);
+    made.data = data;
+    return made;
 }
 
 #define AT(array, type, k) (((const type *)(array).data)[k])
