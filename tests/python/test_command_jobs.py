@@ -270,4 +270,7 @@ def test_rows_that_may_not_be_data_are_warned_of(run):
     assert "NA is read as a node" in run("components", "from,to\n1,2\n3,NA\n").stderr
     rows = "Index\tMatrix Index\tToA\tToT\tFToA\tOverflow\n0\t65540\t1\t9\t0\t1\n"
     assert "overflow" not in run("cells", rows).stderr
-    assert "row 3 marks an overflow" in run("cells", rows + "1\t116\t2\t0\t0\t1\n").stderr
+    assert (
+        "row 3 marks an overflow and is no hit"
+        in run("cells", rows + "1\t116\t2\t0\t0\t1\n").stderr
+    )

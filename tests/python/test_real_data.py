@@ -90,6 +90,8 @@ def test_great_circles(real_data, device, name, metres, answer):
         ("dbscan room_scan1.pcd --eps 0.1 --min-samples 10", "125 clusters, 11,600"),
         ("cells odd-cells.csv --detector odd-digi-geometric-config.json", "609 clusters"),
         ("cells odd-cells.csv --connectivity 4", "627 clusters"),
+        ("cells Tantalum_IronPowder.tpx3", "505,721 hits: 107,876 clusters"),
+        ("cells Example_1kHz_5frames.tpx3 --layout quad", "34 hits"),
         (f"cells {EVENT}-cells.csv.gz --detector trackml-detectors.csv.gz", "5,525 clusters"),
         (f"tracks {EVENT}-truth.csv.gz", "431 tracks"),
         ("components netscience.mtx", "396 components"),

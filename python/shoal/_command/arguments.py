@@ -13,6 +13,14 @@ _POINTS = "a row a point: text, - for standard input, Parquet, .npy, HDF5, LAS, 
 _EDGES = "a row an edge, with any ids: text, - for standard input, Parquet, .npy, HDF5 or .mtx"
 _OUTPUT = ".csv, .tsv, .gz, .parquet, .npy, .h5, .las, .pcd or .ply (CSV on standard output)"
 
+# The input of each, and whether its edge rises.
+TRIGGERS = {
+    "rising1": (1, True),
+    "rising2": (2, True),
+    "falling1": (1, False),
+    "falling2": (2, False),
+}
+
 
 def _separator(text: str) -> str:
     character = "\t" if text == r"\t" else text
@@ -101,22 +109,28 @@ def _add_neighbors(add: _Add) -> None:
 
 
 def _add_cells(add: _Add) -> None:
-    add("file", type=Path, metavar="FILE", help="cells of ACTS or TrackML, .t3pa, or any table")
+    add("file", type=Path, metavar="FILE", help="of ACTS or TrackML, .tpx3, .t3pa or any table")
     add("--detector", type=Path, metavar="FILE", help="ACTS's digitization JSON, or detectors.csv")
     add("--conditions", type=Path, metavar="JSON", help="traccc's file of shifts")
     add("--hits", type=Path, metavar="FILE", help="TrackML's hits (the file beside the cells)")
     add("--columns", metavar="A,B", help="the channels (channel0,channel1)")
     add("--module", metavar="COLUMN", help="(geometry_id or module, if there is one)")
-    add("--value", metavar="COLUMN", help="the activation (value, if there is one)")
-    add("--time", metavar="COLUMN", help="(timestamp or time, if there is one)")
-    add("--time-window", type=float, metavar="T", help="join if nearer in time (.t3pa: 200 ns)")
+    add("--value", metavar="COLUMN", help="the activation (value or tot, if there is one)")
+    add("--time", metavar="COLUMN", help="(timestamp, time or toa, if there is one)")
+    add("--events", metavar="COLUMN", help="cells that differ in it are never joined")
+    add("--time-window", type=float, metavar="T", help="join if nearer in time (Timepix: 200 ns)")
     add("--connectivity", type=int, choices=(4, 8), default=8, help="4 joins no corners (8)")
     add("--threshold", type=float, metavar="V", help="drop the cells with at most this value")
+    add("--mask", type=Path, metavar="FILE", help="drop hot pixels: a table of x,y, or an image")
     add("--diameter", choices=DIAMETERS, default="channel1", help="how to measure it (channel1)")
     add("--measurements", type=Path, metavar="CSV", help="write the measurements file of ACTS")
     add(
         "--clusters", type=Path, metavar="TABLE", help="write each cluster's place, charge and more"
     )
+    add("--plot", type=Path, metavar="PNG", help="draw the centroids and the spectrum of sizes")
+    add("--layout", metavar="NAME", help=".tpx3: quad, quad260, or a table of chip,x,y,rotation")
+    add("--lateness", type=float, metavar="NS", help=".tpx3: how late a hit may come (1e7: 10 ms)")
+    add("--trigger", choices=TRIGGERS, help=".tpx3: edge and input (the first that the file has)")
 
 
 def _add_graph(add: _Add, cut: float | None) -> None:

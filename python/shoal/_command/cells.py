@@ -9,22 +9,40 @@ import numpy as np
 import shoal
 from shoal._command.columns import find, find_all, find_usual, listing
 from shoal._command.job import Job
+from shoal._command.measurements import as_acts_measurements, settings_of, timepix_window
+from shoal._command.pixels import (
+    USUAL_MODULES,
+    Mask,
+    threshold_for_dropping,
+    usual_channels,
+    with_dropped,
+)
 from shoal._files.array_table import ArrayTable
+from shoal._files.outputs import Outputs
 from shoal._files.support import counted, tell
-from shoal._files.tables import Table, Values, positions_in
+from shoal._files.tables import Table, Values, fold, positions_in
 
 _TIMEPIX_COLUMNS = 256
 _TIMEPIX_TICK, _TIMEPIX_FINE_TICK = 25.0, 1.5625  # ns
-_TIMEPIX_WINDOW = 200.0  # ns: above the spread of one particle's hits by drift and time walk
-_USUAL_CHANNELS = [
-    ("channel0", "channel1"),
-    ("ch0", "ch1"),
-    ("col", "row"),
-    ("column", "row"),
-    ("x", "y"),
-]
+_USUAL_EVENTS = ("event", "event_id")
+_FOR_RAW_FILES = ("layout", "lateness", "trigger")
 
-_Cells = dict[str, Any]  # arguments of cluster_cells
+# Arguments of cluster_cells. A reader may add "dropped", and "module_names" for modules with names.
+_Cells = dict[str, Any]
+
+
+def _overflow_rows(table: Table, pixel: Values, module: int | None) -> Values | None:
+    """With several chips the column numbers them. Any other value marks a row that is no hit."""
+    column = find_usual(table, ["Overflow"])
+    if column is None or column == module:
+        return None
+    marks: Values = table.integers(column) != pixel >> 16
+    if not marks.any():
+        return None
+    others = int(marks.sum()) - 1
+    too = f", as is the case for {counted(others, 'other row')}" if others else ""
+    tell(f"warning: {table.place(int(marks.argmax()))} marks an overflow and is no hit{too}")
+    return marks
 
 
 def _timepix_cells(table: Table, arguments: argparse.Namespace) -> _Cells:
@@ -33,22 +51,16 @@ def _timepix_cells(table: Table, arguments: argparse.Namespace) -> _Cells:
     pixel, coarse, fine, charge = (
         table.integers(find(table, name)) for name in ("Matrix Index", "ToA", "FToA", "ToT")
     )
-    if arguments.time_window is None:
-        arguments.time_window = _TIMEPIX_WINDOW
-        tell(f"time window: {_TIMEPIX_WINDOW:g} ns; --time-window changes it")
-    # With several chips the column numbers them. Any other value marks a row that is no hit.
-    overflow = find_usual(table, ["Overflow"])
-    if overflow is not None and (marks := table.integers(overflow) != pixel >> 16).any():
-        place = table.place(int(marks.argmax()))
-        tell(f"warning: {place} marks an overflow, but is read as a hit; remove such rows")
+    arguments.time_window = timepix_window(arguments)
+    module = find_usual(table, [], arguments.module)
     rows, columns = np.divmod(pixel, _TIMEPIX_COLUMNS)
-    time = _TIMEPIX_TICK * coarse - _TIMEPIX_FINE_TICK * fine
     return {
-        "module": table.integers(find(table, arguments.module)) if arguments.module else None,
+        "module": None if module is None else table.integers(module),
         "channel0": columns,
         "channel1": rows,
         "activation": charge,
-        "time": time,
+        "time": _TIMEPIX_TICK * coarse - _TIMEPIX_FINE_TICK * fine,
+        "dropped": _overflow_rows(table, pixel, module),
     }
 
 
@@ -75,24 +87,18 @@ def _channels(table: Table, names: str | None) -> list[int]:
         if len(chosen) > 2:
             raise ValueError(f"--columns {names} must name one channel or two")
         return chosen
-    for first, second in _USUAL_CHANNELS:
-        found = [
-            k for k in (find_usual(table, [first]), find_usual(table, [second])) if k is not None
-        ]
-        if len(found) == 2 or (found and find_usual(table, ["channel0"]) in found):
-            return found
+    if found := usual_channels(table):
+        return found
     raise ValueError(f"choose the channels with --columns; {listing(table)}")
 
 
-def _modules(
-    table: Table, column: int, arguments: argparse.Namespace
-) -> tuple[Values, Values | None]:
-    """Their numbers, and if they have names in place of those, the name of each number."""
+def _numbered(table: Table, column: int, may_have_names: bool) -> tuple[Values, Values | None]:
+    """Modules or events as numbers, and if they have names in place of those, each number's."""
     try:
         return table.integers(column), None
     except ValueError:
         (numbers,), names = table.ids([column])
-        if names is None or arguments.detector or arguments.measurements:  # these need numbers
+        if names is None or not may_have_names:
             raise
         return numbers, names
 
@@ -102,17 +108,16 @@ def _read_cells(job: Job, table: Table) -> _Cells:
     if find_usual(table, ["Matrix Index"]) is not None:
         return _timepix_cells(table, arguments)
     channels = _channels(table, arguments.columns)
-    module = find_usual(
-        table, ["geometry_id", "module", "module_id", "module_index"], arguments.module
-    )
-    value = find_usual(table, ["value", "activation", "charge"], arguments.value)
-    time = find_usual(table, ["timestamp", "time"], arguments.time)
+    module = find_usual(table, USUAL_MODULES, arguments.module)
+    value = find_usual(table, ["value", "activation", "charge", "tot"], arguments.value)
+    time = find_usual(table, ["timestamp", "time", "toa"], arguments.time)
     used = [k for k in (module, *channels, value, time) if k is not None]
     tell(f"columns: {', '.join(table.names[column] for column in used)}")
     cells: _Cells = {"module": None, "channel1": None}
     cells |= {f"channel{axis}": table.integers(column) for axis, column in enumerate(channels)}
     if module is not None:
-        cells["module"], cells["module_names"] = _modules(table, module, arguments)
+        needs_numbers = arguments.detector or arguments.measurements
+        cells["module"], cells["module_names"] = _numbered(table, module, not needs_numbers)
     elif find_usual(table, ["hit_id"]) is not None and find_usual(table, ["ch0"]) is not None:
         cells["module"] = _trackml_modules(job, table)
     if value is not None:
@@ -130,64 +135,81 @@ def _window(arguments: argparse.Namespace, cells: _Cells) -> float | None:
     return np.inf
 
 
-def _detector(arguments: argparse.Namespace) -> shoal.Detector | None:
-    path = arguments.detector
-    if path and path.suffix.lower() == ".json":
-        return shoal.Detector.from_acts_json(path, arguments.conditions)
-    if arguments.conditions:
-        raise ValueError("--conditions goes with the digitization JSON of --detector")
-    if not path and (arguments.measurements or arguments.clusters):
-        tell("positions are in channels; --detector gives them in its lengths")
-    return shoal.Detector.from_trackml(path) if path else None
+def _events(table: Table, name: str | None) -> tuple[Values | None, Values | None]:
+    if name:
+        return _numbered(table, find(table, name), True)
+    if usual := next((own for own in table.names if fold(own) in _USUAL_EVENTS), None):
+        tell(f"cells of all events are joined; --events {usual} keeps them apart")
+    return None, None
 
 
-def _as_acts_measurements(measured: dict[str, Values], path: Path) -> dict[str, Values]:
-    """Bit j + 1 of the local key says that parameter j is measured."""
-    first, second = (2 << measured["subspace"].astype(np.int32)).T
-    keys = np.where(measured["dimensions"] == 2, first | second, first)
-    zeros, unknown = np.zeros(len(keys), np.int32), np.full(len(keys), np.nan, np.float32)
-    if ".csv" in path.suffixes[-2:]:  # ACTS reads the key as one character, and no empty cell
-        keys, unknown = keys.astype(np.uint8).view("S1"), unknown.astype(str)
-    names = ["local0", "local1", "phi", "theta", "time"]
-    return {
-        "measurement_id": np.arange(len(keys)),
-        "geometry_id": measured["geometry_id"],
-        "local_key": keys,
-        **{name: measured.get(name, zeros) for name in [*names, *(f"var_{own}" for own in names)]},
-        **{f"global_{axis}": unknown for axis in "xyz"},
-    }
+def _drop(job: Job, cells: _Cells, settings: dict[str, Any]) -> None:
+    """Has the threshold drop the rows that are no hits, and those that are masked."""
+    dropped = cells.pop("dropped", None)
+    if job.arguments.mask:
+        mask = Mask(job, job.arguments.mask)
+        if mask.has_modules and (cells["module"] is None or cells.get("module_names") is not None):
+            raise ValueError(f"{job.arguments.mask} numbers its modules, but the cells do not")
+        masked = mask.covers(cells["module"], cells["channel0"], cells["channel1"])
+        dropped = masked if dropped is None else masked | dropped
+    if dropped is not None:
+        cells["activation"] = with_dropped(cells.get("activation"), dropped)
+        settings["threshold"] = threshold_for_dropping(settings["threshold"])
 
 
-def run(job: Job) -> None:
+def _draw(job: Job, path: Path, cells: _Cells, found: shoal.CellClusters, title: str) -> None:
+    from shoal._command.plot_cells import draw_cells
+
+    job.begin("drawing")
+    modules = cells["module"]
+    draw_cells(
+        path,
+        lambda: [found.measurements],
+        found.n_clusters,
+        title,
+        in_channels=not job.arguments.detector,
+        overlaid="modules" if modules is not None and (modules != modules[:1]).any() else None,
+    )
+
+
+def _run_on_table(job: Job, outputs: Outputs) -> None:
     arguments = job.arguments
-    outputs = job.plan_outputs(arguments.measurements, arguments.clusters)
-    detector, table = _detector(arguments), job.read(arguments.file)
+    for flag in _FOR_RAW_FILES:
+        if getattr(arguments, flag) is not None:
+            raise ValueError(f"--{flag} is for raw Timepix3 files, whose names end in .tpx3")
+    settings, table = settings_of(arguments), job.read(arguments.file)
     cells = _read_cells(job, table)
-    module_names = cells.pop("module_names", None)
+    cells["events"], event_names = _events(table, arguments.events)
+    _drop(job, cells, settings)
+    names = {"geometry_id": cells.pop("module_names", None), "event": event_names}
     found = job.compute(
-        shoal.cluster_cells,
-        **cells,
-        time_window=_window(arguments, cells),
-        connectivity=arguments.connectivity,
-        threshold=arguments.threshold,
-        detector=detector,
-        diameter=arguments.diameter,
-        columns=None if arguments.measurements or arguments.clusters else [],
+        shoal.cluster_cells, **cells, **settings, time_window=_window(arguments, cells)
     )
-    dropped = f"{np.count_nonzero(found.labels < 0):,} dropped"
-    job.sum_up(
-        counted(len(found.labels), "cell"),
-        f"{counted(found.n_clusters, 'cluster')}, {dropped}",
-        found.device,
-    )
+    given, clusters = counted(len(found.labels), "cell"), counted(found.n_clusters, "cluster")
+    job.sum_up(given, f"{clusters}, {np.count_nonzero(found.labels < 0):,} dropped", found.device)
     if len(found.labels) and not found.n_clusters:
         tell("warning: every cell is dropped; lower --threshold")
     outputs.write(arguments.output, table, {"cluster": found.labels})
     if arguments.measurements:
-        measurements = _as_acts_measurements(found.measurements, arguments.measurements)
+        measurements = as_acts_measurements(found.measurements, arguments.measurements)
         outputs.write(arguments.measurements, ArrayTable(Path(), measurements))
     if arguments.clusters:
         columns = {"cluster": np.arange(found.n_clusters), **found.measurements}
-        if module_names is not None:
-            columns["geometry_id"] = module_names[columns["geometry_id"]]
+        columns |= {name: own[columns[name]] for name, own in names.items() if own is not None}
         outputs.write(arguments.clusters, ArrayTable(Path(), columns))
+    if arguments.plot:
+        title = f"{arguments.file.name}: {given}, {clusters}"
+        _draw(job, outputs.draft(arguments.plot), cells, found, title)
+
+
+def run(job: Job) -> None:
+    arguments = job.arguments
+    outputs = job.plan_outputs(
+        arguments.measurements, arguments.clusters, pictures=[arguments.plot]
+    )
+    if arguments.file.suffix.lower() == ".tpx3":
+        from shoal._command import timepix
+
+        timepix.run(job, outputs)
+    else:
+        _run_on_table(job, outputs)

@@ -11,7 +11,8 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -50,12 +51,13 @@ class Job:
         given = self.arguments
         paths = (None, given.output) if replaces_rows else (given.output,)
         self._outputs = Outputs(given.file, *paths, *tables, pictures=pictures)
-        for flag in ("queries", "hits", "detector", "conditions"):
+        for flag in ("queries", "hits", "detector", "conditions", "mask"):
             self._outputs.spare(getattr(given, flag, None))
         return self._outputs
 
-    def begin(self, stage: str) -> None:
-        self._stage = stage, None
+    def begin(self, stage: str, done: float | None = None) -> None:
+        """Again for the same stage, it moves the bar on."""
+        self._stage = stage, done
 
     def read(self, path: Path, id_names: frozenset[str] = frozenset()) -> "Table":
         from shoal._command.columns import USUAL_AXES, names_given
@@ -84,21 +86,27 @@ class Job:
             self._outputs.check_against(table)
         return table
 
+    @contextmanager
+    def timed(self) -> Iterator[None]:
+        """Around one of shoal's calls: counts its time and tells its warning."""
+        began = time.perf_counter()
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.filterwarnings("always", category=RuntimeWarning)
+            yield
+        self._seconds += time.perf_counter() - began
+        if caught and not self._has_warned:  # a GPU that is full for one call is so for the next
+            tell(f"warning: {caught[0].message}")
+            self._has_warned = True
+
     def compute(self, call: Callable[..., _Result], *values: Any, **settings: Any) -> _Result:
         """Makes one of shoal's calls on the chosen device, shows its progress and times it."""
 
         def report(fraction: float) -> None:
             self._stage = "computing", fraction
 
-        began = time.perf_counter()
         where = {"device": self.arguments.device, "threads": self.arguments.threads}
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.filterwarnings("always", category=RuntimeWarning)
+        with self.timed():
             result = call(*values, **settings, **where, progress=report)
-        self._seconds += time.perf_counter() - began
-        if caught and not self._has_warned:  # a GPU that is full for one call is so for the next
-            tell(f"warning: {caught[0].message}")
-            self._has_warned = True
         self.begin("writing")
         return result
 

@@ -2,12 +2,14 @@
 
 import shutil
 import sys
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from shoal._files import las
+from shoal._files.batch_writing import BATCH_WRITERS, write_batches
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
 from shoal._files.records import named_columns, plain_records
+from shoal._files.spool import Batch
 from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
 from shoal._files.tables import Table, Values
 from shoal._files.writing import WRITERS, write_table
@@ -89,6 +91,14 @@ class Outputs:
                 elif wanted in (".ply", ".pcd"):
                     plain_records(*named_columns(table), wanted[1:].upper())
 
+    def check_for_batches(self, *paths: Path | None) -> None:
+        for path in filter(None, paths):
+            if _suffix_of(path) not in BATCH_WRITERS:
+                raise ValueError(
+                    f"cannot write {path}: {self._source} is read in parts, and {path.suffix} is "
+                    f"written only whole; choose one of {', '.join(BATCH_WRITERS)}"
+                )
+
     def draft(self, path: Path | None) -> Path:
         """Where to write what will be `path`, or with None will go to standard output."""
         try:
@@ -106,6 +116,9 @@ class Outputs:
             lost = shortened(", ".join(table.extras), _LONGEST_LOSS)
             tell(f"warning: {path or 'CSV'} cannot hold all of {table.path}, and lacks {lost}")
         write_table(table, added or {}, self.draft(path), path or "the table")
+
+    def write_batches(self, path: Path | None, batches: Iterable[Batch], rows: int) -> None:
+        write_batches(batches, rows, self.draft(path), path or "the table")
 
     def deliver(self) -> None:
         printed = self._drafts.pop(None, None)

@@ -133,12 +133,17 @@ def _for_speed(schema: pa.Schema) -> dict[str, object]:
     }
 
 
-def write_parquet(table: Table, added: dict[str, Values], path: Path) -> None:
-    """A row group at a time. A Parquet file keeps its schema, its metadata and its codec."""
-    source = table.link if isinstance(table, ParquetTable) else None
-    groups = _extended(table.as_arrow() if source else _named(table.as_arrow(), table.names), added)
+def write_groups(groups: Iterator[pa.Table], path: Path, like: Path | None = None) -> None:
+    """At least one group of rows, stored as those of the Parquet file `like` are."""
     first = next(groups)
-    settings = _as_stored(source) if source else _for_speed(first.schema)
+    settings = _as_stored(like) if like else _for_speed(first.schema)
     with parquet.ParquetWriter(path, first.schema, **settings) as writer:
         for group in chain([first], groups):
             writer.write_table(group)
+
+
+def write_parquet(table: Table, added: dict[str, Values], path: Path) -> None:
+    """A row group at a time. A Parquet file keeps its schema, its metadata and its codec."""
+    source = table.link if isinstance(table, ParquetTable) else None
+    groups = table.as_arrow() if source else _named(table.as_arrow(), table.names)
+    write_groups(_extended(groups, added), path, source)

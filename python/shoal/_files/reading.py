@@ -110,6 +110,8 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         path.open("rb").close()  # for one message, whichever library would have found it missing
     if suffix in _UNREAD:
         raise ValueError(f"shoal does not read {suffix} files; save {path} as CSV or Parquet")
+    if suffix == ".tpx3":
+        raise ValueError(f"{path} is raw Timepix3 data; shoal cells -o makes a table of its hits")
     if suffix in hdf5.SUFFIXES:
         return hdf5.read_hdf5(path, options.dataset)
     if suffix == ".bin":

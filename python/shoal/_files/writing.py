@@ -18,7 +18,7 @@ from shoal._files.text import WRITE_BYTES
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
-_SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
+SEPARATORS = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 _FEW_COLUMNS = 64
 _SIGNED_NUMBER = r" *[-+]([\d.,]+([eE][-+]?\d+|[dD][-+]\d+)?|inf|nan)\s*"
 
@@ -72,7 +72,7 @@ def _append_labels(lines: Iterator[bytes], labels: Values, path: Path) -> bool:
 def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
     database, values, source = _as_sql(table, added)
     names = [*table.names, *added]
-    separator = _SEPARATORS[Path(path.name.removesuffix(".gz")).suffix]
+    separator = SEPARATORS[Path(path.name.removesuffix(".gz")).suffix]
     # The header is the first row of values, so names are never SQL and may repeat.
     header = _guarded([literal(name) for name in names], "(VALUES (0))")
 
@@ -116,7 +116,7 @@ def _write_npy(table: Table, added: dict[str, Values], path: Path) -> None:
 
 
 WRITERS = {
-    **{suffix + packing: _write_text for packing in ("", ".gz") for suffix in _SEPARATORS},
+    **{suffix + packing: _write_text for packing in ("", ".gz") for suffix in SEPARATORS},
     ".parquet": _write_parquet,
     ".npy": _write_npy,
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
