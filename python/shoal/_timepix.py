@@ -23,13 +23,24 @@ _TRIGGERS = {
     "time": "float64",
 }
 _CACHED_BYTES = 1 << 19  # a block that is still in the cache when it is decoded
+_CACHE_LINE, _HUGE_PAGE = 64, 1 << 21
 BLOCK_BYTES = 1 << 23  # a million hits
 
 
 def _allocate(dtypes: dict[str, str], rows: int) -> Columns:
+    """In one block, which NumPy has the system back with huge pages if it is large. The faults of
+    small pages would take longer than the decoding."""
     import numpy as np
 
-    return {name: np.empty(rows, dtype) for name, dtype in dtypes.items()}
+    room = -(-rows // _CACHE_LINE) * _CACHE_LINE
+    size = room * sum(np.dtype(dtype).itemsize for dtype in dtypes.values())
+    page = _HUGE_PAGE if size >= _HUGE_PAGE else _CACHE_LINE
+    block = np.empty(size + 2 * page, np.uint8)
+    columns, begin = {}, -block.ctypes.data % page
+    for name, dtype in dtypes.items():
+        end = begin + room * np.dtype(dtype).itemsize
+        columns[name], begin = block[begin:end].view(dtype)[:rows], end
+    return columns
 
 
 def _rows(columns: Columns, begin: int, end: int | None = None) -> Columns:
@@ -55,6 +66,7 @@ class Reader:
         with borrowed("cpu", 1, 0) as context:
             self._decoder = context.create_tpx3_decoder(places_of(layout))
         self._block = np.empty(block_bytes, np.uint8)
+        self._triggers = _allocate(_TRIGGERS, 0)
         self._complain = complain
         self._warning = ""
         self._has_warned = False
@@ -74,7 +86,9 @@ class Reader:
             raise ValueError(f"{named}the file has no bytes ready; it must be one that blocks")
         self.bytes_read += count
         self.has_ended = count == 0
-        triggers = _allocate(_TRIGGERS, self._decoder.room(count))
+        if len(self._triggers["time"]) < self._decoder.room(count):
+            self._triggers = _allocate(_TRIGGERS, 2 * self._decoder.room(count))
+        triggers = self._triggers
         try:
             with borrowed("cpu", 1, 0) as context:
                 n_hits, n_triggers, n_damaged, warning = context.decode_tpx3(
