@@ -40,7 +40,7 @@ def _bin_of(values: Values, low: float, width: float, count: int) -> Values:
 
 def _draw_image(axes: Any, batches: Batches, count: int, in_channels: bool) -> None:
     from matplotlib import colormaps
-    from matplotlib.colors import LogNorm, Normalize
+    from matplotlib.colors import LogNorm, PowerNorm
 
     across, up = (_bins(batches, axis, count, in_channels) for axis in _AXES)
     image = np.zeros(up[2] * across[2], np.int64)
@@ -54,7 +54,7 @@ def _draw_image(axes: Any, batches: Batches, count: int, in_channels: bool) -> N
         cmap=colormaps["magma"].with_extremes(bad="black"),  # 0 has no logarithm
         origin="lower",
         extent=(across[0], across[0] + wide, up[0], up[0] + tall),
-        norm=LogNorm(0.5, most) if most > _LINEAR_COUNTS else Normalize(0, most),
+        norm=LogNorm(0.5, most) if most > _LINEAR_COUNTS else PowerNorm(0.5, 0, most),
         interpolation="nearest",
         aspect="equal" if max(wide / tall, tall / wide) <= _MOST_STRETCH else "auto",
     )

@@ -31,6 +31,8 @@ _TOO_LATE = "lateness must be at least"
 
 def _layout(job: Job, outputs: Outputs) -> Layout | None:
     given: str | None = job.arguments.layout
+    if given == "quad260":
+        tell("quad260 has a gap between the chips, which no cluster crosses; quad has none")
     if given is None or given in NAMED_LAYOUTS:
         return given
     if not Path(given).exists():
