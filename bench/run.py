@@ -28,6 +28,7 @@ SUITES = {
     "python": "python_suite.run",
     "scan": "scan_suite.run",
     "search": "search_suite.run",
+    "timepix": "timepix_suite.run",
 }
 
 
