@@ -98,20 +98,21 @@ static shoal_array column(shoal_dtype dtype, size_t each, int64_t rows) {
 static void feed(shoal_tpx3_decoder *decoder, size_t begin, size_t count, bool is_last,
                  contents *out) {
     const int64_t room = shoal_tpx3_room(decoder, count);
-    const shoal_array own[] = {
-        column(SHOAL_UINT8, 1, room),          column(SHOAL_INT32, 4, room),
-        column(SHOAL_INT32, 4, room),          column(SHOAL_UINT16, 2, room),
-        column(SHOAL_FLOAT64, 8, room),        column(SHOAL_UINT8, 1, room),
-        column(SHOAL_UINT8, 1, room),          column(SHOAL_BOOL, 1, room),
-        column(SHOAL_BOOL, 1, room),           column(SHOAL_FLOAT64, 8, room),
-        column(SHOAL_UINT8, 1, (int64_t)count)};
+    const shoal_array own[] = {column(SHOAL_UINT8, 1, room),   column(SHOAL_INT32, 4, room),
+                               column(SHOAL_INT32, 4, room),   column(SHOAL_UINT16, 2, room),
+                               column(SHOAL_FLOAT64, 8, room), column(SHOAL_UINT8, 1, room),
+                               column(SHOAL_UINT8, 1, room),   column(SHOAL_BOOL, 1, room),
+                               column(SHOAL_BOOL, 1, room),    column(SHOAL_FLOAT64, 8, room)};
     const shoal_tpx3_hits hits = {sizeof hits, own, own + 1, own + 2, own + 3, own + 4};
     const shoal_tpx3_triggers triggers = {sizeof triggers, own + 5, own + 6,
                                           own + 7,         own + 8, own + 9};
     shoal_tpx3_info info = {.size = sizeof info};
-    const void *bytes = memcpy(own[10].data, stream + begin, count);
+    void *bytes = malloc(count > 0 ? count : 1);
+    CHECK(bytes != NULL);
+    memcpy(bytes, stream + begin, count);
     out->status =
         shoal_tpx3_decode(context, decoder, bytes, count, is_last, &hits, &triggers, &info);
+    free(bytes);
     CHECK(info.n_hits + info.n_triggers <= room);
     for (int64_t k = 0; k < info.n_hits; k++)
         out->hits[out->n_hits++] =
