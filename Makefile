@@ -111,7 +111,7 @@ format: .venv/for-testing
 	$(BIN)/ruff format
 
 bench: build .venv/for-testing
-	for peer in dbscan quitefastmst; do $(BIN)/pip install -q $$peer || echo "The peer $$peer has no build for this machine."; done
+	for peer in dbscan quitefastmst rustpix; do $(BIN)/pip install -q $$peer || echo "The peer $$peer has no build for this machine."; done
 	$(BIN)/python bench/run.py --build $(BUILD) $(BENCH_ARGS)
 
 clean:

@@ -974,6 +974,75 @@ SHOAL_API shoal_status shoal_cell_stream_finish(shoal_context *context, shoal_ce
                                                 const shoal_stream_outputs *outputs,
                                                 shoal_stream_info *info);
 
+/* ---- Raw Timepix3 data ----------------------------------------------------------------------- */
+
+/* Where a chip's 256 x 256 pixels lie in a layout whose x runs to the right and whose y runs up. */
+typedef struct shoal_tpx3_place {
+    int32_t chip;     /* 0 to 255 */
+    int32_t x, y;     /* the lowest that the chip covers, from -2^30 to 2^30 */
+    int32_t rotation; /* anticlockwise: 0, 90, 180 or 270 degrees */
+    bool mirrored;    /* the chip's own x is reversed before the rotation */
+} shoal_tpx3_place;
+
+typedef struct shoal_tpx3_options {
+    size_t size; /* set this to sizeof(shoal_tpx3_options), and unused fields to zero */
+    /* The layout, in which no two chips overlap. With no places, x and y are each chip's own. */
+    int64_t n_places;
+    const shoal_tpx3_place *places;
+} shoal_tpx3_options;
+
+/* Reads one stream of the SPIDR readout, as in a .tpx3 file, and has one caller at a time. */
+typedef struct shoal_tpx3_decoder shoal_tpx3_decoder;
+
+/* `options` may be NULL. */
+SHOAL_API shoal_status shoal_tpx3_decoder_create(shoal_context *context,
+                                                 const shoal_tpx3_options *options,
+                                                 shoal_tpx3_decoder **decoder);
+SHOAL_API void shoal_tpx3_decoder_destroy(shoal_tpx3_decoder *decoder);
+
+/* Outputs, in the stream's order. All are required, and are packed, aligned vectors on the host.
+ * Times are nanoseconds on one axis that never wraps; docs/timepix.md has the rule. */
+typedef struct shoal_tpx3_hits {
+    size_t size;              /* set this to sizeof(shoal_tpx3_hits) */
+    const shoal_array *chip;  /* SHOAL_UINT8 */
+    const shoal_array *x, *y; /* SHOAL_INT32 */
+    const shoal_array *tot;   /* SHOAL_UINT16: the time over threshold, in counts of 25 ns */
+    const shoal_array *time;  /* SHOAL_FLOAT64 */
+} shoal_tpx3_hits;
+
+typedef struct shoal_tpx3_triggers {
+    size_t size;               /* set this to sizeof(shoal_tpx3_triggers) */
+    const shoal_array *chip;   /* SHOAL_UINT8 */
+    const shoal_array *input;  /* SHOAL_UINT8: 1 or 2 */
+    const shoal_array *rising; /* SHOAL_BOOL: the edge */
+    /* SHOAL_BOOL: it is no later than an earlier one of its input and edge. The board repeats each
+     * trigger for every chip. */
+    const shoal_array *repeated;
+    const shoal_array *time; /* SHOAL_FLOAT64 */
+} shoal_tpx3_triggers;
+
+typedef struct shoal_tpx3_info {
+    size_t size;                /* set this to sizeof(shoal_tpx3_info) */
+    int64_t n_hits, n_triggers; /* of this call */
+    int64_t n_damaged;          /* the places where the stream was damaged or cut, in all calls */
+} shoal_tpx3_info;
+
+/* The rows that each output needs if the next call has so many bytes. `decoder` may be NULL for a
+ * stream's first call. */
+SHOAL_API int64_t shoal_tpx3_room(const shoal_tpx3_decoder *decoder, size_t n_bytes);
+
+/* Decodes the stream's next bytes, which may be cut anywhere, on the calling thread. The decoder
+ * holds back up to 64 KiB, until it has seen what follows them or `is_last` ends the stream.
+ *
+ * Damage is skipped, and shoal_context_warning gives the byte offset of the first that the call
+ * met. A hit on a chip that the layout lacks is SHOAL_ERROR_VALUE, and so are bytes among which
+ * there was no chunk at all; either ends the stream. `triggers` may be NULL. */
+SHOAL_API shoal_status shoal_tpx3_decode(shoal_context *context, shoal_tpx3_decoder *decoder,
+                                         const void *bytes, size_t n_bytes, bool is_last,
+                                         const shoal_tpx3_hits *hits,
+                                         const shoal_tpx3_triggers *triggers,
+                                         shoal_tpx3_info *info);
+
 /* ---- Scans ----------------------------------------------------------------------------------- */
 
 /* Integers wrap. Minimum and maximum skip NaN, compare complex values by magnitude, and keep the

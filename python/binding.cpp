@@ -67,5 +67,7 @@ NB_MODULE(_native, module) {
     bind_graphs(context);
     bind_scans(context);
     bind_text(module);
+    bind_timepix(module, context);
+    bind_timepix_columns(module);
     bind_number_types(module);
 }

@@ -232,4 +232,6 @@ void bind_cells(nb::module_ &module, nb::class_<Context> &context);
 void bind_graphs(nb::class_<Context> &context);
 void bind_scans(nb::class_<Context> &context);
 void bind_text(nb::module_ &module);
+void bind_timepix(nb::module_ &module, nb::class_<Context> &context);
+void bind_timepix_columns(nb::module_ &module);
 void bind_number_types(nb::module_ &module);

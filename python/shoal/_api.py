@@ -17,6 +17,7 @@ from shoal._radius_graph import RadiusGraph, radius_graph
 from shoal._scan import Reduction, reduce_by_key, scan
 from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
 from shoal._summary import summarize
+from shoal._timepix import iter_tpx3, read_tpx3
 from shoal._tracks import Tracks, build_tracks
 
 __all__ = [
@@ -44,10 +45,12 @@ __all__ = [
     "dbscan_graph",
     "fof",
     "hdbscan",
+    "iter_tpx3",
     "k_distances",
     "knn",
     "predict",
     "radius_graph",
+    "read_tpx3",
     "reduce_by_key",
     "release_memory",
     "remove_unused_nodes",

@@ -33,6 +33,11 @@ target_link_libraries(test_parsers PRIVATE test_support shoal)
 add_test(NAME parsers COMMAND test_parsers cpu)
 set_tests_properties(parsers PROPERTIES LABELS cpu)
 
+add_executable(test_timepix timepix/test_timepix.c)
+target_link_libraries(test_timepix PRIVATE test_support shoal)
+add_test(NAME timepix COMMAND test_timepix cpu)
+set_tests_properties(timepix PROPERTIES LABELS cpu)
+
 # The runs above take the best instruction set there is.
 if(SHOAL_ISAS STREQUAL "all")
   set(lower_isas baseline avx2)

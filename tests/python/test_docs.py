@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tpx3_files import write_example
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TABLE = "east,north,latitude,longitude,geometry_id,channel0,channel1\n" + "1,2,3,4,5,6,7\n" * 20
@@ -41,6 +43,7 @@ def test_commands_run(line, command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     words = shlex.split(line)
     Path(words[1]).write_text(TABLE)
+    write_example(Path("run.tpx3"))
     Path("digitization.json").write_text(json.dumps(DIGITIZATION))
     done = command(*words)
     assert done.returncode == 0, done.stderr

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import shoal
+from tpx3_files import write_example
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -20,7 +21,9 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_documented_examples_run(code, python):
+def test_documented_examples_run(code, python, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_example(Path("run.tpx3"))
     if "mpi4py" not in code:
         exec(code, {})
     elif find_spec("shoal._native_mpi"):
