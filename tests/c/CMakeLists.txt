@@ -6,7 +6,7 @@ target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PRO
 target_link_libraries(test_support PUBLIC m)
 
 foreach(suite arrays cells compaction components context dbscan dbscan_bulk dbscan_hard event_loop
-              faults hdbscan nearest runtime scan search space stream tracks)
+              faults hdbscan nearest runtime scan search space stream summary tracks)
   file(GLOB source */test_${suite}.c)
   add_executable(test_${suite} ${source})
   target_link_libraries(test_${suite} PRIVATE test_support
@@ -32,6 +32,11 @@ target_include_directories(test_parsers PRIVATE ${PROJECT_SOURCE_DIR}/programs)
 target_link_libraries(test_parsers PRIVATE test_support shoal)
 add_test(NAME parsers COMMAND test_parsers cpu)
 set_tests_properties(parsers PROPERTIES LABELS cpu)
+
+add_executable(test_timepix timepix/test_timepix.c)
+target_link_libraries(test_timepix PRIVATE test_support shoal)
+add_test(NAME timepix COMMAND test_timepix cpu)
+set_tests_properties(timepix PROPERTIES LABELS cpu)
 
 # The runs above take the best instruction set there is.
 if(SHOAL_ISAS STREQUAL "all")
