@@ -40,8 +40,7 @@ def real(name: str, value: Any) -> float:
         return value
     if not hasattr(value, "__float__"):
         raise TypeError(f"{name} is {value!r}; it must be a number")
-    if type(value) is not int:
-        refuse_unit(name, value, "it must be a plain number here")
+    refuse_unit(name, value, "it must be a plain number here")
     return float(value)
 
 

@@ -83,7 +83,8 @@ def _cluster(
             lend_space(given, metric, box, groups, None, on_nan, mask, time, time_eps),
         )
         n_clusters, used = context.dbscan(*lent, eps, min_samples, min_cluster_size, progress, None)
-    return Clustering(
+    found = Clustering.__new__(Clustering)
+    vars(found).update(  # a frozen class's own __init__ takes a tenth of a small call
         labels=library.deliver(labels),
         core=library.deliver(core),
         n_clusters=n_clusters,
@@ -99,6 +100,7 @@ def _cluster(
         time_eps=time_eps,
         _unit=unit,
     )
+    return found
 
 
 def dbscan(

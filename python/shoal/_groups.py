@@ -45,7 +45,7 @@ def _as_text(name: str, values: Any) -> tuple[Array, list[str]] | None:
         return None
     codes, distinct = factors
     is_text = [isinstance(own, (str, bytes)) for own in distinct]
-    if not any(is_text):
+    if is_text and not any(is_text):
         return None
     if not all(is_text):
         odd = is_text.index(False)
@@ -79,6 +79,8 @@ def number_query_groups(groups: Any, numbering: Numbering | None) -> Any:
     text = _as_text("the queries' groups", groups)
     if text is not None and numbering is not None:
         return _numbered(*text, numbering)
+    if text is not None and not text[1]:
+        return []
     if text is not None:
         raise TypeError("the queries' groups are text, but the points have no groups of text")
     if numbering is not None and len(groups):

@@ -190,5 +190,4 @@ def as_points(
 
 def points_for(length: Any, values: Any, metric: str) -> Points:
     """For a call whose only length is the one given."""
-    is_bare = type(length) is float or unit_of(length) is None
-    return as_points("points", values, metric, None, is_bare)
+    return as_points("points", values, metric, None, unit_of(length) is None)

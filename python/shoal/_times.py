@@ -35,11 +35,11 @@ def _from_objects(moments: Array) -> Array:
             return own.to_numpy()
         if isinstance(own, datetime) and own.tzinfo:
             return own.astimezone(timezone.utc).replace(tzinfo=None)
-        if not isinstance(own, (date, timedelta)):
+        if not isinstance(own, (date, timedelta, np.datetime64, np.timedelta64)):
             raise TypeError(f"time holds both datetimes and {own!r}")
         return own
 
-    is_span = any(isinstance(own, timedelta) for own in moments)
+    is_span = any(isinstance(own, (timedelta, np.timedelta64)) for own in moments)
     scalar = np.timedelta64 if is_span else np.datetime64
     return np.array([scalar(exact(own)) for own in moments])
 
@@ -57,11 +57,14 @@ def _as_numpy(time: Any) -> tuple[Array, Array | None]:
             return time.to_numpy(f"datetime64[{time.dtype.unit}]"), None
         if time.dtype.kind in "iu" and time.isna().any():
             return np.asarray(time.fillna(0)), np.asarray(time.isna())
+    elif is_from("astropy", time) and hasattr(type(time), "jd1"):
+        raise TypeError("time is of astropy.time; pass .tai.datetime64, or of a span .to('s')")
     if np.ma.is_masked(time):
         raise ValueError("time has masked values; remove them or fill them in")
     array = np.asarray(time)
     is_objects = array.dtype == object and array.ndim == 1
-    if is_objects and any(isinstance(own, (date, timedelta)) for own in array):
+    temporal = date, timedelta, np.datetime64, np.timedelta64
+    if is_objects and any(isinstance(own, temporal) for own in array):
         return _from_objects(array), None
     if is_objects and any(isinstance(own, str) for own in array):
         raise TypeError("time holds text; parse it into datetimes or numbers")
@@ -114,6 +117,8 @@ def _eps_for_numbers(time_eps: Any, unit: Unit | None) -> float:
         return _exactly(int(time_eps), time_eps) if is_whole else real("time_eps", time_eps)
     if not has_unit:
         raise TypeError(f"time is in {unit}, so time_eps needs a unit too")
+    if str(unit_of(time_eps)) == str(unit):
+        return _eps_for_numbers(length_in("time_eps", time_eps, "euclidean", unit), None)
     if seconds is None:
         number = real("time_eps", length_in("time_eps", time_eps, "euclidean", unit))
     else:
@@ -127,7 +132,7 @@ def read_times(time: Any, time_eps: Any) -> Times:
         raise ValueError(f"{given} is given without {absent}")
     if is_plain(time) and not is_from("numpy", time):  # it may be on a GPU, and holds numbers
         return Times(time, _eps_for_numbers(time_eps, None))
-    numbers, unit = (time, None) if is_from("pandas", time) else split("time", time)
+    numbers, unit = split("time", time)
     array, is_missing = _as_numpy(numbers)
     if getattr(getattr(array, "dtype", None), "kind", "O") in "mM":
         return _of_datetimes(array, time_eps)

@@ -3,6 +3,8 @@
 import sys
 from typing import Any
 
+from shoal._frames import is_from
+
 Unit = Any
 
 COORDINATE_UNITS = {"geo": "degree", "haversine": "radian", "sky": "degree"}
@@ -12,10 +14,12 @@ _NO_UNIT = ("", "dimensionless")
 
 def unit_of(value: Any) -> Unit | None:
     kind = type(value)  # a data frame has its columns as attributes, but its type does not
+    if kind is float or kind is int:
+        return None
     for attribute in ("unit", "units"):
-        if hasattr(kind, attribute) or (
-            attribute in getattr(value, "__dict__", ()) and hasattr(kind, "to")
-        ):
+        if hasattr(kind, attribute) or (hasattr(kind, "to") and hasattr(value, attribute)):
+            if is_from("pandas", value):  # its datetimes call their resolution a unit
+                return None
             unit = getattr(value, attribute)
             return None if unit is None or str(unit) in _NO_UNIT else unit
     return None
@@ -72,7 +76,7 @@ def _maker(unit: Unit) -> str:
 
 def length_in(name: str, value: Any, metric: str, unit: Unit | None) -> Any:
     """A distance as a plain number, for points that are in `unit`."""
-    if type(value) is float or (own := unit_of(value)) is None:
+    if (own := unit_of(value)) is None:
         return value
     wanted = _LENGTH_UNITS.get(metric, unit)
     if wanted is None:
