@@ -300,7 +300,7 @@ def test_results_are_of_the_points_kind(library):
     [
         ("gps_hot_spots", ["-16.800, 180.000", "-16.790, 179.930E", "at spot 2"]),
         ("lidar_objects", ["3 objects a frame", "9.0 x 2.5 x 2.9 m"]),
-        ("near_duplicates", ["100 sets of duplicates; 3000 of 3300"]),
+        ("near_duplicates", ["300 duplicates; 3000 of 3300"]),
     ],
 )
 def test_examples(name, words, capsys):
