@@ -183,8 +183,8 @@ def test_a_pickle_is_whole_and_has_a_version(device):
         shoal.predict(POINTS.round(1), loaded, POINTS.round(1), groups=groups), found.labels
     )
     for thing in (found, found.hierarchy):
-        with pytest.raises(ValueError, match="format 2, by a later release"):
-            thing.__setstate__(thing.__getstate__() | {"format": 2})
+        with pytest.raises(ValueError, match="format 3, by a later release"):
+            thing.__setstate__(thing.__getstate__() | {"format": 3})
     state = found.hierarchy.__getstate__()
     state["links"][7] = 8
     with pytest.raises(ValueError, match=r"damaged.*point 7"):

@@ -264,8 +264,8 @@ def test_an_index_loads_without_the_gpu_that_it_was_on():
 
 
 def test_an_index_of_a_later_format_is_refused():
-    with pytest.raises(ValueError, match="format 2, by a later release of shoal"):
-        index_from(format=2, points=None)
+    with pytest.raises(ValueError, match="format 3, by a later release of shoal"):
+        index_from(format=3, points=None)
 
 
 @pytest.mark.parametrize("settings", SETTINGS)
