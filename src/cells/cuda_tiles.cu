@@ -12,11 +12,12 @@ enum { TILE_BLOCKS = 4 /* on a multiprocessor */ };
 
 /* The first warps get the long clusters, so the others do the chores. */
 enum { HELPERS = TILE_THREADS / 2, FIRST_HELPER = TILE_THREADS - HELPERS };
-static_assert(HELPERS * CELLS_PER_LINE >= TILE_CELLS, "the helpers prefetch a whole tile at once");
+static_assert(HELPERS * CELLS_PER_LINE >= LONG_TILE, "the helpers prefetch a whole tile at once");
 
 /* What a tile tells the others, if not its number of clusters. */
 enum { COUNT_PENDING = -1, COUNT_GAVE_UP = -2 };
 
+template <int TILE_CELLS>
 SHOAL_FN void prefetch_tile(const cells_state *state, uint32_t number, uint32_t count) {
     const uint32_t first = number * TILE_CELLS, helper = own_thread() - FIRST_HELPER;
     if (helper < HELPERS)
@@ -106,7 +107,7 @@ SHOAL_FN bool sum_cluster(const cells_state *state, const tile_memory *tile, uin
 
 /* The first sums come before the wait for the other blocks' counts, which arrive meanwhile. Returns
  * the clusters before the tile, or COUNT_GAVE_UP. */
-template <column_layout LAYOUT, bool HAS_EDGES>
+template <column_layout LAYOUT, bool HAS_EDGES, int TILE_CELLS>
 SHOAL_FN int32_t measure_clusters(const cells_state *state, tile_memory *tile, int32_t number,
                                   tile_clusters clusters) {
     for (int k = own_thread(); k < TILE_THREADS || k < clusters.count; k += TILE_THREADS) {
@@ -174,13 +175,13 @@ SHOAL_FN uint32_t own_cells_before(int cell) {
 /* Takes the clusters up to the end of the block's last tile, and returns those up to this one's
  * end. It returns COUNT_GAVE_UP if this tile or an earlier one is unfit, and then none waits for
  * more. */
-template <column_layout LAYOUT, bool HAS_EDGES>
+template <column_layout LAYOUT, bool HAS_EDGES, int TILE_CELLS>
 SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32_t number,
                               int32_t count, int32_t before) {
     volatile int32_t *counts = (int32_t *)state->tile_scratch;
     const uint32_t first = (uint32_t)number * TILE_CELLS;
     cell_marks marks;
-    const bool fit = fill_tile<LAYOUT>(state, tile, first, count, &marks);
+    const bool fit = fill_tile<LAYOUT, TILE_CELLS>(state, tile, first, count, &marks);
     if (number == blockIdx.x)
         await_others(tile->arrival);
     const int begin = tile->cuts[0], end = min(tile->cuts[1], (int)(count - first));
@@ -205,21 +206,21 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
     check_dropped_cells<LAYOUT>(state, first, own & marks.dropped);
     __syncthreads();
 
-    prefetch_tile(state, number + gridDim.x, count);
-    before = measure_clusters<LAYOUT, HAS_EDGES>(state, tile, number, clusters);
+    prefetch_tile<TILE_CELLS>(state, number + gridDim.x, count);
+    before = measure_clusters<LAYOUT, HAS_EDGES, TILE_CELLS>(state, tile, number, clusters);
     if (before == COUNT_GAVE_UP)
         return COUNT_GAVE_UP;
     write_labels(tile, begin, end, before, state->sets.labels + first);
     return before + clusters.count;
 }
 
-template <column_layout LAYOUT, bool HAS_EDGES>
+template <column_layout LAYOUT, bool HAS_EDGES, int TILE_CELLS>
 static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     tiles_kernel(const __grid_constant__ cells_state state) {
     __shared__ tile_memory tile;
     const int32_t count = (int32_t)length_within(state.n_cells, state.count);
     const int32_t tiles = (int32_t)divide_up(max(count, 0), TILE_CELLS);
-    prefetch_tile(&state, blockIdx.x, max(count, 0));
+    prefetch_tile<TILE_CELLS>(&state, blockIdx.x, max(count, 0));
 #pragma unroll 1
     for (int32_t number = (int32_t)thread_number(); number < tiles;
          number += gridDim.x * TILE_THREADS)
@@ -239,7 +240,8 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     int32_t clusters = 0;
     for (int32_t number = blockIdx.x; number < tiles && clusters != COUNT_GAVE_UP;
          number += gridDim.x) {
-        clusters = cluster_tile<LAYOUT, HAS_EDGES>(&state, &tile, number, count, clusters);
+        clusters =
+            cluster_tile<LAYOUT, HAS_EDGES, TILE_CELLS>(&state, &tile, number, count, clusters);
         if (number == tiles - 1 && own_thread() == 0)
             state.counters->clusters = (uint64_t)max(clusters, 0);
     }
@@ -253,26 +255,33 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
 }
 
 size_t shoal_cuda_cell_tile_bytes(const shoal_context *, int32_t cells) {
-    return sizeof(int32_t) * (size_t)divide_up(cells, TILE_CELLS);
+    return sizeof(int32_t) * (size_t)divide_up(cells, SHORT_TILE);
 }
 
+enum { SHORT_TILES, LONG_TILES, TILES_WITH_EDGES, TILE_KINDS };
+
+#define TILE_KERNEL(...) {(const void *)tiles_kernel<__VA_ARGS__>, TILE_THREADS}
 #define TILE_KERNELS(layout)                                                                       \
-    {                                                                                              \
-        {(const void *)tiles_kernel<layout, false>, TILE_THREADS}, {                               \
-            (const void *)tiles_kernel<layout, true>, TILE_THREADS                                 \
-        }                                                                                          \
-    }
+    {TILE_KERNEL(layout, false, SHORT_TILE), TILE_KERNEL(layout, false, LONG_TILE),                \
+     TILE_KERNEL(layout, true, LONG_TILE)}
 
 void shoal_cuda_cluster_in_tiles(shoal_context *context, const void *opaque, int64_t cells) {
-    static resident_kernel kernels[][2] = {TILE_KERNELS(ANY_COLUMNS), TILE_KERNELS(NARROW_QUADS),
-                                           TILE_KERNELS(QUADS)};
+    static resident_kernel kernels[][TILE_KINDS] = {
+        TILE_KERNELS(ANY_COLUMNS), TILE_KERNELS(NARROW_QUADS), TILE_KERNELS(QUADS)};
     const cells_state *state = (const cells_state *)opaque;
     if (!state) {
-        for (int k = 0; k < 2 * COUNT_OF(kernels); k++)
-            shoal_cuda_resident_blocks(context, &kernels[k / 2][k % 2]);
+        for (int k = 0; k < TILE_KINDS * COUNT_OF(kernels); k++)
+            shoal_cuda_resident_blocks(context, &kernels[k / TILE_KINDS][k % TILE_KINDS]);
         return;
     }
-    resident_kernel *kernel = &kernels[layout_of(state->in)][state->detector.has_edges];
-    const int resident = shoal_cuda_resident_blocks(context, kernel);
-    shoal_cuda_launch_together(context, kernel, state, SHOAL_MIN(cells / TILE_CELLS + 1, resident));
+    resident_kernel *of_layout = kernels[layout_of(state->in)];
+    /* The windows of short tiles overlap, which pays only while most of the GPU is idle. */
+    const bool are_few =
+        cells / SHORT_TILE < shoal_cuda_resident_blocks(context, &of_layout[SHORT_TILES]) / 3;
+    const int kind = state->detector.has_edges ? TILES_WITH_EDGES
+                     : are_few                 ? SHORT_TILES
+                                               : LONG_TILES;
+    const int64_t tiles = cells / (kind == SHORT_TILES ? SHORT_TILE : LONG_TILE) + 1;
+    const int resident = shoal_cuda_resident_blocks(context, &of_layout[kind]);
+    shoal_cuda_launch_together(context, &of_layout[kind], state, SHOAL_MIN(tiles, resident));
 }

@@ -1,29 +1,10 @@
-/* Dealing and joining on the CPU. A thread turns a block of cells into columns, and a vector of
+/* Joining within tiles on the CPU. A thread turns a block of cells into columns, and a vector of
  * cells then meets those 1, 2, 3... places before them. A cell may look beyond its reach, since the
  * test is exact, and so no branch depends on one cell. */
 #pragma once
 
 #include "cells/slots/join.h"
 #include "cpu/vector.h"
-
-/* The stores come together, once their lines are on the way. */
-SHOAL_FN void deal_cells(const slot_state *state, int32_t first, int count) {
-    enum {
-        AHEAD = 2048
-    }; /* hits fill their places in order, but too roughly for a CPU to notice */
-    slot_cell cells[WORD_BITS];
-    for (int k = 0; k < count; k++) {
-        const int32_t place = deal_cell(state, first + k, &cells[k]);
-        prefetch(&state->dealt[SHOAL_MAX(place, 0)]);
-        __builtin_prefetch(&state->dealt[SHOAL_MIN((int64_t)place + AHEAD, state->cells.count - 1)],
-                           1, 1);
-    }
-    for (int k = 0; k < count; k++)
-        if (state->places[first + k] != NO_CELL)
-            state->dealt[state->places[first + k]] = cells[k];
-}
-
-SHOAL_WORD(deal_cells, slot_state)
 
 enum {
     TILE_PLACES = 1 << 13,

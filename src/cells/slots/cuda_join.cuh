@@ -1,32 +1,7 @@
-/* Dealing and joining on the GPU. */
+/* Joining within tiles on the GPU. */
 #pragma once
 
 #include "cells/slots/join.h"
-
-/* Half a sector would have to be merged with what it held. So two lanes store the halves of one
- * cell, and then of the other. */
-SHOAL_FN void deal_cells(const slot_state *state, int32_t first, int count) {
-    const int32_t cell = first + own_lane();
-    slot_cell own = {};
-    int32_t place = NO_CELL;
-    if (own_lane() < count) {
-        request_cell(&state->cells, cell);
-        place = deal_cell(state, cell, &own);
-    }
-    uint4 halves[2];
-    memcpy(halves, &own, sizeof own);
-    const bool is_odd = own_lane() % 2;
-    const uint4 kept = is_odd ? halves[1] : halves[0], given = is_odd ? halves[0] : halves[1];
-    const auto swapped = [](auto word) { return __shfl_xor_sync(ALL_LANES, word, 1); };
-    const uint4 taken = {swapped(given.x), swapped(given.y), swapped(given.z), swapped(given.w)};
-    const int32_t other_place = swapped(place);
-    SHOAL_UNROLL
-    for (int turn = 0; turn < 2; turn++)
-        if (const int32_t to = is_odd == turn ? place : other_place; to != NO_CELL)
-            ((uint4 *)&state->dealt[to])[is_odd] = is_odd == turn ? kept : taken;
-}
-
-SHOAL_WORD(deal_cells, slot_state)
 
 enum { TILE_PLACES = 512, SEARCH_STEP = 8 };
 

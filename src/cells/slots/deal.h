@@ -1,4 +1,5 @@
-/* Kernels that check the cells and deal them into their slots. */
+/* Which slot a cell has. Each back end deals the cells by this: it draws a place in the slot for
+ * each, and once the slots' sizes are summed, checks the cell and stores it. */
 #pragma once
 
 #include "cells/check.h"
@@ -21,14 +22,16 @@ SHOAL_FN double least_spacing(const cells_state *cells) {
 }
 
 /* For one thread, before all else. Any length from the window's up gives the same clusters. Sparse
- * hits get longer slices, or they would go round the slots many times and leave the caches. */
+ * hits get longer slices, or they would go round the slots so often that they leave the caches. A
+ * few rounds even out the pulses of a beam. */
 SHOAL_FN void choose_slices(const slot_state *state, int32_t item) {
-    enum { LEAST_FLOAT_BITS = -1000, MOST_INTEGER_BITS = 63 };
+    enum { ROUNDS = 8, LEAST_FLOAT_BITS = -1000, MOST_INTEGER_BITS = 63 };
     const cells_state *cells = &state->cells;
     (void)item;
     int bits = 0;
     if (cells->timed) {
-        const double spacing = least_spacing(cells) * (double)(cells->count >> state->slot_bits);
+        const double spacing =
+            least_spacing(cells) * (double)(cells->count >> state->slot_bits) / ROUNDS;
         const double length = fmax(cells->window, isfinite(spacing) ? spacing : 0);
         const bool is_power_of_two = frexp(length, &bits) == 0.5;
         bits -= is_power_of_two;
@@ -42,10 +45,10 @@ SHOAL_FN void choose_slices(const slot_state *state, int32_t item) {
 }
 
 /* Of a time's key. The ends of a float's range share a slice, which only makes a crowd. */
-SHOAL_FN uint32_t slice_of_time(const slot_state *state, uint64_t time) {
-    if (!is_float_dtype(state->cells.in[CELL_TIME].dtype))
-        return (uint32_t)(time >> state->counters->slice_bits);
-    const double slice = floor(from_ordered_bits(time) * state->counters->per_slice);
+SHOAL_FN uint32_t slice_of_time(const slot_counters *counters, shoal_dtype dtype, uint64_t time) {
+    if (!is_float_dtype(dtype))
+        return (uint32_t)(time >> counters->slice_bits);
+    const double slice = floor(from_ordered_bits(time) * counters->per_slice);
     const double bounded = slice > -0x1p62 ? SHOAL_MIN(slice, 0x1p62) : -0x1p62;
     return (uint32_t)(int64_t)bounded;
 }
@@ -68,41 +71,15 @@ SHOAL_FN uint32_t slot_in_group(const slot_state *state, uint64_t group, uint32_
 
 SHOAL_FN uint32_t slot_of(const slot_state *state, const slot_cell *own) {
     const int32_t row = sliced_axis(&state->cells) ? own->channels[1] : own->channels[0];
-    return slot_in_group(state, own->group,
-                         state->cells.timed ? slice_of_time(state, own->time) : (uint32_t)row);
+    return slot_in_group(
+        state, own->group,
+        state->cells.timed
+            ? slice_of_time(state->counters, state->cells.in[CELL_TIME].dtype, own->time)
+            : (uint32_t)row);
 }
 
-SHOAL_FN void draw_place(const slot_state *state, int32_t cell) {
-    const cells_state *cells = &state->cells;
-    request_value(&cells->in[CELL_MODULE], cell);
-    const uint32_t slice = cells->timed
-                               ? slice_of_time(state, column_key(&cells->in[CELL_TIME], cell))
-                               : (uint32_t)channel_of(cells, cell, sliced_axis(cells));
-    const uint32_t slot =
-        slot_in_group(state, group_hash(module_of(cells, cell), event_of(cells, cell)), slice);
-    const bool is_kept = !has_threshold(cells) || activation_of(cells, cell) > cells->threshold;
-    state->places[cell] = is_kept ? atomic_add(&state->starts[slot], 1) : NO_CELL;
-}
-
-/* Returns its place, where the caller is to store it, or NO_CELL. Its sensor is checked later, when
- * its neighbours share that. */
-SHOAL_FN int32_t deal_cell(const slot_state *state, int32_t cell, slot_cell *dealt) {
-    const cells_state *cells = &state->cells;
-    const int32_t within = state->places[cell];
-    const uint64_t module = module_of(cells, cell);
-    const cell_record record = checked_record(cells, cell);
-    if (within == NO_CELL) {
-        check_sensor(cells, cell, module, record.channels);
-        return NO_CELL;
-    }
-    const bool is_ghost = cell < state->bonds.count && state->bonds.anchors[cell] != NO_CELL;
-    const slot_cell own = {{record.channels[0], record.channels[1]},
-                           group_hash(module, event_of(cells, cell)),
-                           cells->in[CELL_TIME].data ? column_key(&cells->in[CELL_TIME], cell) : 0,
-                           is_ghost ? GHOST_WEIGHT : record.weight,
-                           cell};
-    *dealt = own;
-    return state->places[cell] = state->starts[slot_of(state, &own)] + within;
+SHOAL_FN bool is_ghost(const slot_state *state, int32_t cell) {
+    return cell < state->bonds.count && state->bonds.anchors[cell] != NO_CELL;
 }
 
 SHOAL_FN uint64_t module_of_dealt(const cells_state *cells, const slot_cell *own) {

@@ -42,7 +42,7 @@ static void deal_cells(slot_job *job) {
     shoal_call_phase(context, "deal", 0.3);
     context->backend->fill(context, starts.data, 0, shoal_packed_bytes(&starts));
     job->kernels->choose_slices(context, state, 1);
-    job->kernels->draw_place(context, state, state->cells.count);
+    job->kernels->draw_places(context, state, state->cells.count);
     scan_job sums = shoal_scan_job(&starts, NULL, &starts, SHOAL_OP_ADD, 0, false);
     sums.exclusive = true;
     shoal_reserve_and_scan(context, sums);

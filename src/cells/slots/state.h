@@ -73,7 +73,6 @@ static inline bool wants_sums(const cells_state *cells) {
 
 #define SLOT_KERNEL_LIST(X)                                                                        \
     X(EACH, choose_slices)                                                                         \
-    X(EACH, draw_place)                                                                            \
     X(WARP, join_across_tiles)                                                                     \
     X(EACH, join_anchor)                                                                           \
     X(MARK, is_in_crowd)                                                                           \
@@ -85,7 +84,7 @@ static inline bool wants_sums(const cells_state *cells) {
 typedef struct slot_kernels {
     SLOT_KERNEL_LIST(SHOAL_KERNEL_FIELD)
     /* Each back end has its own way to these. */
-    shoal_kernel *deal_cells, *join_in_tiles;
+    shoal_kernel *draw_places, *deal_cells, *join_in_tiles;
     shoal_kernel *number_clusters;
     void (*measure_clusters)(shoal_context *, slot_state *, slot_counters found);
     int32_t cells_per_slot; /* at most, on average */
