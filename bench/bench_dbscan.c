@@ -39,6 +39,11 @@ static void set_option(bench *run, dbscan_job *job, const char *name, const char
         job->options.weights = bench_load(run, value, shoal_vector(NULL, SHOAL_FLOAT64, rows));
     } else if (strcmp(name, "groups") == 0) {
         job->space.groups = bench_load(run, value, shoal_vector(NULL, SHOAL_INT32, rows));
+    } else if (strcmp(name, "time") == 0) {
+        job->space.time = bench_load(run, value, shoal_vector(NULL, SHOAL_FLOAT64, rows));
+        job->space.time_eps = 1;
+    } else if (strcmp(name, "mask") == 0) {
+        job->space.mask = bench_load(run, value, shoal_vector(NULL, SHOAL_BOOL, rows));
     }
 }
 
@@ -46,7 +51,7 @@ int main(int argc, char **argv) {
     enum { POINTS = 4, BITS, ROWS, COLUMNS, EPS, MIN_SAMPLES, OPTION, VALUE, LABELS };
     bench run = bench_open(argc, argv, LABELS - POINTS + 1,
                            "POINTS_FILE 32|64 ROWS COLUMNS EPS MIN_SAMPLES "
-                           "plain|metric|box|weights|groups|summarize VALUE LABELS_FILE");
+                           "plain|metric|box|weights|groups|time|mask|summarize VALUE LABELS_FILE");
     const shoal_dtype dtype = strtol(argv[BITS], NULL, 10) == 64 ? SHOAL_FLOAT64 : SHOAL_FLOAT32;
     const int64_t rows = strtoll(argv[ROWS], NULL, 10), columns = strtoll(argv[COLUMNS], NULL, 10);
     dbscan_job job = {

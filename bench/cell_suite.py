@@ -1,6 +1,8 @@
 """Cells to labels and measurements. On the CPU, beside SciPy, which finds only the labels."""
 
 from functools import partial
+from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -73,13 +75,8 @@ def _run_calls(bench):
         )
 
 
-def _run_stream(bench):
+def _run_stream(bench, arrays, columns):
     """From Python, with every measurement."""
-    columns = [*np.ascontiguousarray(bench.workload("timed_cells")[0].T)]
-    if bench.device != "cpu":
-        import cupy
-
-        columns = [*map(cupy.asarray, columns)]
     where = {"device": bench.device, "threads": bench.threads}
 
     def at_once():
@@ -93,11 +90,14 @@ def _run_stream(bench):
 
     (whole, found), (streamed, clusters) = timed(at_once, 7), timed(in_chunks, 7)
     require_equal(clusters, found.n_clusters, "the stream")
-    print_header("timed_cells in one call, ms", "In chunks of a million", "Ratio")
-    print_row(ms(whole), ms(streamed), f"{streamed / whole:.2f}")
+    print_row(arrays, ms(whole), ms(streamed), f"{streamed / whole:.2f}")
 
 
 def run(bench):
     _run_calls(bench)
     print()
-    _run_stream(bench)
+    print_header("timed_cells", "One call, ms", "In chunks of a million", "Ratio")
+    columns = np.ascontiguousarray(bench.workload("timed_cells")[0].T)
+    _run_stream(bench, "NumPy", [*columns])
+    if bench.device != "cpu" and find_spec("cupy"):
+        _run_stream(bench, "CuPy", [*import_module("cupy").asarray(columns)])

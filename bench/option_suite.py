@@ -7,6 +7,7 @@ from dbscan_suite import NAMES, time_dbscan
 from harness import METRICS, ms, print_header, print_row, require_equal
 
 FRAMES = 10_000
+TIME_SPAN = 20  # in units of time_eps
 CPU_ROUNDS = 5
 EARTH_RADIUS = 6_371_008.8
 
@@ -15,6 +16,7 @@ def _timer(bench, points, settings, option, value):
     """Times a native call, whose labels must be those of the CPU through Python."""
     native = METRICS.index(value) if option == "metric" else value
     keywords = {} if option in ("plain", "summarize") else {option: value}
+    keywords |= {"time_eps": 1} if option == "time" else {}
     expected = shoal.dbscan(points, **settings, **keywords, device="cpu").labels
 
     def seconds(repeats):
@@ -55,12 +57,13 @@ def _on_earth(bench, rng, name):
     level = np.cos(north)
     vectors = EARTH_RADIUS * np.c_[level * np.cos(east), level * np.sin(east), np.sin(north)]
     geo = np.degrees(np.c_[north, east]), settings, "metric", "geo"
-    print_row(name, *_compare(bench, [(vectors, settings, "plain", 0), geo]))
+    in_time = vectors, settings, "time", rng.uniform(0, TIME_SPAN, len(points))
+    print_row(name, *_compare(bench, [(vectors, settings, "plain", 0), geo, in_time]))
 
 
 def run(bench):
     rng = np.random.default_rng(bench.seed)
-    options = ["box", "weights", "groups", "summarize", "manhattan", "chebyshev"]
+    options = ["box", "weights", "groups", "time", "mask", "summarize", "manhattan", "chebyshev"]
     print_header("Workload", "Plain, ms", *options)
     for name in [*NAMES, "walks7d"]:
         points, settings = bench.workload(name)
@@ -73,12 +76,14 @@ def run(bench):
             is_large_cloud and (points, settings, "box", side),
             (points, settings, "weights", rng.uniform(0.5, 1.5, count)),
             is_large_cloud and (framed, settings, "groups", groups),
+            (points, settings, "time", rng.uniform(0, TIME_SPAN, count)),
+            (points, settings, "mask", rng.random(count) < 0.9),
             (points, settings, "summarize", 0),
             (points, settings, "metric", "manhattan"),
             (points, settings, "metric", "chebyshev"),
         ]
         print_row(name, *_compare(bench, calls))
     print()
-    print_header("Workload on the Earth", "Float64 in 3-D, ms", "geo")
+    print_header("Workload on the Earth", "Float64 in 3-D, ms", "geo", "time")
     for name in ("blobs2d", "roads2d"):
         _on_earth(bench, rng, name)

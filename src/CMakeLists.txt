@@ -30,7 +30,7 @@ shoal_folder(neighbors/walk aim.c)
 shoal_folder(neighbors/products pairs.c prefix.c products.c sample.c)
 shoal_folder(neighbors/nearest k_distances.c knn.c nearest.c)
 shoal_folder(neighbors/radius radius_graph.c)
-shoal_folder(dbscan box.c dbscan.c predict.c seams.c)
+shoal_folder(dbscan box.c dbscan.c predict.c seams.c timed_plane.c)
 shoal_folder(dbscan/bulk bulk.c)
 shoal_folder(dbscan/search search.c)
 shoal_sources(dbscan/grid grid.c layout.c)
@@ -56,9 +56,11 @@ foreach(kind 32 64 sliced)
   foreach(axes 2 3)
     shoal_kernels(dbscan/grid grid_${kind}_${axes} LINTED "avx2_grid_32_3|baseline_grid_sliced_2"
                   DEFINITIONS GRID_TABLE=grid_${kind}_${axes} GRID_BITS=${bits} GRID_AXES=${axes}
-                              GRID_SLICED=$<STREQUAL:${kind},sliced>)
+                              GRID_SLICED=$<STREQUAL:${kind},sliced> GRID_TIMED=0)
   endforeach()
 endforeach()
+shoal_kernels(dbscan/grid grid_timed LINTED none
+              DEFINITIONS GRID_TABLE=grid_timed GRID_BITS=64 GRID_AXES=3 GRID_SLICED=0 GRID_TIMED=1)
 
 # The variants of primitives/scan/algebra.h. Scans wait for memory, so AVX-512 shares those of AVX2.
 string(REPLACE avx512 avx2 scan_builds "${cpu_builds}")

@@ -103,7 +103,9 @@ dbscan_problem shoal_pose_dbscan(const dbscan_call *call, bool counts_mutually) 
 int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem) {
     const scratch_mark mark = shoal_mark_scratch(context);
     int32_t clusters = TOO_WIDE_FOR_GRID;
-    if (problem->input.dimensions <= GRID_MAX_AXES && !problem->times.values.data)
+    if (problem->times.values.data)
+        clusters = shoal_dbscan_timed_plane(context, problem);
+    else if (problem->input.dimensions <= GRID_MAX_AXES)
         clusters = problem->space->is_periodic ? shoal_dbscan_box(context, problem)
                                                : shoal_dbscan_grid(context, problem);
     if (clusters != TOO_WIDE_FOR_GRID)

@@ -64,4 +64,24 @@ SHOAL_FN void number_cluster(const seam_state *seam, int32_t label) {
     seam->numbers[label] = rank_of(seam->roots, find_root(seam->parent, label));
 }
 
+/* Integers count from the first point's, since a date in nanoseconds is too long for a float64. */
+SHOAL_FN void add_time_axis(const timed_plane *plane, int32_t row) {
+    const row_times *times = &plane->times;
+    const int32_t first = times->names ? times->names[0] : 0,
+                  own = times->names ? times->names[row] : row;
+    double *point = plane->points + (int64_t)row * TIMED_PLANE_AXES;
+    point[0] = input_value(&plane->given, row, 0);
+    point[1] = plane->given.dimensions > 1 ? input_value(&plane->given, row, 1) : 0;
+    if (is_float_dtype(times->values.dtype)) {
+        point[2] = column_real(&times->values, own);
+        return;
+    }
+    const uint64_t key = column_key(&times->values, own),
+                   origin = column_key(&times->values, first);
+    const uint64_t apart = key < origin ? origin - key : key - origin;
+    point[2] = key < origin ? -(double)apart : (double)apart;
+    if ((apart >> 63 || (uint64_t)(double)apart != apart) && !racy_load(plane->has_rounded))
+        racy_store(plane->has_rounded, 1);
+}
+
 LABEL_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)

@@ -24,6 +24,7 @@ typedef struct dbscan_problem {
     const csr_state *graph; /* if not NULL, the input has only its count and weights */
     const point_space *space;
     row_times times;
+    double time_axis_eps; /* above 0 if those have become the third axis, for the grid */
     double bound;
     int32_t min_samples;
     weight_rule weighing; /* in its place, if the input has weights */
@@ -34,14 +35,16 @@ typedef struct dbscan_problem {
     label_state *output;
 } dbscan_problem;
 
-/* The grid gives up on the metrics without squares if its keys cannot span the points. */
+/* The grid gives up on times, and on the metrics without squares, if its keys cannot span the
+ * points. */
 enum { TOO_WIDE_FOR_GRID = -1 };
 
-/* Each returns the number of clusters. The first chooses among the next three, and takes points
+/* Each returns the number of clusters. The first chooses among the next four, and takes points
  * that are not yet wrapped into their box. So does shoal_dbscan_box. */
 int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem);
+int32_t shoal_dbscan_timed_plane(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_rows(shoal_context *context, const dbscan_problem *problem);
 

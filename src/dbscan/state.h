@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/kernel.h"
+#include "space/input.h"
 #include "space/labels.h"
 
 typedef struct label_state {
@@ -48,7 +49,17 @@ typedef struct seam_state {
     bitmap_word *roots;
 } seam_state;
 
+enum { TIMED_PLANE_AXES = 3 };
+
+typedef struct timed_plane {
+    input_points given;
+    row_times times;
+    double *points;
+    int32_t *has_rounded; /* an integer time */
+} timed_plane;
+
 #define LABEL_KERNEL_LIST(X)                                                                       \
+    X(EACH, add_time_axis, timed_plane)                                                            \
     X(EACH, count_member, label_state)                                                             \
     X(MARK, is_large_enough, label_state)                                                          \
     X(EACH, write_label, label_state)                                                              \

@@ -143,12 +143,13 @@ typedef struct pair_test {
     /* The filter adds the squared differences to `start` in float32. Its sign gives the answer
      * unless its size is at most `doubt`. */
     float start, doubt;
+    double time_eps; /* where an axis is time */
 } pair_test;
 
 /* For three axes, the filter's roundings add up to less than 10 * 2^-24 of the greater of the two
  * squares. That needs squares well inside float32's range; otherwise every pair is in doubt. */
 SHOAL_HOST_FN pair_test pair_test_of(shoal_metric metric, double bound) {
-    pair_test made = {metric, bound, 0.0F, INFINITY};
+    pair_test made = {metric, bound, 0.0F, INFINITY, 0};
     if (bound >= 1e-30 && bound <= 1e30) {
         made.start = (float)-bound;
         made.doubt = (float)(bound * 0x1p-20);

@@ -72,12 +72,15 @@ SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, in
 
 #else
 
-/* add_difference, lane by lane. */
-SHOAL_FN vector_f64 add_differences(shoal_metric metric, vector_f64 sum, vector_f64 difference) {
+/* add_difference, lane by lane. Too much time makes the sum a NaN, which is within no bound. */
+SHOAL_FN vector_f64 add_differences(const pair_test *within, int axis, vector_f64 sum,
+                                    vector_f64 difference) {
     const vector_i64 size = (vector_i64)difference & INT64_MAX, was = (vector_i64)sum;
+    if (axis == SPACE_AXES)
+        return (vector_f64)(was | (vector_i64)((vector_f64)size > within->time_eps));
     if (!GRID_SLICED)
         return sum + difference * difference;
-    if (metric == SHOAL_METRIC_MANHATTAN)
+    if (within->metric == SHOAL_METRIC_MANHATTAN)
         return sum + (vector_f64)size;
     return (vector_f64)(was ^ ((was ^ size) & (vector_i64)((vector_f64)size > sum)));
 }
@@ -89,7 +92,7 @@ SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, in
     do {
         vector_f64 sum = {0};
         EACH_AXIS (axis)
-            sum = add_differences(within->metric, sum,
+            sum = add_differences(within, axis, sum,
                                   coordinates_from(points, axis, begin + k) - p.at[axis]);
         near |= signs_64((vector_i64)(sum <= within->bound)) << k;
         k += LANES_64;

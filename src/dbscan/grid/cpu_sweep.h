@@ -45,7 +45,7 @@ SHOAL_FN uint32_t lanes_in_doubt(const sweep *batch, const pair_test *within) {
 SHOAL_FN vector_whole meet_candidate(sweep *batch, const pair_test *within, point candidate) {
     vector_f64 sum = {0};
     EACH_AXIS (axis)
-        sum = add_differences(within->metric, sum, batch->at[axis] - candidate.at[axis]);
+        sum = add_differences(within, axis, sum, batch->at[axis] - candidate.at[axis]);
     return (vector_i64)(sum <= within->bound);
 }
 

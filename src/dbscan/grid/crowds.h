@@ -114,8 +114,9 @@ SHOAL_FN void tilt_branch(const grid_state *grid, int32_t index) {
 SHOAL_FN bool reaches_branch(const grid_state *grid, point p, int level, int64_t branch) {
     const crowd_tree *tree = &grid->crowds;
     return reaches_box(&grid->reach, p, level_boxes(tree, level)[branch]) &&
-           (GRID_SLICED || reaches_tilted_box(p, (const tilted_box *)tree->tilted_boxes +
-                                                     tree->level_start[level] + branch));
+           (GRID_SLICED || GRID_TIMED ||
+            reaches_tilted_box(p, (const tilted_box *)tree->tilted_boxes +
+                                      tree->level_start[level] + branch));
 }
 
 /* Walks the tree without a stack: down while a box is in reach, otherwise on, and up whenever that

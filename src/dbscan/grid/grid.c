@@ -204,6 +204,8 @@ static void fill_table(grid_job *job, key_list keys, int32_t count) {
 
 static bool counting_is_long(grid_job *job) {
     const grid_state *grid = &job->state;
+    if (grid->reach.time_eps > 0) /* the bulk knows no time */
+        return false;
     if (job->context->hooks.forced_method != SEARCH_AS_FITS)
         return job->context->hooks.forced_method == SEARCH_IN_BULK;
     if (job->count < MOST_TESTS_IN_GRID ||
@@ -308,7 +310,7 @@ static void build_box_tree(grid_job *job, int32_t followers) {
             break;
         boxes = (int32_t)divide_up(boxes, 1 << BRANCH_BITS);
     }
-    if (uses_squares(job->state.reach.metric))
+    if (uses_squares(job->state.reach.metric) && job->state.reach.time_eps == 0)
         run(job, job->kernels->tilt_branch, tree->level_start[tree->top_level + 1]);
 }
 
@@ -388,8 +390,13 @@ static int32_t cluster_nodes(grid_job *job) {
     }
 }
 
-static const grid_kernels *kernels_for(const shoal_context *context, const input_points *input,
-                                       shoal_metric metric) {
+static const grid_kernels *kernels_for(const shoal_context *context,
+                                       const dbscan_problem *problem) {
+    static const grid_kernels *const timed[] = BUILDS_OF(grid_timed);
+    if (problem->time_axis_eps > 0)
+        return timed[context->build];
+    const input_points *input = &problem->input;
+    const shoal_metric metric = problem->space->rule.metric;
     enum { SLICED = 2 };
     static const grid_kernels *const variants[][2][BUILD_CUDA + 1] = {
         {BUILDS_OF(grid_32_2), BUILDS_OF(grid_32_3)},
@@ -409,7 +416,7 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
     grid_job job = {
         .context = context,
         .backend = backend,
-        .kernels = kernels_for(context, input, metric),
+        .kernels = kernels_for(context, problem),
         .problem = problem,
         .state = {.input = *input,
                   .reach = pair_test_of(metric, problem->bound),
@@ -428,6 +435,7 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
         .eps = radius_of(metric, problem->bound),
         .sort_bytes = shoal_sort_workspace_bytes(context, input->count),
     };
+    job.state.reach.time_eps = problem->time_axis_eps;
     if (job.kernels->sort_carrying)
         job.sort_bytes = SHOAL_MAX(job.sort_bytes, carrying_bytes);
     grid_extent extent;
@@ -439,7 +447,7 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
     }
     if (shoal_grid_lay_boxed(&job.state, job.axes, job.eps, &extent))
         sort_points(&job);
-    else if (uses_squares(metric))
+    else if (uses_squares(metric) && problem->time_axis_eps == 0)
         scatter_points(&job);
     else
         return TOO_WIDE_FOR_GRID;

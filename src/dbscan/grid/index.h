@@ -62,7 +62,9 @@ SHOAL_FN uint32_t whole_part(double number) {
 
 SHOAL_FN uint32_t boxed_sub_cell(const grid_layout *layout, int axis, point p) {
     double offset = p.at[axis] - layout->origin[axis];
-    if (GRID_SLICED && axis == 0) {
+    if (axis == SPACE_AXES) {
+        offset *= layout->per_time;
+    } else if (GRID_SLICED && axis == 0) {
         offset *= SLICES;
     } else if (GRID_SLICED && layout->turned) {
         const double depth = p.at[GRID_AXES - 1] - layout->origin[GRID_AXES - 1];

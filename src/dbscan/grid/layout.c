@@ -102,6 +102,10 @@ bool shoal_grid_lay_boxed(grid_state *grid, int axes, double eps, const grid_ext
         layout->origin[axis] = from_ordered_bits(extent->lower[axis]);
         sides[axis] = -from_ordered_bits(extent->negated_upper[axis]) - layout->origin[axis];
     }
+    if (grid->reach.time_eps > 0) {
+        layout->per_time = eps / grid->reach.time_eps;
+        sides[2] *= layout->per_time;
+    }
     sides[0] *= (double)cells_ahead(grid);
     layout->depth = sides[2];
     if (layout->turned)

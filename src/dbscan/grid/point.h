@@ -1,6 +1,7 @@
 /* Points and boxes of the variant being compiled: GRID_AXES is 2 or 3, GRID_BITS is 32 or 64,
  * and GRID_SLICED is 1 for the metrics without squares, which take any input as float64.
- * One dimension runs as two, with zeros on the second axis. */
+ * GRID_TIMED is 1 where the third axis is time. One dimension runs as two, with zeros on the second
+ * axis. */
 #pragma once
 
 #include "dbscan/grid/state.h"
@@ -9,6 +10,7 @@
 #define GRID_AXES 2
 #define GRID_BITS 32
 #define GRID_SLICED 0
+#define GRID_TIMED 0
 #endif
 
 #if GRID_BITS == 32
@@ -18,6 +20,7 @@ typedef double real;
 #endif
 
 enum {
+    SPACE_AXES = GRID_AXES - GRID_TIMED,
     CORNER_BITS = GRID_AXES - GRID_SLICED,
     ROW_CELLS = GRID_SLICED ? 2 * SLICES + 1 : 3,
     GRID_ROWS = GRID_AXES == 2 ? 3 : 9,
@@ -51,10 +54,12 @@ SHOAL_FN point input_point(const input_points *input, int32_t row) {
 
 SHOAL_FN bool are_neighbors(const pair_test *within, point a, point b) {
     double sum = 0;
-    EACH_AXIS (axis)
+    SHOAL_UNROLL
+    for (int axis = 0; axis < SPACE_AXES; axis++)
         sum = add_difference(GRID_SLICED ? within->metric : SHOAL_METRIC_EUCLIDEAN, sum,
                              (double)a.at[axis] - b.at[axis]);
-    return sum <= within->bound;
+    const double delay = fabs((double)a.at[GRID_AXES - 1] - b.at[GRID_AXES - 1]);
+    return (sum <= within->bound) & (!GRID_TIMED | (delay <= within->time_eps));
 }
 
 SHOAL_FN box box_of_point(point p) {

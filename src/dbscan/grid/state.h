@@ -7,7 +7,9 @@
  *
  * By the Manhattan metric such a sub-cell is too large. So for it, and for Chebyshev's, cells are
  * sliced: a third as wide along the rows, with seven to a row and no halves. In three dimensions
- * Manhattan's other two axes are turned by 45 degrees, where it takes only the greater of them. */
+ * Manhattan's other two axes are turned by 45 degrees, where it takes only the greater of them.
+ *
+ * Time can be the third axis of a plane. Along it a cell is just over time_eps long. */
 #pragma once
 
 #include "core/kernel.h"
@@ -56,6 +58,7 @@ typedef struct grid_layout {
     int32_t key_bits;
     /* A boxed layout counts sub-cells from the corner of the bounding box, `scale` to a unit. */
     double origin[GRID_MAX_AXES], scale;
+    double per_time; /* what makes time_eps as long as eps; 0 if no axis is time */
     bool turned;
     double depth; /* of the box along the last axis, which keeps turned coordinates positive */
     /* A scattered layout serves boxes with too many cells. It counts from zero, in whole units of
@@ -224,3 +227,4 @@ DECLARE_VARIANT(grid_kernels, grid_64_2)
 DECLARE_VARIANT(grid_kernels, grid_64_3)
 DECLARE_VARIANT(grid_kernels, grid_sliced_2)
 DECLARE_VARIANT(grid_kernels, grid_sliced_3)
+DECLARE_VARIANT(grid_kernels, grid_timed)

@@ -84,6 +84,24 @@ static void larger_clouds(void) {
     }
 }
 
+/* Huge nodes that are near in space but only here and there in time, on the grid and in the tree.
+ */
+static void crowds_in_time(void) {
+    for (int k = 0; k < 8; k++) {
+        release_temporaries();
+        problem given = new_problem(5000, 2 + k % 2, SHOAL_FLOAT64, 1, 3);
+        fill_uniform(&given, 0.45);
+        given.time_eps = 100;
+        given.has_whole_times = k & 2;
+        given.times = temporary((size_t)given.count, sizeof *given.times);
+        for (int64_t i = 0; i < given.count; i++)
+            given.times[i] = (double)(i % 4 * 120 + random_below(20));
+        given.times[k * 600 + 1] = k & 4 ? 119 : 120;
+        if (case_is_due())
+            check_dbscan(&given);
+    }
+}
+
 /* The last third of the points, taken off them. */
 static problem split_off_queries(problem *given) {
     problem queries = *given;
@@ -398,6 +416,7 @@ int main(int argc, char **argv) {
     static const test tests[] = {TEST(dbscan_in_any_space),
                                  TEST(dbscan_with_times_and_masks),
                                  TEST(radius_graphs_with_times_and_masks),
+                                 TEST(crowds_in_time),
                                  TEST(the_sky),
                                  TEST(bad_times_are_refused),
                                  TEST(larger_clouds),
