@@ -6,12 +6,19 @@ from pathlib import Path
 
 import shoal
 from shoal._choices import DIAMETERS, METHODS, METRICS, NAN_RULES, OPERATORS, SELECTIONS
+from shoal._command.lengths import parse_length
 
 _Add = Callable[..., object]
 
-_POINTS = "a row a point: text, - for standard input, Parquet, .npy, HDF5, LAS, PCD, PLY or .bin"
+_POINTS = (
+    "a row a point: text, - for standard input, Parquet, .npy, HDF5, FITS, LAS, PCD, PLY, .bin, "
+    "GeoJSON, GeoPackage or a shapefile"
+)
 _EDGES = "a row an edge, with any ids: text, - for standard input, Parquet, .npy, HDF5 or .mtx"
-_OUTPUT = ".csv, .tsv, .gz, .parquet, .npy, .h5, .las, .pcd or .ply (CSV on standard output)"
+_OUTPUT = (
+    ".csv, .tsv, .gz, .parquet, .npy, .h5, .fits, .las, .pcd, .ply, or for points .gpkg, .geojson "
+    "or .shp (CSV on standard output)"
+)
 
 # The input of each, and whether its edge rises.
 TRIGGERS = {
@@ -48,9 +55,26 @@ def _lengths(text: str) -> float | list[float]:
 def _add_space(add: _Add) -> None:
     add("file", type=Path, metavar="FILE", help=_POINTS)
     add("--columns", metavar="A,B", help="the coordinates' names, numbers from 1, or 2-5 (x,y,z)")
-    add("--metric", choices=METRICS, default=METRICS[0], help="geo is degrees and metres")
+    add(
+        "--metric",
+        choices=METRICS,
+        default=METRICS[0],
+        help="geo is degrees and metres; sky, degrees",
+    )
+    add("--crs", help="of the coordinates, as in EPSG:32633 (the file's own)")
     add("--box", type=_lengths, metavar="L,L", help="periodic lengths, 0 for an open axis")
     add("--groups", metavar="COLUMN", help="rows that differ in it are never neighbours")
+
+
+def _add_time(add: _Add) -> None:
+    add("--time", metavar="COLUMN", help="numbers or dates, in which neighbours are also near")
+    add("--time-eps", metavar="SPAN", help="how near: a number, or for dates such as 15min")
+
+
+def _add_filters(add: _Add) -> None:
+    rule = {"action": "append", "default": [], "metavar": "RULE"}
+    add("--keep", **rule, help="take only the rows with COLUMN=A,B or COLUMN=LOW:HIGH; repeatable")
+    add("--drop", **rule, help="leave such rows out; they come back as noise")
 
 
 def _add_on_nan(add: _Add) -> None:
@@ -59,16 +83,26 @@ def _add_on_nan(add: _Add) -> None:
 
 def _add_cluster_outputs(add: _Add) -> None:
     add("--clusters", type=Path, metavar="TABLE", help="write each cluster's size, centre and more")
+    add("--outlines", type=Path, metavar="MAP", help="write the same with each cluster's polygon")
+    add("--summarize", metavar="A,B", help="add these columns' sums, means and deviations to both")
+    add("--oriented", action="store_true", help="add to both a box that turns with the cluster")
     add("--plot", type=Path, metavar="PNG", help="draw the first two coordinates")
 
 
 def _add_dbscan(add: _Add) -> None:
-    add("--eps", type=float, help="the greatest distance between neighbours; see shoal eps")
+    add("--eps", type=parse_length, help="how far neighbours may be, as 2.5 or 50m; see shoal eps")
     add("--min-samples", type=int, metavar="M", help="neighbours of a core point (5)")
-    add("--linking-length", type=float, metavar="L", help="friends-of-friends, in their place")
+    add(
+        "--linking-length",
+        type=parse_length,
+        metavar="L",
+        help="friends-of-friends, in their place",
+    )
     add("--min-cluster-size", type=int, metavar="S", help="drop smaller clusters (1; 2 with L)")
     _add_space(add)
-    add("--weights", metavar="COLUMN", help="what each row counts for (1)")
+    _add_time(add)
+    _add_filters(add)
+    add("--weights", metavar="COLUMN", help="what each row counts for; with L, in the table (1)")
     _add_on_nan(add)
     add("--core", action="store_true", help="also add a 'core' column")
     _add_cluster_outputs(add)
@@ -78,10 +112,17 @@ def _add_hdbscan(add: _Add) -> None:
     add("--min-cluster-size", type=int, default=5, metavar="S", help="the fewest points (5)")
     add("--min-samples", type=int, metavar="M", help="neighbours of a core point (S)")
     add("--method", choices=SELECTIONS, default=SELECTIONS[0], help="leaf gives finer ones (eom)")
-    add("--epsilon", type=float, default=0, metavar="E", help="undo splits below this distance (0)")
+    add(
+        "--epsilon",
+        type=parse_length,
+        default=0,
+        metavar="E",
+        help="undo splits below this distance (0)",
+    )
     add("--max-cluster-size", type=int, metavar="S", help="for eom, the most points (any)")
     add("--allow-single-cluster", action="store_true", help="all points may be one cluster")
     _add_space(add)
+    _add_filters(add)
     _add_on_nan(add)
     _add_cluster_outputs(add)
     add("--tree", type=Path, metavar="PNG", help="draw the condensed tree")
@@ -90,6 +131,7 @@ def _add_hdbscan(add: _Add) -> None:
 def _add_eps(add: _Add) -> None:
     add("--min-samples", type=int, metavar="M", help="as it will be for dbscan (5)")
     _add_space(add)
+    _add_filters(add)
     _add_on_nan(add)
     add("-o", "--output", type=Path, metavar="OUT", help="write the rows with their 'k_distance'")
     add("--plot", type=Path, metavar="PNG", help="draw the sorted k-distances and the sweep")
@@ -98,8 +140,9 @@ def _add_eps(add: _Add) -> None:
 
 def _add_neighbors(add: _Add) -> None:
     add("--k", type=int, metavar="K", help="list the nearest so many of each point")
-    add("--radius", "--eps", type=float, metavar="R", help="list those within this distance")
+    add("--radius", "--eps", type=parse_length, metavar="R", help="list those within this distance")
     _add_space(add)
+    _add_time(add)
     add("--queries", type=Path, metavar="FILE", help="the sources are the rows of this file")
     add("--max-neighbors", type=int, metavar="K", help="keep the nearest within R (all)")
     add("--include-self", action="store_true", help="a point is its own neighbour")
@@ -237,7 +280,7 @@ def _add_common(parser: argparse.ArgumentParser, name: str) -> None:
     add("--floats", type=_at_least(3), metavar="N", help="of each point in a .bin file (4)")
     add("--max-columns", type=_at_least(1), default=20_000, metavar="N", help="of text (20000)")
     add("--encoding", default="utf-8", help="such as cp1252 or utf-16 (utf-8)")
-    add("--dataset", metavar="PATH", help="a dataset or group of an HDF5 file (the only one)")
+    add("--dataset", metavar="PATH", help="of HDF5; a layer, or a FITS table (the only one)")
 
 
 def parser() -> argparse.ArgumentParser:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable
 
+from shoal._coordinates import DECLINATIONS, RIGHT_ASCENSIONS
 from shoal._files.support import shortened
 from shoal._files.tables import Table, fold
 from shoal._points import LATITUDES, LONGITUDES
 
-USUAL_AXES = (*"xyz", *LATITUDES, *LONGITUDES)
+USUAL_AXES = (*"xyz", *LATITUDES, *LONGITUDES, *RIGHT_ASCENSIONS, *DECLINATIONS)
 _RANGE = r"\s*(\d+)-(\d+)\s*"
 _LONGEST_LISTING = 1000
 
@@ -53,10 +54,10 @@ def _parts_of(table: Table, name: str) -> list[int]:
     return [] if _matches(table, name) else parts
 
 
-def find_all(table: Table, names: str) -> list[int]:
+def find_all(table: Table, names: str, flag: str = "--columns") -> list[int]:
     chosen = [k for name in names.split(",") for k in _parts_of(table, name) or [find(table, name)]]
     if len(set(chosen)) < len(chosen):
-        raise ValueError(f"--columns {names} names one column twice")
+        raise ValueError(f"{flag} {names} names one column twice")
     return chosen
 
 

@@ -1,23 +1,25 @@
 """shoal dbscan"""
 
 import argparse
-from pathlib import Path
 
 import numpy as np
 
 import shoal
 from shoal._arguments import length
 from shoal._command import plot
-from shoal._command.columns import find
+from shoal._command.clusters import ClusterTable, plan_outputs
+from shoal._command.filters import read_kept
 from shoal._command.job import Job
+from shoal._command.places import check_rows, write_rows
 from shoal._command.points import Points, read_groups, read_points
 from shoal._command.sweep import is_giant
-from shoal._files.array_table import ArrayTable
+from shoal._command.times import check_time_flags, read_time
+from shoal._command.units import length_for
 from shoal._files.support import counted, tell
-from shoal._files.tables import Table, Values
-from shoal._points import restored
+from shoal._files.tables import Table
 
 _USUAL_MIN_SAMPLES = 5
+_UNITS = {"geo": ", which is in metres,", "sky": ", which is in degrees,"}
 _HINT = "shoal eps suggests an eps"
 
 
@@ -26,46 +28,41 @@ def min_samples_for(table: Table, arguments: argparse.Namespace) -> int:
     return next(number for number in given if number is not None)
 
 
-def _settings(table: Table, arguments: argparse.Namespace) -> tuple[float, int, int]:
+def _check_flags(arguments: argparse.Namespace) -> None:
+    check_time_flags(arguments)
+    if arguments.linking_length is None:
+        return
+    if (arguments.eps, arguments.min_samples) != (None, None):
+        raise ValueError("--linking-length takes the place of --eps and --min-samples")
+    if arguments.weights and not (arguments.clusters or arguments.outlines):
+        raise ValueError(
+            "with --linking-length, --weights is only for the table of --clusters or --outlines"
+        )
+
+
+def _settings(
+    table: Table, points: Points, arguments: argparse.Namespace
+) -> tuple[float, int, int]:
     """Eps, min_samples and min_cluster_size."""
     size = arguments.min_cluster_size
     if arguments.linking_length is not None:
-        if (arguments.eps, arguments.min_samples, arguments.weights) != (None, None, None):
-            raise ValueError(
-                "--linking-length takes the place of --eps, --min-samples and --weights"
-            )
-        return length("--linking-length", arguments.linking_length), 1, 2 if size is None else size
-    eps = table.eps if arguments.eps is None else arguments.eps
-    if eps is None:
-        raise ValueError(f"give --eps or --linking-length; shoal eps {table.path} suggests one")
+        eps = length_for("--linking-length", arguments.linking_length, points)
+        return length("--linking-length", eps), 1, 2 if size is None else size
+    eps = length_for("--eps", table.eps if arguments.eps is None else arguments.eps, points)
     return eps, min_samples_for(table, arguments), 1 if size is None else size
 
 
-def cluster_table(job: Job, points: Points, labels: Values, weights: Values | None) -> Table:
-    # A centroid is wrapped into the box, which a new origin would move.
-    has_box = points.space["box"] is not None
-    given = restored(points.origin, points.values) if has_box else points.values
-    summary = job.compute(shoal.summarize, given, labels, weights=weights, **points.space)
-    columns = {}
-    for name, values in summary.items():
-        if values.ndim == 1:
-            columns[name] = values
-        else:
-            places = values if has_box else restored(points.origin, values)
-            columns |= {f"{name}_{axis}": places[:, k] for k, axis in enumerate(points.names)}
-    return ArrayTable(Path(), columns)
-
-
-def _warn(found: shoal.Clustering, noise: int) -> None:
+def _warn(found: shoal.Clustering, noise: int, left_out: int) -> None:
+    count, noise = len(found.labels) - left_out, noise - left_out
     reach = "--eps" if found.min_samples > 1 else "--eps or --linking-length"
     if found.n_clusters == 0 and noise > 0:
         least = "--min-cluster-size" if found.core.any() else "--min-samples"
-        unit = ", which is in metres," if found.metric == "geo" else ""
+        unit = _UNITS.get(found.metric, "")
         tell(f"warning: every point is noise; raise {reach}{unit} or lower {least}. {_HINT}")
     if found.n_clusters == 1 and noise == 0:
         tell(f"warning: all points are in one cluster; lower {reach} to split it. {_HINT}")
     elif found.n_clusters > 0:
-        count, largest = len(found.labels), int(np.bincount(found.labels + 1)[1:].max())
+        largest = int(np.bincount(found.labels + 1)[1:].max())
         if is_giant(largest, noise, count):
             tell(
                 f"warning: one cluster has {largest / count:.0%} of the points; lower {reach} to "
@@ -75,18 +72,25 @@ def _warn(found: shoal.Clustering, noise: int) -> None:
 
 def run(job: Job) -> None:
     arguments = job.arguments
-    outputs = job.plan_outputs(arguments.clusters, pictures=[arguments.plot])
+    _check_flags(arguments)
+    outputs = plan_outputs(job, arguments.plot)
     table = job.read(arguments.file)
-    eps, min_samples, min_cluster_size = _settings(table, arguments)
-    points = read_points(table, arguments)
-    weights = table.numbers([find(table, arguments.weights)])[:, 0] if arguments.weights else None
+    if (arguments.linking_length, arguments.eps, table.eps) == (None, None, None):
+        raise ValueError(f"give --eps or --linking-length; shoal eps {table.path} suggests one")
+    timing = read_time(table, arguments, read_kept(table, arguments))
+    kept = timing["mask"]
+    points = read_points(table, arguments, kept)
+    eps, min_samples, min_cluster_size = _settings(table, points, arguments)
+    check_rows(arguments.output, table, points)
+    clusters = ClusterTable(job, table, points, kept)
     found = job.compute(
         shoal.dbscan,
         points.values,
         eps,
         min_samples,
         **points.space,
-        weights=weights,
+        **timing,
+        weights=clusters.weights if arguments.linking_length is None else None,
         groups=read_groups(table, arguments.groups),
         min_cluster_size=min_cluster_size,
         on_nan=arguments.on_nan,
@@ -95,12 +99,11 @@ def run(job: Job) -> None:
     noise = int(np.count_nonzero(found.labels < 0))
     summary = f"{counted(found.n_clusters, 'cluster')}, {noise:,} noise"
     job.sum_up(counted(len(found.labels), "point"), summary, found.device)
-    _warn(found, noise)
+    _warn(found, noise, 0 if kept is None else int(np.count_nonzero(~kept)))
 
     core = {"core": found.core.view(np.uint8)} if arguments.core else {}
-    outputs.write(arguments.output, table, {"cluster": found.labels} | core)
-    if arguments.clusters:
-        outputs.write(arguments.clusters, cluster_table(job, points, found.labels, weights))
+    write_rows(outputs, arguments.output, table, points, {"cluster": found.labels} | core)
+    clusters.write(outputs, found.labels, eps)
     if arguments.plot:
         job.begin("drawing")
         title = f"{arguments.file.name}: {summary}"

@@ -5,16 +5,20 @@ from typing import Any
 import shoal
 from shoal._command import plot
 from shoal._command.dbscan import min_samples_for
+from shoal._command.filters import read_kept
 from shoal._command.job import Job
-from shoal._command.points import Points, read_groups, read_points
+from shoal._command.places import check_rows, write_rows
+from shoal._command.points import read_groups, read_points
 from shoal._command.sweep import Sweep, is_giant, rounded
+from shoal._command.units import LENGTH_UNITS
 from shoal._eps import knee_and_curve
 from shoal._files.support import counted, tell
+from shoal._files.tables import Values
 
 
-def _find_sweep(job: Job, points: Points, min_samples: int, space: dict[str, Any]) -> Sweep | None:
+def _find_sweep(job: Job, points: Values, min_samples: int, space: dict[str, Any]) -> Sweep | None:
     try:
-        hierarchy = job.compute(shoal.hdbscan, points.values, 2**31, min_samples, **space).hierarchy
+        hierarchy = job.compute(shoal.hdbscan, points, 2**31, min_samples, **space).hierarchy
         return Sweep(hierarchy.sweep(threads=job.arguments.threads), len(hierarchy))
     except MemoryError as error:
         tell(f"warning: the sweep is left out: {error}")
@@ -36,23 +40,29 @@ def _show_sweep(sweep: Sweep, eps: float) -> dict[str, float]:
 
 def run(job: Job) -> None:
     arguments = job.arguments
-    outputs = job.plan_outputs(pictures=[arguments.plot])
+    outputs = job.plan_outputs(pictures=[arguments.plot], has_places=True)
     table = job.read(arguments.file)
-    points, k = read_points(table, arguments), min_samples_for(table, arguments)
-    space = points.space | {
-        "groups": read_groups(table, arguments.groups),
-        "on_nan": arguments.on_nan,
-    }
-    knee, curve, device = job.compute(knee_and_curve, points.values, k, **space)
+    kept = read_kept(table, arguments)
+    points, k = read_points(table, arguments, kept), min_samples_for(table, arguments)
+    check_rows(arguments.output, table, points)
+    groups = read_groups(table, arguments.groups)
+    space = points.space | {"groups": groups, "on_nan": arguments.on_nan}
+    # The sweep's shares are of the rows that are kept.
+    rows = slice(None) if kept is None else kept
+    taken, own_space = (
+        points.values[rows],
+        space | {"groups": None if groups is None else groups[rows]},
+    )
+    knee, curve, device = job.compute(knee_and_curve, taken, k, **own_space)
     eps = rounded(knee)  # up, since on a lattice many distances are just the knee
-    job.sum_up(counted(len(points.values), "point"), f"try --eps {eps:g} --min-samples {k}", device)
-    sweep = _find_sweep(job, points, k, space) if arguments.sweep else None
+    job.sum_up(counted(len(taken), "point"), f"try --eps {eps:g} --min-samples {k}", device)
+    sweep = _find_sweep(job, taken, k, own_space) if arguments.sweep else None
     marks = _show_sweep(sweep, eps) if sweep else {"knee": eps}
     if arguments.output:
-        distances = job.compute(shoal.k_distances, points.values, k, **space)
-        outputs.write(arguments.output, table, {"k_distance": distances})
+        distances = job.compute(shoal.k_distances, points.values, k, **space, mask=kept)
+        write_rows(outputs, arguments.output, table, points, {"k_distance": distances})
     if arguments.plot:
-        unit = {"geo": " m", "haversine": " rad"}.get(arguments.metric, "")
+        unit = f" {LENGTH_UNITS.get(arguments.metric, points.unit or '')}".rstrip()
         title = f"{arguments.file.name}: eps {eps:g}{unit} at min_samples {k}"
         y_name = f"{max(k, 2)}-distance{unit and ','}{unit}"
         plot.draw_curve(outputs.draft(arguments.plot), curve, sweep, marks, y_name, title)

@@ -44,13 +44,21 @@ class Job:
         *tables: Path | None,
         pictures: Sequence[Path | None] = (),
         replaces_rows: bool = False,
+        has_places: bool = False,
     ) -> "Outputs":
         """Those of -o and these. They are delivered together, if the work succeeds."""
         from shoal._files.outputs import Outputs
 
         given = self.arguments
         paths = (None, given.output) if replaces_rows else (given.output,)
-        self._outputs = Outputs(given.file, *paths, *tables, pictures=pictures)
+        self._outputs = Outputs(
+            given.file,
+            *paths,
+            *tables,
+            pictures=pictures,
+            outlines=getattr(given, "outlines", None),
+            has_places=has_places,
+        )
         for flag in ("queries", "hits", "detector", "conditions", "mask"):
             self._outputs.spare(getattr(given, flag, None))
         return self._outputs
@@ -78,6 +86,7 @@ class Job:
             given.skip,
             given.floats,
             given.max_columns,
+            getattr(given, "crs", None),
         )
         if path not in (given.file, getattr(given, "queries", None)):  # hits are another table
             options = replace(options, header=None, separator=None, decimal=None, skip=0)

@@ -10,10 +10,13 @@ import shoal
 from shoal._command.columns import find
 from shoal._command.job import Job
 from shoal._command.points import read_points
+from shoal._command.times import check_time_flags, read_time
+from shoal._command.units import LENGTH_UNITS, length_for
 from shoal._files.array_table import ArrayTable
 from shoal._files.support import counted, tell
 from shoal._files.tables import Table, Values
 from shoal._nearest import find_nearest
+from shoal._points import as_points
 from shoal._search import search_of
 
 _Pairs = tuple[Values, Values, Values, str]  # sources, targets, distances and the device
@@ -34,6 +37,9 @@ def _check_flags(arguments: argparse.Namespace) -> None:
     has_k, has_cap = arguments.k is not None, arguments.max_neighbors is not None
     if arguments.radius is None and not has_k:
         raise ValueError("give --k for the nearest neighbours, --radius for all within it, or both")
+    check_time_flags(arguments)
+    if arguments.time and (arguments.radius is None or arguments.queries):
+        raise ValueError("--time is for --radius, without --queries")
     if has_k and arguments.k < 1:
         raise ValueError(f"--k is {arguments.k}; it must be at least 1")
     if has_k and has_cap:
@@ -49,7 +55,8 @@ def _check_flags(arguments: argparse.Namespace) -> None:
 def _nearest(job: Job, points: Values, settings: dict[str, Any]) -> _Pairs:
     arguments = job.arguments
     k = min(arguments.k, max(len(points), 1))  # longer rows would hold nothing more
-    search = search_of(points, **settings, on_nan=arguments.on_nan)
+    given = as_points("points", points, settings.pop("metric"))
+    search = search_of(given, **settings, on_nan=arguments.on_nan)
     (indices, distances), device = job.compute(find_nearest, search, k, arguments.include_self)
     found = indices >= 0
     return found.nonzero()[0], indices[found].astype(np.int64), distances[found], device
@@ -81,7 +88,7 @@ def run(job: Job) -> None:
     outputs = job.plan_outputs(replaces_rows=True)
     tables = [job.read(path) for path in (arguments.file, arguments.queries) if path]
     points = [read_points(tables[0], arguments)]
-    points += [read_points(queries, arguments, points[0].origin) for queries in tables[1:]]
+    points += [read_points(queries, arguments, like=points[0]) for queries in tables[1:]]
     groups = _shared_groups(tables, arguments.groups) if arguments.groups else []
     settings = {
         **points[0].space,
@@ -89,6 +96,9 @@ def run(job: Job) -> None:
         "groups": groups[0] if groups else None,
         "query_groups": groups[1] if len(groups) > 1 else None,
     }
+    if has_radius:
+        arguments.radius = length_for("--radius", arguments.radius, points[0])
+        settings |= read_time(tables[0], arguments)
     search = _within_radius if has_radius else _nearest
     sources, targets, distances, device = search(job, points[0].values, settings)
     rows = len(points[-1].values)
@@ -99,4 +109,9 @@ def run(job: Job) -> None:
         sources = tables[-1].id_values(find(tables[-1], arguments.ids))[sources]
         targets = tables[0].id_values(find(tables[0], arguments.ids))[targets]
     columns = {"source": sources, "target": targets, "distance": distances}
-    outputs.write(arguments.output, ArrayTable(Path(), columns))
+    pairs = ArrayTable(Path(), columns)
+    if points[0].unit and arguments.metric != "cosine":
+        pairs.units = {
+            pairs.names.index("distance"): LENGTH_UNITS.get(arguments.metric, points[0].unit)
+        }
+    outputs.write(arguments.output, pairs)

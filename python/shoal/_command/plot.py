@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from shoal._command.points import Points
+from shoal._command.points import ANGLE_UNITS, Points
 from shoal._command.sweep import Sweep
 from shoal._files.tables import Values
 from shoal._points import restored
@@ -67,17 +67,29 @@ def draw_clusters(path: Path, points: Points, labels: Values, title: str) -> Non
     if not (finite := np.isfinite(values).all(axis=1)).all():
         values, labels = values[finite], labels[finite]
     (x, y, *_), names, aspect = [*values.T, labels], [*points.names, "cluster"][:2], 1.0
-    if points.on_sphere and len(x):
-        x, y, names = y, x, names[::-1]
-        middle = (y.min() + y.max()) / 2
-        aspect = 1 / max(
-            np.cos(np.radians(middle) if points.space["metric"] == "geo" else middle), 0.2
-        )
-    axes = new_axes(title, *names)
+    metric = points.space["metric"]
+    if metric in ANGLE_UNITS and len(x):
+        if metric != "sky":
+            x, y, names = y, x, names[::-1]
+        turn = 2 * np.pi if metric == "haversine" else 360
+        aspect = 1 / max(np.cos((y.min() + y.max()) * np.pi / turn), 0.2)
+        # A field that lies across the date line, or across 0 on the sky, is drawn in one piece.
+        for joined in (x % turn, (x + turn / 2) % turn - turn / 2):
+            x = joined if np.ptp(joined) < np.ptp(x) - turn / 4 else x
+    axes = new_axes(
+        title,
+        *(
+            f"{name}, {points.unit}" if points.unit and name in points.names else name
+            for name in names
+        ),
+    )
     if len(x) > _MOST_DOTS:
         _paint(axes, x, y, labels, aspect if is_plane else (np.ptp(x) or 1) / (np.ptp(y) or 1))
     else:
         _draw_dots(axes, x, y, labels)
+    if metric == "sky":
+        axes.invert_xaxis()  # east is to the left, as it is seen from below
+        axes.xaxis.set_major_formatter(lambda angle, _: f"{round(angle, 9) % 360:.9g}")
     axes.set_aspect(aspect if is_plane else "auto")
     axes.figure.savefig(path, bbox_inches="tight")
 

@@ -1,12 +1,17 @@
 """A table's rows as points, for the subcommands dbscan, hdbscan, eps and neighbors."""
 
 import argparse
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from shoal._command import geography
 from shoal._command.columns import find, find_all, find_usual, listing
+from shoal._coordinates import DECLINATIONS, RIGHT_ASCENSIONS
+from shoal._files.fits import factor_between
+from shoal._files.layers import Crs
 from shoal._files.support import counted, tell
 from shoal._files.tables import Table, Values, fold
 from shoal._points import (
@@ -20,8 +25,11 @@ from shoal._points import (
     is_longitude_first,
     measured_from,
     origin_for,
+    restored,
 )
 
+ANGLE_UNITS = {"geo": "deg", "haversine": "rad", "sky": "deg"}
+"""Of the coordinates."""
 _ID_SAMPLE, _LEAST_ID_SAMPLE = 100, 8
 
 
@@ -29,11 +37,22 @@ _ID_SAMPLE, _LEAST_ID_SAMPLE = 100, 8
 class Points:
     values: Values
     names: list[str]
-    on_sphere: bool
     space: dict[str, Any]
     """The metric and the box, as shoal's calls take them."""
     origin: Origin
     """From which `values` are measured."""
+    unit: str | None
+    """Of `values`, if the file states one."""
+    find_crs: Callable[[], Crs | None]
+    """Called only for a job that needs it, since that takes an extra."""
+
+    def as_xy(self, places: Values | None = None) -> Values:
+        """Themselves, or other rows of their coordinates, as a map has them: east comes first."""
+        places = restored(self.origin, self.values) if places is None else places
+        metric = self.space["metric"]
+        if metric in ON_SPHERE or (fold(self.names[0]) in LATITUDES and len(self.names) > 1):
+            places = places[:, [1, 0, *range(2, places.shape[1])]]
+        return np.degrees(places) if metric == "haversine" else places
 
 
 def _id_column(table: Table, columns: list[int]) -> int | None:
@@ -52,9 +71,19 @@ def _id_column(table: Table, columns: list[int]) -> int | None:
     return columns[0] if is_whole[0] and is_distinct and not is_whole[1:].any() else None
 
 
-def _evident(table: Table, on_sphere: bool, arguments: argparse.Namespace) -> list[int]:
+def _usual(table: Table, metric: str) -> list[int]:
+    """The columns whose names say that they are the metric's coordinates, or none."""
+    if metric == "sky":
+        wanted: Sequence[Sequence[str]] = (RIGHT_ASCENSIONS, DECLINATIONS)
+    else:
+        wanted = (LATITUDES, LONGITUDES) if metric in ON_SPHERE else (["x"], ["y"], ["z"])
+    found = [find_usual(table, names) for names in wanted]
+    return [] if None in found[:2] else [column for column in found if column is not None]
+
+
+def _evident(table: Table, arguments: argparse.Namespace) -> list[int]:
     if not table.has_header:
-        others = [getattr(arguments, flag, None) for flag in ("groups", "weights", "ids")]
+        others = [getattr(arguments, flag, None) for flag in ("groups", "weights", "ids", "time")]
         taken = [find(table, name) for name in others if name]
         columns = [column for column in range(len(table.names)) if column not in taken]
         if table.leads_with_axes():
@@ -67,15 +96,13 @@ def _evident(table: Table, on_sphere: bool, arguments: argparse.Namespace) -> li
                 "choose the coordinates by number, as in --columns 2,3"
             )
         return columns
-    angles = [
-        k for k in (find_usual(table, LATITUDES), find_usual(table, LONGITUDES)) if k is not None
-    ]
-    axes = [find_usual(table, [axis]) for axis in "xyz"]
-    if on_sphere and len(angles) == 2:
-        return angles
-    if not on_sphere and None not in axes[:2]:
-        return [axis for axis in axes if axis is not None]
-    hint = ", or give --metric geo for latitude and longitude" if len(angles) == 2 else ""
+    if usual := _usual(table, arguments.metric):
+        return usual
+    hint = ""
+    if _usual(table, "geo"):
+        hint = ", or give --metric geo for latitude and longitude"
+    elif _usual(table, "sky"):
+        hint = ", or give --metric sky for right ascension and declination"
     raise ValueError(f"choose the coordinates with --columns{hint}; {listing(table)}")
 
 
@@ -97,40 +124,137 @@ def _with_exact_differences(
     return measured_from(origin, values, exact) if origin else values, origin
 
 
-def read_points(
-    table: Table, arguments: argparse.Namespace, origin: Origin | None = None
+def _in_one_unit(
+    table: Table, columns: list[int], values: Values, metric: str, wanted: str | None
+) -> tuple[Values, str | None]:
+    """In the metric's unit, or else in `wanted`, or else in that of the first that has one."""
+    stated = [table.units.get(column) for column in columns]
+    if not any(stated):
+        return values, None
+    wanted = ANGLE_UNITS.get(metric) or wanted or next(filter(None, stated))
+    factors = []
+    for column, unit in zip(columns, stated, strict=True):
+        name = f"{table.path}: {table.names[column]}"
+        if unit is None and metric not in ANGLE_UNITS:
+            raise ValueError(f"{name} has no unit, but another coordinate is in {wanted}")
+        if (factor := factor_between(unit or wanted, wanted)) is None:
+            raise ValueError(f"{name} is in {unit}, which cannot be converted to {wanted}")
+        factors.append(factor)
+    return (values if set(factors) == {1} else values * np.array(factors)), wanted
+
+
+def _check_present(
+    table: Table, columns: list[int], values: Values, on_nan: str | None, kept: Values | None
+) -> None:
+    if on_nan == "noise":
+        return
+    bad = ~np.isfinite(values) if kept is None else ~np.isfinite(values) & kept[:, None]
+    if bad.any():
+        row, axis = divmod(int(bad.argmax()), values.shape[1])
+        text = "" if np.isnan(values[row, axis]) else str(values[row, axis])
+        table.refuse_number(row, columns[min(axis, len(columns) - 1)], text, on_nan)
+
+
+def read_numbers(
+    table: Table, columns: list[int], on_nan: str | None, kept: Values | None
+) -> Values:
+    """A row that is not kept may lack them."""
+    if kept is None:
+        return table.numbers(columns, on_nan)
+    values = table.numbers(columns, "noise")
+    _check_present(table, columns, values, on_nan, kept)
+    return values
+
+
+def _warn_of_names(kinds: list[str], metric: str) -> None:
+    if metric in ON_SPHERE and kinds == ["x", "y"]:
+        tell("warning: x is taken as the latitude; if it is the longitude, give --columns y,x")
+    if metric in ANGLE_UNITS:
+        return
+    if {*kinds} & {*LATITUDES} and {*kinds} & {*LONGITUDES}:
+        tell(
+            "warning: latitude and longitude are taken as a plane, where a degree east shrinks "
+            "towards the poles; --metric geo measures in metres on the globe"
+        )
+    if {*kinds} & {*RIGHT_ASCENSIONS} and {*kinds} & {*DECLINATIONS}:
+        tell(
+            "warning: right ascension and declination are taken as a plane; --metric sky measures "
+            "angles on the sphere"
+        )
+
+
+def _is_swapped(kinds: list[str], metric: str) -> bool:
+    if metric == "sky":
+        return kinds[0] in DECLINATIONS + LATITUDES or kinds[-1] in RIGHT_ASCENSIONS + LONGITUDES
+    return metric in ON_SPHERE and is_longitude_first(kinds)
+
+
+def _from_columns(
+    table: Table, arguments: argparse.Namespace, kept: Values | None, like: Points | None
 ) -> Points:
-    """Queries take the origin of their points."""
-    on_sphere = arguments.metric in ON_SPHERE
-    chosen = (
-        find_all(table, arguments.columns)
-        if arguments.columns
-        else _evident(table, on_sphere, arguments)
-    )
+    metric = arguments.metric
+    chosen = find_all(table, arguments.columns) if arguments.columns else _evident(table, arguments)
     kinds = [fold(table.names[column]) for column in chosen]
-    is_swapped = on_sphere and is_longitude_first(kinds)
+    is_swapped = _is_swapped(kinds, metric)
     chosen = chosen[::-1] if is_swapped else chosen
     names = [table.names[column] for column in chosen]
     if not arguments.columns or is_swapped:
         tell(
             f"coordinates: {', '.join(names) if len(names) <= 8 else counted(len(names), 'column')}"
         )
-    if on_sphere and kinds == ["x", "y"]:
-        tell("warning: x is taken as the latitude; if it is the longitude, give --columns y,x")
-    if not on_sphere and {*kinds} & {*LATITUDES} and {*kinds} & {*LONGITUDES}:
-        tell(
-            "warning: latitude and longitude are taken as a plane, where a degree east shrinks "
-            "towards the poles; --metric geo measures in metres on the globe"
-        )
+    if table.spatial and not arguments.columns:
+        tell(f"--columns {table.names[table.spatial[0]]} would take the geometry, with its CRS")
+    _warn_of_names(kinds, metric)
     if arguments.columns:
         table.count_dates_in_seconds(chosen)
-    values = table.numbers(chosen, getattr(arguments, "on_nan", None))
-    if arguments.metric in ON_PLANE:
-        values, origin = _with_exact_differences(table, chosen, values, origin)
+    values = read_numbers(table, chosen, getattr(arguments, "on_nan", None), kept)
+    values, unit = _in_one_unit(table, chosen, values, metric, like and like.unit)
+    if unit and metric in ON_PLANE:
+        tell(f"lengths are in {unit}")
+    origin = like.origin if like else None
+    if metric in ON_PLANE:
+        is_scaled = any(table.units.get(column) != unit for column in chosen)
+        values, origin = _with_exact_differences(table, [] if is_scaled else chosen, values, origin)
     if values.shape[1] > len(names):  # a column of lists
         names = [f"{names[0]}_{k + 1}" for k in range(values.shape[1])]
-    space = {"metric": arguments.metric, "box": arguments.box}
-    return Points(values, names, on_sphere, space, origin or {})
+    space = {"metric": metric, "box": arguments.box}
+    find_crs = geography.crs_of_columns(table, kinds, arguments)
+    return Points(values, names, space, origin or {}, unit, find_crs)
+
+
+def _geometry_axes(table: Table, arguments: argparse.Namespace) -> int | None:
+    """The most axes to take of the table's geometry, if that is what gives the coordinates."""
+    if not table.spatial:
+        return None
+    if not arguments.columns:
+        # A Parquet file is a table first, which needs no extra.
+        return None if table.prefers_columns and _usual(table, arguments.metric) else 3
+    names = [*map(fold, arguments.columns.split(","))]
+    if names in (["x", "y"], ["x", "y", "z"]) and find_usual(table, "xy") is None:
+        return len(names)
+    return 3 if find_all(table, arguments.columns) == [table.spatial[0]] else None
+
+
+def read_points(
+    table: Table,
+    arguments: argparse.Namespace,
+    kept: Values | None = None,
+    like: Points | None = None,
+) -> Points:
+    """Queries are measured `like` their points."""
+    if (axes := _geometry_axes(table, arguments)) is None:
+        points = _from_columns(table, arguments, kept, like)
+    else:
+        values, names, crs = geography.coordinates_of(table, arguments.metric, axes)
+        _check_present(table, [table.spatial[0]], values, getattr(arguments, "on_nan", None), kept)
+        space = {"metric": arguments.metric, "box": arguments.box}
+        points = Points(values, names, space, {}, None, lambda: crs)
+    if like and arguments.metric not in ANGLE_UNITS:
+        if points.unit and not like.unit:
+            raise ValueError(f"{table.path} is in {points.unit}, but the points have no unit")
+        if axes is not None and (own := points.find_crs()) and (other := like.find_crs()):
+            geography.check_same(table, own, other)
+    return points
 
 
 def read_groups(table: Table, name: str | None) -> Values | None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from shoal._files.dates import parse_dates
 from shoal._files.support import connect
 from shoal._files.tables import Table, Values, unnamed
 
@@ -82,6 +83,17 @@ class ArrayTable(Table):
             if (values := self._columns[column]).dtype.kind in "Mm":
                 since = values - np.zeros((), values.dtype)
                 self._seconds[column] = since / np.timedelta64(1, "s")
+
+    def column_as_sql(self, column: int) -> tuple["DuckDBPyConnection", str]:
+        database = connect()
+        database.register("cells", {"cell": as_native(self._columns[column])})
+        return database, "coalesce(trim(cell::VARCHAR), '')"
+
+    def dates(self, column: int) -> Values | None:
+        values = self._columns[column]
+        if values.dtype.kind in "SUO":
+            return parse_dates(self, column)
+        return values if values.dtype.kind in "Mm" else None
 
     def _as_printed(self) -> list[Values]:
         return self._columns

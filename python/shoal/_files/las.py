@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable
 from decimal import Decimal
+from fractions import Fraction
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from shoal._files.array_table import ArrayTable
+from shoal._files.layers import Crs
 from shoal._files.records import check_count, named_columns, plain_records
 from shoal._files.support import blamed_on, library, require, tell
 from shoal._files.tables import Table, Values, unused_name
@@ -29,6 +31,19 @@ class LasTable(ArrayTable):
             if abs(columns[axis]).max(initial=0) < 10.0 ** (_DIGITS - decimals):
                 columns[axis] = columns[axis].round(decimals)
         return columns
+
+    def stated_numbers(self, column: int) -> Values:
+        return self._as_printed()[column] if column < len(_AXES) else super().stated_numbers(column)
+
+    def seconds_in(self, column: int) -> Fraction | None:
+        return Fraction(1) if self.names[column] == "gps_time" else None
+
+    def crs_of_axes(self) -> Crs | None:
+        if "the coordinate system" not in self.extras:
+            return None
+        require("pyproj", f"the CRS of {self.path}")
+        with blamed_on(f"cannot read the CRS of {self.path}; --crs takes its place"):
+            return self.original.header.parse_crs()
 
 
 def _with_small_axes(names: Iterable[str]) -> list[str]:

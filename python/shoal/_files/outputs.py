@@ -3,25 +3,36 @@
 import shutil
 import sys
 from collections.abc import Collection, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from shoal._files import las
+from shoal._files import fits, las, maps
 from shoal._files.batch_writing import BATCH_WRITERS, write_batches
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
+from shoal._files.layers import Layer
 from shoal._files.records import named_columns, plain_records
 from shoal._files.spool import Batch
 from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
-from shoal._files.tables import Table, Values
+from shoal._files.tables import Table, Values, unused_name
 from shoal._files.writing import WRITERS, write_table
 
 _PICTURES = (".png", ".pdf", ".svg")
 _NEEDS = {
     **dict.fromkeys(_PICTURES, "matplotlib"),
     **dict.fromkeys(HDF5_SUFFIXES, "h5py"),
+    **dict.fromkeys(fits.SUFFIXES, "astropy"),
+    **dict.fromkeys(maps.DRIVERS, "pyogrio"),
     ".las": "laspy",
     ".laz": "lazrs",
 }
-_FORMATS = {".pq": ".parquet", ".laz": ".las", **dict.fromkeys(HDF5_SUFFIXES, ".h5")}
+_FORMATS = {
+    ".pq": ".parquet",
+    ".geoparquet": ".parquet",
+    ".laz": ".las",
+    **dict.fromkeys(HDF5_SUFFIXES, ".h5"),
+    **dict.fromkeys(fits.SUFFIXES, ".fits"),
+}
+_WITH_SHAPES = (*maps.DRIVERS, ".parquet")
 _LONGEST_LOSS = 200
 _WRITABLE = 0o222
 
@@ -34,17 +45,59 @@ def _format_of(path: Path) -> str:
     return ".parquet" if path.is_dir() else _FORMATS.get(_suffix_of(path), _suffix_of(path))
 
 
+def is_map(path: Path | None) -> bool:
+    return path is not None and _suffix_of(path) in maps.DRIVERS
+
+
 def _check(path: Path, suffixes: Collection[str]) -> None:
     if _suffix_of(path) not in suffixes:
         raise ValueError(f"cannot write {path}: the name must end in one of {', '.join(suffixes)}")
     if not path.resolve().parent.is_dir():
         raise ValueError(f"cannot write {path}: there is no folder {path.parent}")
-    if path.exists() and not path.is_file():
-        raise ValueError(f"cannot write {path}: it is not an ordinary file")
-    if path.exists() and not path.stat().st_mode & _WRITABLE:
-        raise ValueError(f"cannot write {path}: it is read-only")
+    for part in filter(Path.exists, maps.parts_of(path)):
+        if not part.is_file():
+            raise ValueError(f"cannot write {part}: it is not an ordinary file")
+        if not part.stat().st_mode & _WRITABLE:
+            raise ValueError(f"cannot write {part}: it is read-only")
+    if _suffix_of(path) == ".gpkg" and path.with_name(f"{path.name}-wal").exists():
+        # SQLite would apply that journal to the new file.
+        raise ValueError(f"cannot write {path}: another program has it open; close it there")
     if _suffix_of(path) in _NEEDS:
         require(_NEEDS[_suffix_of(path)], path)
+
+
+def _warn_of_losses(path: Path | None, table: Table) -> None:
+    own, lost = _format_of(path) if path else ".csv", list(table.extras)
+    if own == _format_of(table.path) and own not in maps.DRIVERS:
+        lost = []
+    elif table.spatial and own in _WITH_SHAPES:
+        lost = [what for what in lost if what not in ("the coordinate system", "the metadata geo")]
+    elif own in maps.DRIVERS:
+        lost = [what for what in lost if what != "the coordinate system"]
+    if lost and own != ".npy":
+        listed = shortened(", ".join(lost), _LONGEST_LOSS)
+        tell(f"warning: {path or 'CSV'} cannot hold all of {table.path}, and lacks {listed}")
+    if table.units and own not in (".fits", ".npy"):
+        listed = ", ".join(f"{table.names[k]} in {unit}" for k, unit in table.units.items())
+        tell(
+            f"warning: {path or 'CSV'} holds no units, as FITS does: {shortened(listed, _LONGEST_LOSS)}"
+        )
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """With the other files of a shapefile, of which no old one may stay."""
+    *others, _ = maps.parts_of(path)
+    made = {own.suffix: own for own in draft.parent.iterdir()}
+    for part in others:
+        if part.suffix not in made:
+            part.unlink(missing_ok=True)
+    for new, place in [
+        *((made[own.suffix], own) for own in others if own.suffix in made),
+        (draft, path),
+    ]:
+        if place.exists():
+            shutil.copymode(place, new)
+        new.replace(place.resolve())
 
 
 class Outputs:
@@ -54,17 +107,27 @@ class Outputs:
         rows: Path | None,
         *tables: Path | None,
         pictures: Collection[Path | None] = (),
+        outlines: Path | None = None,
+        has_places: bool = False,
     ) -> None:
-        """Finds before the work what would fail after it. `rows` is for those of `source`."""
+        """Finds before the work what would fail after it. `rows` is for those of `source`.
+
+        With `has_places` the rows of each table are points, so that it may be a map.
+        """
         self._drafts: dict[Path | None, Path] = {}
         partly_read.clear()
         for path in filter(None, (rows, *tables)):
-            _check(path, WRITERS)
+            _check(path, [*WRITERS, *(maps.DRIVERS if has_places else ())])
             if _format_of(path) == ".las" and path is not rows:
                 raise ValueError(f"cannot write {path}: only the input's points can be LAS")
         for picture in filter(None, pictures):
             _check(picture, _PICTURES)
-        places = [path.resolve() for path in (rows, *tables, *pictures) if path]
+        if outlines:
+            _check(outlines, _WITH_SHAPES)
+        for path in filter(None, [outlines, *filter(is_map, (rows, *tables))]):
+            require("shapely", path)
+            require("pyproj", path)
+        places = [path.resolve() for path in (rows, *tables, *pictures, outlines) if path]
         if len(set(places)) < len(places):
             raise ValueError("two outputs have the same name")
         # The rows hold all of the input only in its own format, and in .npy only what was added.
@@ -111,22 +174,27 @@ class Outputs:
     def write(
         self, path: Path | None, table: Table, added: dict[str, Values] | None = None
     ) -> None:
-        own = _format_of(path) if path else ".csv"
-        if table.extras and own not in (".npy", _format_of(table.path)):
-            lost = shortened(", ".join(table.extras), _LONGEST_LOSS)
-            tell(f"warning: {path or 'CSV'} cannot hold all of {table.path}, and lacks {lost}")
+        _warn_of_losses(path, table)
         write_table(table, added or {}, self.draft(path), path or "the table")
+
+    def write_map(
+        self, path: Path, table: Table, layer: Layer, added: dict[str, Values] | None = None
+    ) -> None:
+        _warn_of_losses(path, table)
+        if layer.crs is None:
+            tell(f"warning: {path} has no CRS, since the points have none; --crs gives them one")
+        named = {unused_name(name, table.names): own for name, own in (added or {}).items()}
+        with blamed_on(f"cannot write {path}"):
+            maps.write_map(table, named, layer, self.draft(path), path)
 
     def write_batches(self, path: Path | None, batches: Iterable[Batch], rows: int) -> None:
         write_batches(batches, rows, self.draft(path), path or "the table")
 
     def deliver(self) -> None:
         printed = self._drafts.pop(None, None)
-        for path, draft in self._drafts.items():
-            assert path
-            if path.exists():
-                shutil.copymode(path, draft)
-            draft.replace(path.resolve())
+        # A signal interrupts only the main thread, which then waits: no shapefile is half new.
+        with ThreadPoolExecutor(1) as mover:
+            [*mover.map(_put_in_place, self._drafts.values(), filter(None, self._drafts))]
         if printed:
             with printed.open("rb") as file:
                 shutil.copyfileobj(file, sys.stdout.buffer)

@@ -5,10 +5,12 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
 from shoal._files.array_table import as_arrow
+from shoal._files.layers import Layer, decode_shapes, parse_crs, primary_geometry, stated_crs
 from shoal._files.sql_table import SqlTable, as_double, with_nan
 from shoal._files.support import blamed_on, temporary_copy
 from shoal._files.tables import Table, Values, unused_name
@@ -36,8 +38,10 @@ def _join_parts(folder: Path, joined: Path) -> None:
 
 class ParquetTable(SqlTable):
     _kind = "a whole Parquet file"
+    _layer: Layer | None
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, crs: str | None = None, stored: Path | None = None) -> None:
+        """`crs` takes the place of the file's own, and the file `stored` that of its content."""
         super().__init__(path)
         # Also a file gets a name of ours, since DuckDB would take * and [ as a pattern.
         with temporary_copy(path) as self.link:
@@ -45,7 +49,7 @@ class ParquetTable(SqlTable):
                 with blamed_on(f"{path} is not a folder of whole Parquet files"):
                     _join_parts(path, self.link)
             else:
-                self.link.symlink_to(path.resolve())
+                self.link.symlink_to((stored or path).resolve())
         with blamed_on(f"{path} is not {self._kind}"):
             rows = self._database.read_parquet(str(self.link))
             keys = parquet.read_metadata(self.link).metadata or {}
@@ -56,6 +60,41 @@ class ParquetTable(SqlTable):
         self.extras = [
             f"the metadata {key.decode(errors='replace')}" for key in keys if key not in _ONLY_TYPES
         ]
+        self._crs, self._layer = crs, None
+        self._geometry, self._described = primary_geometry(keys) or ("", {})
+        if self._geometry in self.names:
+            boxes = self._described.get("covering", {}).get("bbox", {}).get("xmin", [])[:1]
+            own = [name for name in (self._geometry, *boxes) if name in self.names]
+            self.spatial = [*map(self.names.index, own)]
+
+    def _column(self, column: int) -> pa.ChunkedArray:
+        with blamed_on(f"{self.path} is not {self._kind}"), parquet.ParquetFile(self.link) as file:
+            name = file.schema_arrow.names[column]
+            return file.read([name])[name]
+
+    def layer(self) -> Layer:
+        if not self.spatial:
+            return super().layer()
+        if self._layer is None:
+            encoding = self._described.get("encoding", "WKB")
+            shapes = decode_shapes(self._column(self.spatial[0]), encoding, self.path)
+            crs = parse_crs(self._crs, "--crs") or parse_crs(stated_crs(self._described), self.path)
+            self._layer = Layer(shapes, crs)
+        return self._layer
+
+    def dates(self, column: int) -> Values | None:
+        """By pyarrow, since DuckDB drops the nanoseconds of a time that has a zone."""
+        if self._is_text(column):
+            return super().dates(column)
+        if not pa.types.is_temporal((cells := self._column(column)).type):
+            return None
+        if pa.types.is_time(cells.type):
+            cells = cells.cast(pa.time64("ns")).cast(pa.int64()).cast(pa.duration("ns"))
+        return np.asarray(cells.to_numpy())
+
+    def stated_numbers(self, column: int) -> Values:
+        values = super().stated_numbers(column)
+        return values.astype(np.float32) if self._kinds[column] == "float" else values
 
     def _is_text(self, column: int) -> bool:
         return bool(self._kinds[column] == "varchar")

@@ -6,7 +6,7 @@ from re import fullmatch, sub
 
 import numpy as np
 
-from shoal._files import hdf5, las, pcd, ply
+from shoal._files import fits, hdf5, las, pcd, ply
 from shoal._files.array_table import ArrayTable
 from shoal._files.support import blamed_on, leave_out, tell
 from shoal._files.tables import ReadOptions, Table, unnamed
@@ -44,10 +44,16 @@ def _read_sweep(path: Path, floats: int | None) -> Table:
     return ArrayTable(path, np.fromfile(path, [(name, "<f4") for name in names]))
 
 
-def _read_parquet(path: Path) -> Table:
+def _read_parquet(path: Path, options: ReadOptions) -> Table:
     from shoal._files.parquet import ParquetTable
 
-    return ParquetTable(path)
+    return ParquetTable(path, options.crs)
+
+
+def _read_map(path: Path, options: ReadOptions) -> Table:
+    from shoal._files.map_table import read_map
+
+    return read_map(path, options)
 
 
 def _between_numbers(head: list[str], options: ReadOptions) -> str | None:
@@ -94,24 +100,30 @@ def _read_text(path: Path, options: ReadOptions) -> Table:
 _READERS = {
     ".las": las.read_las,
     ".laz": las.read_las,
-    ".parquet": _read_parquet,
     ".pcd": pcd.read_pcd,
     ".ply": ply.read_ply,
-    ".pq": _read_parquet,
 }
+_PARQUET = (".parquet", ".pq", ".geoparquet")
+_MAPS = (".geojson", ".json", ".gpkg", ".shp")
 _UNREAD = (".xls", ".xlsx", ".ods", ".npz", ".zip", ".root", ".e57")
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     suffix = path.suffix.lower()
-    if path.is_dir() and any(own.suffix in (".parquet", ".pq") for own in path.rglob("*")):
-        return _read_parquet(path)
+    if path.is_dir() and any(own.suffix in _PARQUET for own in path.rglob("*")):
+        return _read_parquet(path, options)
     if path != STANDARD_INPUT and not path.is_fifo():
         path.open("rb").close()  # for one message, whichever library would have found it missing
     if suffix in _UNREAD:
         raise ValueError(f"shoal does not read {suffix} files; save {path} as CSV or Parquet")
     if suffix == ".tpx3":
         raise ValueError(f"{path} is raw Timepix3 data; shoal cells -o makes a table of its hits")
+    if suffix in _PARQUET:
+        return _read_parquet(path, options)
+    if suffix in _MAPS:
+        return _read_map(path, options)
+    if path.name.lower().endswith(fits.SUFFIXES):
+        return fits.read_fits(path, options.dataset)
     if suffix in hdf5.SUFFIXES:
         return hdf5.read_hdf5(path, options.dataset)
     if suffix == ".bin":

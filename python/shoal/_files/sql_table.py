@@ -3,12 +3,16 @@
 from abc import abstractmethod
 from pathlib import Path
 from re import match
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from shoal._files.dates import parse_dates
 from shoal._files.support import blamed_on, connect
 from shoal._files.tables import DATE, MISSING, Table, Values
+
+if TYPE_CHECKING:
+    from duckdb import DuckDBPyConnection
 
 _WITH_EXPONENT = r"-?\d(\.\d+)?e\+(0\d|1[0-4])"  # as R and numpy.savetxt write integers
 _TOP_ROWS = 100
@@ -56,6 +60,12 @@ class SqlTable(Table):
             if match(rf"\s*{DATE}", text):
                 self._query("SET TimeZone = 'UTC'")  # for those that name none
                 self._seconds[column] = f"epoch(try_cast({self._cells[column]} AS TIMESTAMPTZ))"
+
+    def column_as_sql(self, column: int) -> tuple["DuckDBPyConnection", str]:
+        return self._database, self._text(column)
+
+    def dates(self, column: int) -> Values | None:
+        return parse_dates(self, column)
 
     def _lists(self, column: int, on_nan: str | None, limit: int | None) -> Values:
         """One column of lists, as embeddings are kept, is a whole matrix."""

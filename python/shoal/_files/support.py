@@ -4,6 +4,7 @@ import errno
 import os
 import shutil
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -16,13 +17,18 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 _EXTRAS = {
+    "astropy": "fits",
     "h5py": "hdf5",
     "laspy": "las",
     "lazrs": "las",
     "lzf": "pcd",
     "matplotlib": "plot",
+    "pyogrio": "geo",
+    "pyproj": "geo",
+    "shapely": "geo",
 }
 _LONGEST_CAUSE = 200
+_MOST_WARNINGS = 20
 _folders: list[str] = []
 partly_read: dict[Path, str] = {}
 
@@ -76,7 +82,7 @@ def require(module: str, purpose: object) -> None:
 
 
 def library(module: str, purpose: object) -> Any:
-    require(module, purpose)
+    require(module.partition(".")[0], purpose)
     return import_module(module)
 
 
@@ -93,6 +99,19 @@ def blamed_on(problem: str) -> Iterator[None]:
         if type(error).__name__ == "OutOfMemoryException":  # DuckDB's, which may not be imported
             raise MemoryError(lines[0]) from None
         raise ValueError(f"{problem}: {cause or type(error).__name__}") from None
+
+
+@contextmanager
+def telling_warnings(about: object) -> Iterator[None]:
+    """A library's, such as of a name that it shortens, each once and without Python's frame."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        warnings.simplefilter("ignore", DeprecationWarning)
+        warnings.simplefilter("ignore", ResourceWarning)
+        warnings.filterwarnings("ignore", "'crs' was not provided")  # the command says so itself
+        yield
+    for message in [*dict.fromkeys(str(own.message) for own in caught)][:_MOST_WARNINGS]:
+        tell(f"warning: {about}: {shortened(message, _LONGEST_CAUSE)}")
 
 
 def literal(text: object) -> str:

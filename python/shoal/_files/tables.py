@@ -1,8 +1,9 @@
 """A file as a table. Cells stay as they were, so that they can be written back unchanged."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -14,6 +15,8 @@ from shoal._files.support import shortened, tell
 if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
+
+    from shoal._files.layers import Crs, Layer
 
 Values = NDArray[Any]
 
@@ -37,6 +40,7 @@ class ReadOptions:
     skip: int = 0
     floats: int | None = None
     max_columns: int | None = None
+    crs: str | None = None
 
 
 class Table(ABC):
@@ -47,6 +51,12 @@ class Table(ABC):
     """What the format's library read, for writing the same format back."""
     extras: Sequence[str] = ()
     """What the file has besides its table, which only its own format can hold."""
+    units: Mapping[int, str] = {}
+    """Of the columns that state one."""
+    spatial: Sequence[int] = ()
+    """The column of geometry, if there is one, and then any that only index it."""
+    prefers_columns = True
+    """Whether columns named x and y, or the like, are more evident than its geometry."""
     eps: float | None = None
     min_samples: int | None = None
     n_nodes: int | None = None
@@ -85,6 +95,32 @@ class Table(ABC):
     @abstractmethod
     def count_dates_in_seconds(self, columns: list[int]) -> None:
         """From now on, those of these that hold dates or times are numbers."""
+
+    @abstractmethod
+    def column_as_sql(self, column: int) -> tuple["DuckDBPyConnection", str]:
+        """As `as_sql`, for one column, trimmed and empty where it is missing."""
+
+    @abstractmethod
+    def dates(self, column: int) -> Values | None:
+        """Exactly, as datetime64 or timedelta64, if it holds dates or times."""
+
+    def seconds_in(self, column: int) -> Fraction | None:
+        """The unit of a column of numbers, if the file says that they are times."""
+        return None
+
+    def layer(self) -> "Layer":
+        raise ValueError(f"{self.path} has no geometry")
+
+    def crs_of_axes(self) -> "Crs | None":
+        """Of its columns x, y and z, if the file states one."""
+        return None
+
+    def stated_numbers(self, column: int) -> Values:
+        """To compare with what a user types, with NaN for what is missing."""
+        values = self.numbers([column], "noise")
+        if values.shape[1] > 1:
+            raise ValueError(f"{self.path}: {self.names[column]} holds lists, not single numbers")
+        return values[:, 0]
 
     def filled_integers(self, column: int) -> Values | None:
         """As `try_integers`, with one of the others in place of a missing value."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shoal import _native
-from shoal._files import hdf5, las, pcd, ply
+from shoal._files import fits, hdf5, las, pcd, ply
 from shoal._files.array_table import as_native, as_records
 from shoal._files.records import write_parts
 from shoal._files.support import blamed_on, literal
@@ -121,6 +121,7 @@ WRITERS = {
     ".npy": _write_npy,
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
     **dict.fromkeys(las.SUFFIXES, las.write_las),
+    **dict.fromkeys(fits.SUFFIXES, fits.write_fits),
     ".pcd": pcd.write_pcd,
     ".ply": ply.write_ply,
 }
