@@ -15,7 +15,7 @@ minutes = rng.uniform(0.5, 1.5, len(fixes))  # that each fix stands for
 
 # A hot spot has 30 minutes or more within 50 m.
 found = shoal.dbscan(fixes, eps=50, min_samples=30, metric="geo", weights=minutes)
-spots = shoal.summarize(fixes, found.labels, metric="geo", weights=minutes)
+spots = shoal.summarize(fixes, found, weights=minutes)
 for (north, east), time, radius in zip(
     spots["centroid"], spots["weight"], spots["radius"], strict=True
 ):

@@ -11,13 +11,19 @@ sizes = np.array([[4.2, 1.8, 1.5], [9, 2.5, 3], [0.5, 0.5, 1.8]])  # a car, a bu
 
 frame = np.arange(FRAMES).repeat(RAYS)
 hit = rng.integers(0, len(centres), len(frame))
-points = centres[hit] + sizes[hit] * rng.uniform(-0.5, 0.5, (len(frame), 3))
+points = sizes[hit] * rng.uniform(-0.5, 0.5, (len(frame), 3))
+points[hit == 0, :2] @= np.array([[1, 1], [-1, 1]]) / np.sqrt(2)  # the car stands at 45 degrees
+points += centres[hit]
 points[:, 0] -= 0.2 * frame  # the sensor moves
-points[points[:, 2] < 0.1] = np.nan  # the ground
 points[rng.random(len(frame)) < 0.05] = np.nan  # no return
 
-found = shoal.dbscan(points, 0.7, 8, groups=frame, on_nan="noise", min_cluster_size=30)
-objects = shoal.summarize(points, found.labels)
+above_ground = points[:, 2] >= 0.1
+found = shoal.dbscan(
+    points, 0.7, 8, groups=frame, mask=above_ground, on_nan="noise", min_cluster_size=30
+)
+objects = shoal.summarize(points, found, oriented=True)
 print(f"{found.n_clusters / FRAMES:g} objects a frame")
-for box in (objects["upper"] - objects["lower"])[frame[objects["representative"]] == 0]:
-    print("{:.1f} x {:.1f} x {:.1f} m".format(*box))
+for row in np.flatnonzero(frame[objects["representative"]] == 0):
+    own, along_axes = objects["extents"][row], objects["upper"][row] - objects["lower"][row]
+    print("{:.1f} x {:.1f} x {:.1f} m".format(*own), end="; ")
+    print("along x, y and z it takes {:.1f} x {:.1f} x {:.1f} m".format(*along_axes))

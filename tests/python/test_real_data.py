@@ -7,6 +7,8 @@ from scipy.spatial import cKDTree
 import shoal
 from oracle import assert_matches, expected_dbscan
 
+pytest_plugins = ["shell_fixture"]
+
 EVENT = "trackml-event000000001"
 
 
@@ -30,6 +32,44 @@ def test_airborne_lidar(real_data, device):
     found = shoal.dbscan(points, 4, 8, device=device)
     assert clusters_and_noise(found.labels) == (458, 13_529)
     assert_matches(found, points, 4, 8)
+
+
+def test_earthquake_zones_on_a_map(real_data, shell):
+    geopandas, shapely = pytest.importorskip("geopandas"), pytest.importorskip("shapely")
+    flags = "--metric geo --eps 100km --min-samples 10"
+    shell(f"dbscan '{real_data}/earthquakes-23k.csv' {flags} -o quakes.shp")
+    shell(f"dbscan quakes.shp {flags} -o again.parquet --outlines zones.gpkg")
+    quakes, zones = geopandas.read_parquet("again.parquet"), geopandas.read_file("zones.gpkg")
+    assert clusters_and_noise(quakes["cluster"]) == (161, 2622)
+    assert quakes["cluster"].equals(quakes["cluster_2"])
+    members = quakes[quakes["cluster"] >= 0]
+    assert zones.is_valid.all()
+    assert shapely.intersects(
+        zones.geometry.values[members["cluster"]], members.geometry.values
+    ).all()
+    assert zones.count_geometries().max() == 2
+    assert zones.area.max() < 2000  # square degrees; a band round the world would have far more
+
+
+def test_zip_codes_keep_their_zeros_on_a_map(real_data, shell):
+    geopandas = pytest.importorskip("geopandas")
+    shell(f"dbscan '{real_data}/zipcodes.csv' --metric geo --eps 15km --min-samples 10 -o z.gpkg")
+    places = geopandas.read_file("z.gpkg")
+    assert clusters_and_noise(places["cluster"]) == (469, 17_213)
+    assert places["zip_code"][0] == "00501"
+
+
+def test_airborne_lidar_in_feet_without_its_ground(real_data, shell):
+    laspy, geopandas = pytest.importorskip("laspy"), pytest.importorskip("geopandas")
+    source, flags = real_data / "autzen_trim.las", "--eps 1.2192m --min-samples 8"
+    shell(f"dbscan '{source}' {flags} --drop classification=2 -o o.npy --outlines o.gpkg")
+    cloud, labels = laspy.read(source), np.load("o.npy")
+    kept = np.asarray(cloud.classification) != 2
+    np.testing.assert_array_equal(labels[kept], expected_dbscan(cloud.xyz[kept], 4, 8)[0])
+    assert {*labels[~kept]} == {-1}
+    outlines = geopandas.read_file("o.gpkg")
+    assert outlines.crs.axis_info[0].unit_name == "foot"
+    assert outlines.is_valid.sum() == labels.max() + 1
 
 
 def test_room_scan(real_data, device):

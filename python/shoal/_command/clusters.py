@@ -69,7 +69,7 @@ class ClusterTable:
         for name, values in self._values.items():
             if (~np.isfinite(values) & (labels >= 0)).any():
                 tell(
-                    f"warning: {name} is missing in some members, so their clusters' figures are too"
+                    f"warning: {name} is missing in some members, and so in their clusters"
                 )
         # A centroid is wrapped into the box, which a new origin would move.
         origin = {} if points.space["box"] is not None else points.origin

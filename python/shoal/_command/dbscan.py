@@ -48,7 +48,9 @@ def _settings(
     if arguments.linking_length is not None:
         eps = length_for("--linking-length", arguments.linking_length, points)
         return length("--linking-length", eps), 1, 2 if size is None else size
-    eps = length_for("--eps", table.eps if arguments.eps is None else arguments.eps, points)
+    given = table.eps if arguments.eps is None else arguments.eps
+    assert given is not None
+    eps = length_for("--eps", given, points)
     return eps, min_samples_for(table, arguments), 1 if size is None else size
 
 

@@ -37,7 +37,7 @@ def _within(table: Table, column: int, values: Values, low: Decimal, high: Decim
         limits = np.iinfo(exact.dtype)
         if low > limits.max or high < limits.min:
             return np.zeros(len(exact), bool)
-        first, last = ceil(max(low, limits.min)), floor(min(high, limits.max))
+        first, last = ceil(max(low, Decimal(limits.min))), floor(min(high, Decimal(limits.max)))
         return np.asarray((exact >= first) & (exact <= last) & ~np.isnan(values))
     # In the column's own precision, or 0.1 would equal no float32.
     with np.errstate(over="ignore"):

@@ -70,9 +70,8 @@ def coordinates_of(table: Table, metric: str, axes: int) -> tuple[Values, list[s
         problem = f"{places[far.argmax(), 1]} is no latitude, which {crs.name} needs; give --crs"
         table.refuse(int(far.argmax()), table.spatial[0], problem)
     names = ["ra", "dec"] if metric == "sky" else [*"xyz"[: places.shape[1]]]
-    tell(
-        f"coordinates: the geometry's {', '.join(names)}, {f'in {crs.name}' if crs else 'with no CRS'}"
-    )
+    where = f"in {crs.name}" if crs else "with no CRS"
+    tell(f"coordinates: the geometry's {', '.join(names)}, {where}")
     if metric in ON_SPHERE:
         degrees, crs = _on_globe(table, places, crs)
         places = degrees[:, ::-1] if metric == "geo" else np.radians(degrees[:, ::-1])

@@ -208,7 +208,7 @@ def _from_columns(
     if arguments.columns:
         table.count_dates_in_seconds(chosen)
     values = read_numbers(table, chosen, getattr(arguments, "on_nan", None), kept)
-    values, unit = _in_one_unit(table, chosen, values, metric, like and like.unit)
+    values, unit = _in_one_unit(table, chosen, values, metric, like.unit if like else None)
     if unit and metric in ON_PLANE:
         tell(f"lengths are in {unit}")
     origin = like.origin if like else None

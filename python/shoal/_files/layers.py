@@ -69,12 +69,17 @@ def decode_shapes(cells: "pa.ChunkedArray", encoding: str, owner: object) -> Val
 
 def as_shapes(places: Values, owner: object) -> Values:
     """Points from rows of (x, y) or (x, y, z), and None where one is missing."""
-    points = library("shapely", owner).points(places)
-    return np.where(np.isfinite(places[:, :2]).all(axis=1), points, None)
+    points: Values = library("shapely", owner).points(places)
+    points[~np.isfinite(places[:, :2]).all(axis=1)] = None
+    return points
 
 
 def with_geometry(rows: "pa.Table", name: str, shapes: "pa.Array", crs: Crs | None) -> "pa.Table":
     """As GeoParquet, from well-known binary."""
-    described = {"encoding": "WKB", "geometry_types": [], "crs": crs and crs.to_json_dict()}
+    described: dict[str, Any] = {
+        "encoding": "WKB",
+        "geometry_types": [],
+        "crs": crs and crs.to_json_dict(),
+    }
     geo = {"version": "1.0.0", "primary_column": name, "columns": {name: described}}
     return rows.append_column(name, shapes).replace_schema_metadata({"geo": json.dumps(geo)})

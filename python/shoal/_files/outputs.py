@@ -79,9 +79,8 @@ def _warn_of_losses(path: Path | None, table: Table) -> None:
         tell(f"warning: {path or 'CSV'} cannot hold all of {table.path}, and lacks {listed}")
     if table.units and own not in (".fits", ".npy"):
         listed = ", ".join(f"{table.names[k]} in {unit}" for k, unit in table.units.items())
-        tell(
-            f"warning: {path or 'CSV'} holds no units, as FITS does: {shortened(listed, _LONGEST_LOSS)}"
-        )
+        listed = shortened(listed, _LONGEST_LOSS)
+        tell(f"warning: {path or 'CSV'} cannot hold units, as FITS can; it has {listed}")
 
 
 def _put_in_place(draft: Path, path: Path) -> None:
