@@ -1,5 +1,6 @@
 """Point geometry in and out, its units, and the clusters' outlines."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -176,6 +177,30 @@ def test_layers_are_chosen_and_ids_kept(shell, trees):
     ]
 
 
+def test_untidy_geojson_keeps_its_properties(shell):
+    properties = [{"mixed": 1, "geometry": "a", "inner": {"k": 1}}, {"mixed": "b"}]
+    place = {"type": "Point", "coordinates": [10, 50]}
+    features = [
+        {"type": "Feature", "id": 7 - k, "properties": own, "geometry": place}
+        for k, own in enumerate(properties)
+    ]
+    text = json.dumps({"type": "FeatureCollection", "features": features})
+    Path("in.json").write_text(text, encoding="utf-8-sig")
+    shell("dbscan in.json --metric geo --linking-length 1 -o o.geojson --clusters c.csv")
+    first, second = (
+        own["properties"] for own in json.loads(Path("o.geojson").read_text())["features"]
+    )
+    assert (first["id"], first["geometry"], first["inner"]) == (7, "a", {"k": 1})
+    assert (second["id"], second["mixed"], second["cluster"]) == (6, "b", 0)
+    shell("dbscan in.json --metric geo --linking-length 1 -o o.h5")
+
+
+def test_a_shapefile_loses_no_digit_in_silence(shell):
+    Path("in.csv").write_text(f"x,y,id,flux\n0,0,{2**62 + 1},1e-20\n")
+    assert "values of flux lose digits" in shell("dbscan in.csv --eps 1 -o o.shp").stderr
+    assert int(load("o.shp")["id"][0]) == 2**62 + 1
+
+
 def test_a_parquet_file_keeps_its_evident_columns(shell):
     save(frame_of(np.zeros((2, 2)), x=[0, 9], y=0), "in.parquet")
     for flags, labels in (("", [-1, -1]), ("--columns geometry", [0, 0])):
@@ -215,11 +240,10 @@ def test_an_old_shapefile_keeps_its_letters(shell, trees, has_code_page):
 def test_a_shapefile_is_replaced_whole_or_not_at_all(shell, trees, tmp_path):
     save(trees, "out.shp")
     Path("out.qix").write_text("an index of the old shapes")
-    Path("in.csv").write_text("x,y,a_rather_long_name,a_rather_long_word\n0,0,1,2\n")
+    Path("in.csv").write_text("x,y,a_rather_long_name,é\n0,0,1,2\n")
     before = {own: own.read_bytes() for own in tmp_path.iterdir()}
-    Path("in.csv").write_text("x,y,é\n0,0,1\n")
-    shell("dbscan in.csv --eps 1 --summarize é -o out.shp --clusters c.fits", 1)
-    Path("in.csv").write_bytes(before[tmp_path / "in.csv"])
+    failing = "--summarize é --clusters c.fits"  # FITS has only ASCII, and is written last
+    assert "cannot write c.fits" in shell(f"dbscan in.csv --eps 1 -o out.shp {failing}", 1).stderr
     assert {own: own.read_bytes() for own in tmp_path.iterdir()} == before
     assert "a_rather_long_name" in shell("dbscan in.csv --eps 1 -o out.shp").stderr
     assert {own.suffix for own in tmp_path.glob("out.*")} == {".shp", ".shx", ".dbf", ".cpg"}
@@ -247,8 +271,8 @@ def test_every_cluster_has_a_valid_outline(shell, suffix):
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_no_cluster_gives_an_empty_layer(shell, trees, suffix):
     save(trees, "in.gpkg")
-    shell(f"dbscan in.gpkg --eps 1mm --outlines o.{suffix} --clusters c.{suffix}")
-    assert len(load(f"o.{suffix}")) == len(load(f"c.{suffix}")) == 0
+    shell(f"dbscan in.gpkg --eps 1mm --outlines o.{suffix} --clusters c.gpkg")
+    assert len(load(f"o.{suffix}")) == len(load("c.gpkg")) == 0
 
 
 @pytest.mark.parametrize(
@@ -306,7 +330,6 @@ def test_a_missing_extra_is_named(shell, trees, monkeypatch, missing, line, extr
 
 @pytest.mark.usefixtures("shell")
 def test_other_jobs_import_no_extra(python, trees):
-    save(trees, "in.parquet")
     line = (
         "dbscan in.parquet --columns height,1 --metric geo --eps 2km -o o.parquet --clusters c.csv"
     )

@@ -74,7 +74,7 @@ def test_times_are_compared_exactly(shell, tmp_path, cells, span):
 def test_typed_times_keep_their_nanoseconds(shell, name):
     times = pd.to_datetime(1_700_000_000 * 10**9 + np.array([1, 2, 4]), utc=True)
     pd.DataFrame({"x": 0, "y": 0, "t": times}).to_parquet("in.parquet")
-    np.save("in.npy", np.rec.fromarrays([[0] * 3, [0] * 3, times.values], names="x,y,t"))
+    np.save("in.npy", np.rec.fromarrays([[0] * 3, [0] * 3, times.tz_localize(None)], names="x,y,t"))
     assert labels_of(shell(f"dbscan {name} {PAIRS} --time t --time-eps 1ns")) == [0, 0, -1]
 
 

@@ -96,7 +96,7 @@ def test_units_reach_the_table(shell, particles):
     ],
 )
 def test_a_unit_is_converted_or_refused(shell, units, flags, outcome):
-    pairs = zip("xy", units, ([0, 0, 0], [0, 3, 7]), strict=True)
+    pairs = zip("xy", units, ([0, 0, 0], [0, 2.9, 6]), strict=True)
     columns = [fits.Column(name, "D", unit, array=values) for name, unit, values in pairs]
     fits.BinTableHDU.from_columns(columns).writeto("in.fits")
     done = shell(f"dbscan in.fits {flags} -o out.fits", int(isinstance(outcome, str)))

@@ -48,7 +48,7 @@ def test_earthquake_zones_on_a_map(real_data, shell):
         zones.geometry.values[members["cluster"]], members.geometry.values
     ).all()
     assert zones.count_geometries().max() == 2
-    assert zones.area.max() < 2000  # square degrees; a band round the world would have far more
+    assert shapely.area(zones.geometry.values).max() < 2000  # a band round the world has more
 
 
 def test_zip_codes_keep_their_zeros_on_a_map(real_data, shell):

@@ -68,9 +68,7 @@ class ClusterTable:
         points, given = self._points, self._job.arguments
         for name, values in self._values.items():
             if (~np.isfinite(values) & (labels >= 0)).any():
-                tell(
-                    f"warning: {name} is missing in some members, and so in their clusters"
-                )
+                tell(f"warning: {name} is missing in some members, and so in their clusters")
         # A centroid is wrapped into the box, which a new origin would move.
         origin = {} if points.space["box"] is not None else points.origin
         summary = self._job.compute(

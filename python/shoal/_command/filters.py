@@ -84,10 +84,13 @@ def _matching(table: Table, flag: str, rule: str) -> Values:
             raise ValueError(f"{flag} {rule}: the low end of {text} is above its high end")
         else:
             part = _within(table, column, values, *bounds)
-        if not part.any():
-            tell(f"warning: no row has {name}={text}")
         parts.append(part)
-    return np.asarray(np.any(parts, axis=0))
+    matching = np.asarray(np.any(parts, axis=0))
+    # A text that no row has may be mistyped, but a list of classes often names absent ones.
+    if values is None or not matching.any():
+        for text in (text for text, part in zip(texts, parts, strict=True) if not part.any()):
+            tell(f"warning: no row has {name}={text}")
+    return matching
 
 
 def read_kept(table: Table, arguments: argparse.Namespace) -> Values | None:

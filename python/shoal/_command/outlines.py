@@ -79,7 +79,8 @@ def on_sphere(places: Values, rows: Values, centres: Values, margin: float) -> V
     outlines: Values = shapely.polygons(rings)
     west, _, far_east, _ = shapely.bounds(rings).T
     has_north, has_south = shapely.contains(hulls, north), shapely.contains(hulls, south)
-    for row in np.flatnonzero((far_east - west >= 180) | ~shapely.is_valid(outlines)):
+    is_cut = (far_east - west >= 180) | has_north | has_south
+    for row in np.flatnonzero(is_cut | ~shapely.is_valid(outlines)):
         ring = shapely.get_coordinates(rings[row])
         outlines[row] = _cut_to_world(ring, has_north[row], has_south[row])
     outlines[is_whole] = shapely.box(-180, -90, 180, 90)

@@ -87,6 +87,7 @@ def draw_clusters(path: Path, points: Points, labels: Values, title: str) -> Non
         _paint(axes, x, y, labels, aspect if is_plane else (np.ptp(x) or 1) / (np.ptp(y) or 1))
     else:
         _draw_dots(axes, x, y, labels)
+    axes.ticklabel_format(useOffset=False, scilimits=(-5, 8))  # a grid's coordinates in full
     if metric == "sky":
         axes.invert_xaxis()  # east is to the left, as it is seen from below
         axes.xaxis.set_major_formatter(lambda angle, _: f"{round(angle, 9) % 360:.9g}")

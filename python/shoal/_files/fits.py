@@ -1,5 +1,6 @@
 """FITS tables and the units of their columns, through astropy."""
 
+import io
 import warnings
 from fractions import Fraction
 from pathlib import Path
@@ -7,12 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from shoal._files.array_table import ArrayTable, as_native
+from shoal._files.array_table import ArrayTable, as_native, as_records
+from shoal._files.records import with_columns
 from shoal._files.sql_table import with_nan
 from shoal._files.support import blamed_on, library, telling_warnings
 from shoal._files.tables import Table, Values, unused_name
 
 SUFFIXES = (".fits", ".fit", ".fts", ".fits.gz", ".fit.gz")
+_BLOCK_BYTES = 2880
 _SPELLINGS = {"degrees": "deg", "degree": "deg", "deg": "deg", "radians": "rad", "days": "d"}
 
 
@@ -90,6 +93,10 @@ def read_fits(path: Path, dataset: str | None) -> Table:
 def _as_column(name: str, values: Values) -> Values:
     if values.dtype == np.int8:  # which astropy would write as logical
         return values.astype(np.int16)
+    if values.dtype == object and any(isinstance(own, np.ndarray) for own in values):
+        if len({np.shape(own) for own in values}) > 1:
+            raise ValueError(f"the lists of the column {name} are not equally long")
+        return np.stack([*map(with_nan, values)])
     if (values := as_native(values)).dtype != object:
         return values
     if not all(map(str.isascii, values)):
@@ -106,6 +113,31 @@ def _as_hdu(columns: list[tuple[str, Values]], path: Path) -> Any:
     )
 
 
+def _widened(old: Any, added: dict[str, Values], path: Path) -> Any:
+    """Row by row as bytes, since astropy's from_columns rounds unsigned 64-bit integers."""
+    fits = library("astropy.io.fits", path)
+    if isinstance(old, fits.TableHDU):  # whose text could not hold all digits of a new column
+        whole = library("astropy.table", path).Table.read(old, unit_parse_strict="silent")
+        old = fits.table_to_hdu(whole)
+    old.writeto(stored := io.BytesIO(), output_verify="ignore")
+    with fits.open(io.BytesIO(stored.getvalue())) as hdus:
+        header, start = hdus[1].header.copy(), hdus.fileinfo(1)["datLoc"]
+    data, size = stored.getbuffer()[start:], header["NAXIS1"] * header["NAXIS2"]
+    records = as_records([*added], [*added.values()])
+    rows = with_columns(np.frombuffer(data[:size], f"V{header['NAXIS1']}"), records, ">")
+    for column in _as_hdu([*added.items()], path).columns:
+        header["TFIELDS"] += 1
+        header[f"TTYPE{header['TFIELDS']}"] = column.name
+        header[f"TFORM{header['TFIELDS']}"] = str(column.format)
+    header["NAXIS1"] += records.itemsize
+    if "THEAP" in header:
+        header["THEAP"] += len(rows) - size
+    rows += data[size : size + header["PCOUNT"]]
+    padding = bytes(-len(rows) % _BLOCK_BYTES)
+    heads = fits.PrimaryHDU().header.tostring() + header.tostring()
+    return fits.open(io.BytesIO(heads.encode() + rows + padding))[1]
+
+
 def write_fits(table: Table, added: dict[str, Values], path: Path) -> None:
     """A FITS file keeps its headers and its other HDUs."""
     fits = library("astropy.io.fits", path.name)
@@ -116,14 +148,7 @@ def write_fits(table: Table, added: dict[str, Values], path: Path) -> None:
                 hdu.columns[column].unit = unit
             hdu.writeto(path)
             return
-        with fits.open(table.path) as hdus:
-            old = hdus[table.original]
-            new = _as_hdu([*added.items()], path)
-            if isinstance(old, fits.TableHDU):  # as text it could not hold all digits
-                whole = library("astropy.table", path).Table.read(old, unit_parse_strict="silent")
-                old = fits.table_to_hdu(whole)
-            hdus[table.original] = fits.BinTableHDU.from_columns(
-                old.columns + new.columns, old.header
-            )
-            has_sums = any("CHECKSUM" in own.header for own in (old, *hdus))
+        with fits.open(table.path, lazy_load_hdus=False) as hdus:
+            hdus[table.original] = _widened(hdus[table.original], added, path)
+            has_sums = any("CHECKSUM" in own.header for own in hdus)
             hdus.writeto(path, output_verify="warn", checksum=has_sums)

@@ -74,6 +74,13 @@ def as_shapes(places: Values, owner: object) -> Values:
     return points
 
 
+def free_name(wanted: str, rows: "pa.Table") -> str:
+    """For a column that a format needs, and that the user did not ask for."""
+    while wanted in map(str.casefold, rows.column_names):
+        wanted += "_"
+    return wanted
+
+
 def with_geometry(rows: "pa.Table", name: str, shapes: "pa.Array", crs: Crs | None) -> "pa.Table":
     """As GeoParquet, from well-known binary."""
     described: dict[str, Any] = {

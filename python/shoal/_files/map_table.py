@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
-from shoal._files.layers import parse_crs, with_geometry
-from shoal._files.maps import parts_of
+from shoal._files.layers import free_name, parse_crs, with_geometry
+from shoal._files.maps import check_whole, parts_of
 from shoal._files.parquet import ParquetTable
 from shoal._files.support import (
     blamed_on,
@@ -19,7 +19,7 @@ from shoal._files.support import (
     temporary_copy,
     temporary_folder,
 )
-from shoal._files.tables import ReadOptions, Values, unused_name
+from shoal._files.tables import ReadOptions, Values
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -56,12 +56,16 @@ class MapTable(ParquetTable):
         return [*super().as_arrays()[:-1], np.where(texts.astype(bool), texts, "")]
 
 
+def has_its_magic(path: Path) -> bool:
+    with path.open("rb") as file:
+        head = file.read(_HEAD_BYTES).lstrip(b"\xef\xbb\xbf \t\r\n")
+    return head.startswith(_KINDS[path.suffix.lower()][1])
+
+
 def _linked(path: Path) -> Path:
     """Under a plain name, since pyogrio takes a ! for a path inside an archive."""
-    kind, magic = _KINDS[path.suffix.lower()]
-    with path.open("rb") as file:
-        if not file.read(_HEAD_BYTES).lstrip(b"\xef\xbb\xbf \t\r\n").startswith(magic):
-            raise ValueError(f"{path} is not a {kind}")
+    if not has_its_magic(path):
+        raise ValueError(f"{path} is not a {_KINDS[path.suffix.lower()][0]}")
     link = temporary_folder() / f"map{path.suffix.lower()}"
     for part in filter(Path.exists, parts_of(path)):
         if not link.with_suffix(part.suffix.lower()).exists():
@@ -106,6 +110,8 @@ def read_map(path: Path, options: ReadOptions) -> MapTable:
     elif options.encoding != "utf-8":
         settings["encoding"] = options.encoding
     with blamed_on(problem), telling_warnings(path):
+        if link.suffix == ".shp":
+            check_whole(link)
         meta, rows = pyogrio.raw.read_arrow(link, layer, return_fids=True, **settings)
         stated = pyogrio.read_info(link, layer)["features"]
         if len(rows) < stated and link.suffix != ".shp":  # which counts deleted rows too
@@ -115,7 +121,9 @@ def read_map(path: Path, options: ReadOptions) -> MapTable:
         rows.validate(full=True)
     rows = _with_ids(rows.drop_columns(meta["geometry_name"] or "wkb_geometry"), meta, link.suffix)
     crs = parse_crs(options.crs, "--crs") or parse_crs(meta["crs"], path)
-    rows = with_geometry(rows, unused_name("geometry", rows.column_names), shapes, crs)
+    # What GDAL marks as JSON may be plain text, which DuckDB would then refuse.
+    plain = [pa.field(own.name, getattr(own.type, "storage_type", own.type)) for own in rows.schema]
+    rows = with_geometry(rows.cast(pa.schema(plain)), free_name("geometry", rows), shapes, crs)
     with temporary_copy(path) as stored:
         parquet.write_table(rows, stored)
     table = MapTable(path, stored=stored)

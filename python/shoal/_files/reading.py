@@ -51,8 +51,10 @@ def _read_parquet(path: Path, options: ReadOptions) -> Table:
 
 
 def _read_map(path: Path, options: ReadOptions) -> Table:
-    from shoal._files.map_table import read_map
+    from shoal._files.map_table import has_its_magic, read_map
 
+    if path.suffix.lower() == ".json" and (path.is_fifo() or not has_its_magic(path)):
+        return _read_text(path, options)
     return read_map(path, options)
 
 
