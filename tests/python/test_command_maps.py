@@ -1,6 +1,8 @@
 """Point geometry in and out, its units, and the clusters' outlines."""
 
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -199,6 +201,18 @@ def test_a_shapefile_loses_no_digit_in_silence(shell):
     Path("in.csv").write_text(f"x,y,id,flux\n0,0,{2**62 + 1},1e-20\n")
     assert "values of flux lose digits" in shell("dbscan in.csv --eps 1 -o o.shp").stderr
     assert int(load("o.shp")["id"][0]) == 2**62 + 1
+
+
+@pytest.mark.usefixtures("shell")
+def test_a_full_disk_leaves_no_shapefile(tmp_path):
+    """The limit holds the shapes, and not the attributes, whose failure GDAL only logs."""
+    np.save("in.npy", np.random.default_rng(0).uniform(0, 100, (3000, 2)))
+    line = (
+        f"trap '' XFSZ; ulimit -f 150; '{sys.executable}' -m shoal dbscan in.npy --eps 2 -o o.shp"
+    )
+    done = subprocess.run(["bash", "-c", line], capture_output=True, text=True)
+    assert "cannot write o.shp" in done.stderr
+    assert [own.name for own in tmp_path.iterdir()] == ["in.npy"]
 
 
 def test_a_parquet_file_keeps_its_evident_columns(shell):

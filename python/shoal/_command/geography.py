@@ -6,9 +6,9 @@ from functools import cache
 
 import numpy as np
 
-from shoal._files.layers import WGS84, Crs, parse_crs
+from shoal._files.layers import WGS84, parse_crs
 from shoal._files.support import library, tell
-from shoal._files.tables import Table, Values
+from shoal._files.tables import Crs, Table, Values
 from shoal._geometry import read_geometry
 from shoal._points import LATITUDES, ON_SPHERE
 

@@ -16,7 +16,6 @@ from shoal._files.array_table import ArrayTable
 from shoal._files.support import counted, tell
 from shoal._files.tables import Table, Values
 from shoal._nearest import find_nearest
-from shoal._points import as_points
 from shoal._search import search_of
 
 _Pairs = tuple[Values, Values, Values, str]  # sources, targets, distances and the device
@@ -55,8 +54,7 @@ def _check_flags(arguments: argparse.Namespace) -> None:
 def _nearest(job: Job, points: Values, settings: dict[str, Any]) -> _Pairs:
     arguments = job.arguments
     k = min(arguments.k, max(len(points), 1))  # longer rows would hold nothing more
-    given = as_points("points", points, settings.pop("metric"))
-    search = search_of(given, **settings, on_nan=arguments.on_nan)
+    search = search_of(points, **settings, on_nan=arguments.on_nan)
     (indices, distances), device = job.compute(find_nearest, search, k, arguments.include_self)
     found = indices >= 0
     return found.nonzero()[0], indices[found].astype(np.int64), distances[found], device

@@ -6,11 +6,11 @@ import numpy as np
 
 from shoal._command import outlines
 from shoal._command.points import ANGLE_UNITS, Points
-from shoal._files.layers import Layer, as_shapes
+from shoal._files.layers import as_shapes
 from shoal._files.maps import check_crs
 from shoal._files.outputs import Outputs, is_map
 from shoal._files.support import library
-from shoal._files.tables import Table, Values
+from shoal._files.tables import Layer, Table, Values
 
 _EARTH_METRES = 6_371_008.8
 _DEGREES_IN = {"geo": np.degrees(1 / _EARTH_METRES), "haversine": np.degrees(1), "sky": 1.0}

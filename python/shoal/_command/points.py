@@ -11,9 +11,8 @@ from shoal._command import geography
 from shoal._command.columns import find, find_all, find_usual, listing
 from shoal._coordinates import DECLINATIONS, RIGHT_ASCENSIONS
 from shoal._files.fits import factor_between
-from shoal._files.layers import Crs
 from shoal._files.support import counted, tell
-from shoal._files.tables import Table, Values, fold
+from shoal._files.tables import Crs, Table, Values, fold
 from shoal._points import (
     LARGE,
     LATITUDES,

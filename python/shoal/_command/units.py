@@ -7,8 +7,8 @@ import numpy as np
 from shoal._command.lengths import DEGREES, METRES, Length
 from shoal._command.points import Points
 from shoal._files.fits import factor_between
-from shoal._files.layers import Crs
 from shoal._files.support import library, tell
+from shoal._files.tables import Crs
 
 LENGTH_UNITS = {"geo": "m", "haversine": "rad", "sky": "deg"}
 _TOLERATED_SCALE = 0.02  # well over that of a national grid, within its country

@@ -97,6 +97,8 @@ def _as_column(name: str, values: Values) -> Values:
         if len({np.shape(own) for own in values}) > 1:
             raise ValueError(f"the lists of the column {name} are not equally long")
         return np.stack([*map(with_nan, values)])
+    if values.dtype == object and any(isinstance(own, (bytes, bytearray)) for own in values):
+        return np.array([own.hex() if own else "" for own in values], bytes)  # such as geometry
     if (values := as_native(values)).dtype != object:
         return values
     if not all(map(str.isascii, values)):

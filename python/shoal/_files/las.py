@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from shoal._files.array_table import ArrayTable
-from shoal._files.layers import Crs
 from shoal._files.records import check_count, named_columns, plain_records
 from shoal._files.support import blamed_on, library, require, tell
-from shoal._files.tables import Table, Values, unused_name
+from shoal._files.tables import Crs, Table, Values, unused_name
 
 SUFFIXES = (".las", ".laz")
 _AXES = ("x", "y", "z")

@@ -1,27 +1,19 @@
 """Shapes with their coordinate system, and how GeoParquet holds them."""
 
 import json
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from shoal._files.support import blamed_on, library, shortened
-from shoal._files.tables import Values
+from shoal._files.tables import Crs, Values
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-Crs = Any
-"""Of pyproj. Whatever its order of axes, x is the easting or the longitude."""
 
 WGS84 = "EPSG:4326"
 _UNSTATED = "OGC:CRS84"  # GeoParquet's default; a null means that the CRS is unknown
-
-
-class Layer(NamedTuple):
-    shapes: Values
-    """Of shapely, or None, for each row."""
-    crs: Crs | None
 
 
 def parse_crs(stated: object, owner: object) -> Crs | None:

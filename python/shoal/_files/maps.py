@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from shoal._files.array_table import as_arrow
-from shoal._files.layers import Crs, Layer, free_name, with_geometry
+from shoal._files.layers import free_name, with_geometry
 from shoal._files.support import library, tell, telling_warnings
-from shoal._files.tables import Table, Values, unused_name
+from shoal._files.tables import Crs, Layer, Table, Values, unused_name
 
 if TYPE_CHECKING:
     import pyarrow as pa

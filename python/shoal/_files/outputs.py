@@ -9,11 +9,10 @@ from pathlib import Path
 from shoal._files import fits, las, maps
 from shoal._files.batch_writing import BATCH_WRITERS, write_batches
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
-from shoal._files.layers import Layer
 from shoal._files.records import named_columns, plain_records
 from shoal._files.spool import Batch
 from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
-from shoal._files.tables import Table, Values, unused_name
+from shoal._files.tables import Layer, Table, Values, unused_name
 from shoal._files.writing import WRITERS, write_table
 
 _PICTURES = (".png", ".pdf", ".svg")

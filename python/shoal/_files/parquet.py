@@ -10,10 +10,10 @@ import pyarrow as pa
 from pyarrow import parquet
 
 from shoal._files.array_table import as_arrow
-from shoal._files.layers import Layer, decode_shapes, parse_crs, primary_geometry, stated_crs
+from shoal._files.layers import decode_shapes, parse_crs, primary_geometry, stated_crs
 from shoal._files.sql_table import SqlTable, as_double, with_nan
 from shoal._files.support import blamed_on, temporary_copy
-from shoal._files.tables import Table, Values, unused_name
+from shoal._files.tables import Layer, Table, Values, unused_name
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

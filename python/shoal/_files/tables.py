@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,9 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from duckdb import DuckDBPyConnection
 
-    from shoal._files.layers import Crs, Layer
-
 Values = NDArray[Any]
+Crs = Any
+"""Of pyproj. Whatever its order of axes, x is the easting or the longitude."""
 
 DATE = r"\d{4}-\d\d-\d\d"
 MISSING = ("", "na", "n/a", "#n/a", "nan", "-nan", "null", "none", "inf", "-inf", "infinity")
@@ -41,6 +41,12 @@ class ReadOptions:
     floats: int | None = None
     max_columns: int | None = None
     crs: str | None = None
+
+
+class Layer(NamedTuple):
+    shapes: Values
+    """Of shapely, or None, for each row."""
+    crs: Crs | None
 
 
 class Table(ABC):
@@ -108,10 +114,10 @@ class Table(ABC):
         """The unit of a column of numbers, if the file says that they are times."""
         return None
 
-    def layer(self) -> "Layer":
+    def layer(self) -> Layer:
         raise ValueError(f"{self.path} has no geometry")
 
-    def crs_of_axes(self) -> "Crs | None":
+    def crs_of_axes(self) -> Crs | None:
         """Of its columns x, y and z, if the file states one."""
         return None
 
