@@ -197,6 +197,20 @@ def test_untidy_geojson_keeps_its_properties(shell):
     shell("dbscan in.json --metric geo --linking-length 1 -o o.h5")
 
 
+@pytest.mark.parametrize("suffix", FORMATS)
+def test_points_need_no_attributes(shell, suffix):
+    save(frame_of(np.zeros((2, 2))), f"in.{suffix}")
+    shell(f"dbscan in.{suffix} --linking-length 1 -o out.{suffix}")
+    assert [*load(f"out.{suffix}")["cluster"]] == [0, 0]
+
+
+def test_a_linked_crs_is_not_followed(shell):
+    crs = {"type": "link", "properties": {"href": "grid.proj4", "type": "proj4"}}
+    whole = {"type": "FeatureCollection", "crs": crs, "features": []}
+    Path("in.geojson").write_text(json.dumps(whole))
+    assert "only a link to its CRS" in shell("dbscan in.geojson --eps 1", 1).stderr
+
+
 def test_a_shapefile_loses_no_digit_in_silence(shell):
     Path("in.csv").write_text(f"x,y,id,flux\n0,0,{2**62 + 1},1e-20\n")
     assert "values of flux lose digits" in shell("dbscan in.csv --eps 1 -o o.shp").stderr

@@ -176,6 +176,7 @@ def test_a_filter_that_matches_nothing_is_warned_of(shell, tmp_path):
     at_one_place(tmp_path, "a", "a")
     done = shell(f"dbscan in.csv {PAIRS} --keep t=A --clusters c.csv")
     assert "no row has t=A" in done.stderr
+    assert "2 rows with it in another case" in done.stderr
     assert labels_of(done) == [-1, -1]
 
 

@@ -51,8 +51,11 @@ def _equal_to(table: Table, column: int, text: str) -> Values:
     database, cell = table.column_as_sql(column)
     if text.lower() in _TRUTHS:
         cell, text = f"lower({cell})", text.lower()
+    query = f"SELECT {cell} = $1 AS is_equal, lower({cell}) = lower($1) AS is_like FROM cells"
     with blamed_on(f"cannot read {table.path}"):
-        found = database.execute(f"SELECT {cell} = ? AS is_equal FROM cells", [text]).fetchnumpy()
+        found = database.execute(query, [text]).fetchnumpy()
+    if others := int(np.count_nonzero(found["is_like"] & ~found["is_equal"])):
+        tell(f"warning: {text} does not match {counted(others, 'row')} with it in another case")
     return np.asarray(found["is_equal"], bool)
 
 

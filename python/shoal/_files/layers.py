@@ -75,10 +75,13 @@ def free_name(wanted: str, rows: "pa.Table") -> str:
 
 def with_geometry(rows: "pa.Table", name: str, shapes: "pa.Array", crs: Crs | None) -> "pa.Table":
     """As GeoParquet, from well-known binary."""
+    import pyarrow as pa
+
     described: dict[str, Any] = {
         "encoding": "WKB",
         "geometry_types": [],
         "crs": crs and crs.to_json_dict(),
     }
     geo = {"version": "1.0.0", "primary_column": name, "columns": {name: described}}
-    return rows.append_column(name, shapes).replace_schema_metadata({"geo": json.dumps(geo)})
+    columns, names = [*rows.columns, shapes], [*rows.column_names, name]
+    return pa.table(columns, names, metadata={"geo": json.dumps(geo)})

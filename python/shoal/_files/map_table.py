@@ -1,5 +1,7 @@
 """GeoJSON, GeoPackage and shapefiles, which pyogrio reads into a GeoParquet file of our own."""
 
+import mmap
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -31,6 +33,7 @@ _KINDS = {
     ".gpkg": ("GeoPackage", b"SQLite format 3"),
     ".shp": ("shapefile", b"\0\0\x27\x0a"),
 }
+_CRS_MEMBER = rb'"crs"\s*:\s*\{(?:[^{}]|\{[^{}]*\})*\}'
 _HEAD_BYTES = 1024
 
 
@@ -76,6 +79,14 @@ def _linked(path: Path) -> Path:
     return link
 
 
+def _refuse_linked_crs(path: Path) -> None:
+    """GDAL would fetch it from the network, and take degrees in silence if that fails."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+        members = set(re.findall(_CRS_MEMBER, text))
+    if any(re.search(rb'"(link|url)"', member, re.IGNORECASE) for member in members):
+        raise ValueError(f'{path} has only a link to its CRS; remove its "crs", and give --crs')
+
+
 def _chosen_layer(layers: list[list[str]], path: Path, wanted: str | None) -> str:
     with_shapes = [name for name, kind in layers if kind]
     if wanted in with_shapes or (wanted is None and len(with_shapes) == 1):
@@ -106,6 +117,7 @@ def read_map(path: Path, options: ReadOptions) -> MapTable:
         layer = _chosen_layer(layers, path, options.dataset)
         others = [f"the layer {name}" for name, _ in layers if name != layer]
     elif link.suffix != ".shp":
+        _refuse_linked_crs(path)
         settings["DATE_AS_STRING"] = "YES"  # GDAL's own times end at milliseconds
     elif options.encoding != "utf-8":
         settings["encoding"] = options.encoding
