@@ -39,7 +39,8 @@ static void set_option(bench *run, dbscan_job *job, const char *name, const char
         job->options.weights = bench_load(run, value, shoal_vector(NULL, SHOAL_FLOAT64, rows));
     } else if (strcmp(name, "groups") == 0) {
         job->space.groups = bench_load(run, value, shoal_vector(NULL, SHOAL_INT32, rows));
-    } else if (strcmp(name, "time") == 0) {
+    } else if (strcmp(name, "time") == 0 || strcmp(name, "geo-time") == 0) {
+        job->space.metric = name[0] == 'g' ? SHOAL_METRIC_GEO : SHOAL_METRIC_EUCLIDEAN;
         job->space.time = bench_load(run, value, shoal_vector(NULL, SHOAL_FLOAT64, rows));
         job->space.time_eps = 1;
     } else if (strcmp(name, "mask") == 0) {
@@ -49,9 +50,10 @@ static void set_option(bench *run, dbscan_job *job, const char *name, const char
 
 int main(int argc, char **argv) {
     enum { POINTS = 4, BITS, ROWS, COLUMNS, EPS, MIN_SAMPLES, OPTION, VALUE, LABELS };
-    bench run = bench_open(argc, argv, LABELS - POINTS + 1,
-                           "POINTS_FILE 32|64 ROWS COLUMNS EPS MIN_SAMPLES "
-                           "plain|metric|box|weights|groups|time|mask|summarize VALUE LABELS_FILE");
+    bench run = bench_open(
+        argc, argv, LABELS - POINTS + 1,
+        "POINTS_FILE 32|64 ROWS COLUMNS EPS MIN_SAMPLES "
+        "plain|metric|box|weights|groups|time|geo-time|mask|summarize VALUE LABELS_FILE");
     const shoal_dtype dtype = strtol(argv[BITS], NULL, 10) == 64 ? SHOAL_FLOAT64 : SHOAL_FLOAT32;
     const int64_t rows = strtoll(argv[ROWS], NULL, 10), columns = strtoll(argv[COLUMNS], NULL, 10);
     dbscan_job job = {

@@ -16,7 +16,12 @@ def _timer(bench, points, settings, option, value):
     """Times a native call, whose labels must be those of the CPU through Python."""
     native = METRICS.index(value) if option == "metric" else value
     keywords = {} if option in ("plain", "summarize") else {option: value}
-    keywords |= {"time_eps": 1} if option == "time" else {}
+    if option.endswith("time"):
+        keywords = {
+            "time": value,
+            "time_eps": 1,
+            "metric": "euclidean" if option == "time" else "geo",
+        }
     expected = shoal.dbscan(points, **settings, **keywords, device="cpu").labels
 
     def seconds(repeats):
@@ -57,7 +62,7 @@ def _on_earth(bench, rng, name):
     level = np.cos(north)
     vectors = EARTH_RADIUS * np.c_[level * np.cos(east), level * np.sin(east), np.sin(north)]
     geo = np.degrees(np.c_[north, east]), settings, "metric", "geo"
-    in_time = vectors, settings, "time", rng.uniform(0, TIME_SPAN, len(points))
+    in_time = geo[0], settings, "geo-time", rng.uniform(0, TIME_SPAN, len(points))
     print_row(name, *_compare(bench, [(vectors, settings, "plain", 0), geo, in_time]))
 
 
@@ -84,6 +89,6 @@ def run(bench):
         ]
         print_row(name, *_compare(bench, calls))
     print()
-    print_header("Workload on the Earth", "Float64 in 3-D, ms", "geo", "time")
+    print_header("Workload on the Earth", "Float64 in 3-D, ms", "geo", "geo with time")
     for name in ("blobs2d", "roads2d"):
         _on_earth(bench, rng, name)

@@ -59,8 +59,11 @@ foreach(kind 32 64 sliced)
                               GRID_SLICED=$<STREQUAL:${kind},sliced> GRID_TIMED=0)
   endforeach()
 endforeach()
-shoal_kernels(dbscan/grid grid_timed LINTED none
-              DEFINITIONS GRID_TABLE=grid_timed GRID_BITS=64 GRID_AXES=3 GRID_SLICED=0 GRID_TIMED=1)
+foreach(axes 3 4)
+  shoal_kernels(dbscan/grid grid_timed_${axes} LINTED avx2_grid_timed_4
+                DEFINITIONS GRID_TABLE=grid_timed_${axes} GRID_BITS=64 GRID_AXES=${axes}
+                            GRID_SLICED=0 GRID_TIMED=1)
+endforeach()
 
 # The variants of primitives/scan/algebra.h. Scans wait for memory, so AVX-512 shares those of AVX2.
 string(REPLACE avx512 avx2 scan_builds "${cpu_builds}")

@@ -65,23 +65,29 @@ SHOAL_FN void number_cluster(const seam_state *seam, int32_t label) {
 }
 
 /* Integers count from the first point's, since a date in nanoseconds is too long for a float64. */
-SHOAL_FN void add_time_axis(const timed_plane *plane, int32_t row) {
-    const row_times *times = &plane->times;
+SHOAL_FN double time_as_coordinate(const row_times *times, int32_t row, bool *is_exact) {
     const int32_t first = times->names ? times->names[0] : 0,
                   own = times->names ? times->names[row] : row;
-    double *point = plane->points + (int64_t)row * TIMED_PLANE_AXES;
-    point[0] = input_value(&plane->given, row, 0);
-    point[1] = plane->given.dimensions > 1 ? input_value(&plane->given, row, 1) : 0;
-    if (is_float_dtype(times->values.dtype)) {
-        point[2] = column_real(&times->values, own);
-        return;
-    }
+    if (is_float_dtype(times->values.dtype))
+        return column_real(&times->values, own);
     const uint64_t key = column_key(&times->values, own),
                    origin = column_key(&times->values, first);
     const uint64_t apart = key < origin ? origin - key : key - origin;
-    point[2] = key < origin ? -(double)apart : (double)apart;
-    if ((apart >> 63 || (uint64_t)(double)apart != apart) && !racy_load(plane->has_rounded))
-        racy_store(plane->has_rounded, 1);
+    *is_exact = !(apart >> 63) && (uint64_t)(double)apart == apart;
+    return key < origin ? -(double)apart : (double)apart;
+}
+
+SHOAL_FN void add_time_axis(const timed_plane *state, int32_t row) {
+    double *point = state->points + (int64_t)row * (state->time_axis + 1), cosine = 0;
+    bool is_fit = true;
+    for (int32_t axis = 0; axis < state->time_axis; axis++) {
+        point[axis] = axis < state->given.dimensions ? input_value(&state->given, row, axis) : 0;
+        cosine += point[axis] * state->plane.axes[2][axis];
+    }
+    point[state->time_axis] = time_as_coordinate(&state->times, row, &is_fit);
+    is_fit &= state->time_axis == 2 || cosine >= LEAST_COSINE_ON_PLANE;
+    if (!is_fit && !racy_load(state->is_unfit))
+        racy_store(state->is_unfit, 1);
 }
 
 LABEL_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)

@@ -24,7 +24,8 @@ typedef struct dbscan_problem {
     const csr_state *graph; /* if not NULL, the input has only its count and weights */
     const point_space *space;
     row_times times;
-    double time_axis_eps; /* above 0 if those have become the third axis, for the grid */
+    double time_axis_eps; /* above 0 if those have become the last axis, for the grid */
+    tangent_plane plane;  /* if the other three are then a unit vector */
     double bound;
     int32_t min_samples;
     weight_rule weighing; /* in its place, if the input has weights */

@@ -49,13 +49,22 @@ typedef struct seam_state {
     bitmap_word *roots;
 } seam_state;
 
-enum { TIMED_PLANE_AXES = 3 };
+/* Two unit vectors along it, and its normal. */
+typedef struct tangent_plane {
+    double axes[3][3];
+} tangent_plane;
+
+/* Of the angle from the normal, about 44 degrees. Up to there, the sphere over a square that is
+ * half of eps wide lies within eps of itself. */
+#define LEAST_COSINE_ON_PLANE 0.72
 
 typedef struct timed_plane {
-    input_points given;
+    input_points given; /* in a plane, or unit vectors */
     row_times times;
+    tangent_plane plane;
+    int32_t time_axis;
     double *points;
-    int32_t *has_rounded; /* an integer time */
+    int32_t *is_unfit; /* an integer time was rounded, or a vector is too far from the normal */
 } timed_plane;
 
 #define LABEL_KERNEL_LIST(X)                                                                       \

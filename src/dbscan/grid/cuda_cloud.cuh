@@ -1,5 +1,5 @@
 /* Points on the GPU: each padded to a power of two, so that one load brings it. In three
- * dimensions the padding is its row; in two, the rows follow the points. */
+ * dimensions the padding is its row; otherwise the rows follow the points. */
 #pragma once
 
 #include "cuda/launch.cuh"
@@ -7,6 +7,7 @@
 
 enum {
     POINT_SLOTS = GRID_AXES == 2 ? 2 : 4,
+    HAS_PADDING = GRID_AXES == 3,
     NEIGHBOR_BATCH = 16, /* tested between two looks at the count */
     /* Tested in one step of a loop. More overlap more loads, and waste more on short rows. */
     NEIGHBOR_STEP = GRID_AXES == 2 ? 4 : 2,
@@ -19,12 +20,12 @@ typedef struct __align__(SHOAL_MIN(POINT_SLOTS * sizeof(real), 16)) padded_point
     real at[POINT_SLOTS];
 } padded_point;
 
-#define CLOUD_POINT_BYTES (sizeof(padded_point) + (GRID_AXES == 2 ? sizeof(int32_t) : 0))
+#define CLOUD_POINT_BYTES (sizeof(padded_point) + (HAS_PADDING ? 0 : sizeof(int32_t)))
 
 SHOAL_HOST_FN int32_t *row_slot(const cloud *points, int32_t i) {
     padded_point *all = (padded_point *)points->data;
-    return GRID_AXES == 2 ? (int32_t *)(all + points->capacity) + i
-                          : (int32_t *)&all[i].at[POINT_SLOTS - 1];
+    return !HAS_PADDING ? (int32_t *)(all + points->capacity) + i
+                        : (int32_t *)&all[i].at[POINT_SLOTS - 1];
 }
 
 SHOAL_FN point unpad(padded_point padded) {
@@ -44,7 +45,7 @@ SHOAL_FN void store_point(const cloud *points, int32_t i, point p, int32_t row) 
     EACH_AXIS (axis)
         padded.at[axis] = p.at[axis];
     ((padded_point *)points->data)[i] = padded;
-    if (GRID_AXES == 2)
+    if (!HAS_PADDING)
         *row_slot(points, i) = row;
 }
 

@@ -320,11 +320,12 @@ static void link_crowds(grid_job *job) {
     const int32_t followers = grid->cores - grid->nodes;
     const int node_bits = bit_width((uint64_t)grid->nodes);
     shoal_call_phase(job->context, "crowds", 0.02);
-    tree->curve_bits = (64 - node_bits) / job->axes;
+    const int axes = SHOAL_MAX(grid->input.dimensions, 2);
+    tree->curve_bits = (64 - node_bits) / axes;
     sort_job *sorting = &job->curve_sort;
     *sorting = (sort_job){.count = followers,
                           .key_bytes = sizeof *tree->keys,
-                          .key_bits = node_bits + tree->curve_bits * job->axes,
+                          .key_bits = node_bits + tree->curve_bits * axes,
                           .workspace_bytes = shoal_sort_workspace_bytes(job->context, followers)};
     if (!shoal_reserve_planned(job->context, plan_crowds, job))
         return;
@@ -392,9 +393,10 @@ static int32_t cluster_nodes(grid_job *job) {
 
 static const grid_kernels *kernels_for(const shoal_context *context,
                                        const dbscan_problem *problem) {
-    static const grid_kernels *const timed[] = BUILDS_OF(grid_timed);
+    static const grid_kernels *const timed[][BUILD_CUDA + 1] = {BUILDS_OF(grid_timed_3),
+                                                                BUILDS_OF(grid_timed_4)};
     if (problem->time_axis_eps > 0)
-        return timed[context->build];
+        return timed[problem->input.dimensions > GRID_MAX_AXES][context->build];
     const input_points *input = &problem->input;
     const shoal_metric metric = problem->space->rule.metric;
     enum { SLICED = 2 };
@@ -431,10 +433,11 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
                   .is_hurried = input->count < backend->items_at_once / 2 && !problem->seam,
                   .coded_labels = problem->coded_labels},
         .count = input->count,
-        .axes = SHOAL_MAX(input->dimensions, 2),
+        .axes = SHOAL_MIN(SHOAL_MAX(input->dimensions, 2), GRID_MAX_AXES),
         .eps = radius_of(metric, problem->bound),
         .sort_bytes = shoal_sort_workspace_bytes(context, input->count),
     };
+    job.state.layout.plane = problem->plane;
     job.state.reach.time_eps = problem->time_axis_eps;
     if (job.kernels->sort_carrying)
         job.sort_bytes = SHOAL_MAX(job.sort_bytes, carrying_bytes);

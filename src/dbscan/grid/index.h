@@ -16,11 +16,11 @@ SHOAL_FN void widen_extent(const grid_state *grid, int32_t batch, int lane) {
         clear_words(grid->counters, sizeof *grid->counters, lane);
         clear_words(grid->tallies, grid->tallies ? sizeof *grid->tallies : 0, lane);
     }
-    box seen = box_of_point(input_point(&grid->input, begin));
+    box seen = box_of_point(on_grid(&grid->layout, input_point(&grid->input, begin)));
     real poison = 0; /* stays zero unless a coordinate is NaN or infinite */
     for (int32_t k = lane; k < count; k += TEAM_SIZE) {
         const point p = input_point(&grid->input, begin + k);
-        seen = join_boxes(seen, box_of_point(p));
+        seen = join_boxes(seen, box_of_point(on_grid(&grid->layout, p)));
         real zero = 0;
         EACH_AXIS (axis)
             zero += p.at[axis] * 0;
@@ -32,7 +32,7 @@ SHOAL_FN void widen_extent(const grid_state *grid, int32_t batch, int lane) {
             if (!isfinite(p.at[axis]))
                 atomic_min64(&grid->extent->first_bad_row, (uint64_t)begin + k);
     }
-    EACH_AXIS (axis) {
+    EACH_KEY_AXIS (axis) {
         team_min64(&grid->extent->lower[axis], ordered_bits(seen.lower.at[axis]));
         team_min64(&grid->extent->negated_upper[axis], ordered_bits(-seen.upper.at[axis]));
     }
@@ -62,7 +62,7 @@ SHOAL_FN uint32_t whole_part(double number) {
 
 SHOAL_FN uint32_t boxed_sub_cell(const grid_layout *layout, int axis, point p) {
     double offset = p.at[axis] - layout->origin[axis];
-    if (axis == SPACE_AXES) {
+    if (GRID_TIMED && axis == KEY_AXES - 1) {
         offset *= layout->per_time;
     } else if (GRID_SLICED && axis == 0) {
         offset *= SLICES;
@@ -75,7 +75,8 @@ SHOAL_FN uint32_t boxed_sub_cell(const grid_layout *layout, int axis, point p) {
 
 SHOAL_FN uint64_t key_of(const grid_layout *layout, bool is_scattered, uint64_t cell, point p) {
     uint64_t corner = 0;
-    EACH_AXIS (axis) {
+    p = on_grid(layout, p);
+    EACH_KEY_AXIS (axis) {
         const uint64_t sub_cell =
             is_scattered ? scattered_sub_cell(layout, p.at[axis]) : boxed_sub_cell(layout, axis, p);
         cell += (sub_cell >> 1) * layout->stride[axis];

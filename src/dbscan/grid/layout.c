@@ -30,7 +30,7 @@ enum {
 /* Narrow keys leave the table the other halves of both their arrays. */
 static int64_t most_entries(const input_points *input, bool has_narrow_keys) {
     const int64_t count = SHOAL_MAX(input->count, LEAST_POINTS_OF_TABLE);
-    const double each = input->dimensions == 3 ? ENTRIES_IN_THREE_AXES : ENTRIES_IN_TWO_AXES;
+    const double each = input->dimensions >= 3 ? ENTRIES_IN_THREE_AXES : ENTRIES_IN_TWO_AXES;
     return (int64_t)(each * (double)count) + (has_narrow_keys ? 2 * (int64_t)input->count : 0);
 }
 
@@ -95,6 +95,7 @@ static int longest_axis(const double sides[GRID_MAX_AXES], int axes) {
 bool shoal_grid_lay_boxed(grid_state *grid, int axes, double eps, const grid_extent *extent) {
     grid_layout *layout = &grid->layout;
     *layout = (grid_layout){.cell_mask = UINT64_MAX,
+                            .plane = layout->plane,
                             .scale = 2 / (eps * CELL_MARGIN),
                             .turned = axes == 3 && grid->reach.metric == SHOAL_METRIC_MANHATTAN};
     double sides[GRID_MAX_AXES] = {0};

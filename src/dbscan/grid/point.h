@@ -1,7 +1,7 @@
 /* Points and boxes of the variant being compiled: GRID_AXES is 2 or 3, GRID_BITS is 32 or 64,
  * and GRID_SLICED is 1 for the metrics without squares, which take any input as float64.
- * GRID_TIMED is 1 where the third axis is time. One dimension runs as two, with zeros on the second
- * axis. */
+ * GRID_TIMED is 1 where the last axis is time, which can make 4 with a unit vector. One dimension
+ * runs as two, with zeros on the second axis. */
 #pragma once
 
 #include "dbscan/grid/state.h"
@@ -21,7 +21,8 @@ typedef double real;
 
 enum {
     SPACE_AXES = GRID_AXES - GRID_TIMED,
-    CORNER_BITS = GRID_AXES - GRID_SLICED,
+    KEY_AXES = SHOAL_MIN(GRID_AXES, GRID_MAX_AXES),
+    CORNER_BITS = KEY_AXES - GRID_SLICED,
     ROW_CELLS = GRID_SLICED ? 2 * SLICES + 1 : 3,
     GRID_ROWS = GRID_AXES == 2 ? 3 : 9,
     ROWS_BEHIND = GRID_ROWS / 2 + 1, /* the own row included */
@@ -31,6 +32,9 @@ enum {
 #define EACH_AXIS(axis)                                                                            \
     SHOAL_UNROLL                                                                                   \
     for (int axis = 0; (axis) < GRID_AXES; (axis)++)
+#define EACH_KEY_AXIS(axis)                                                                        \
+    SHOAL_UNROLL                                                                                   \
+    for (int axis = 0; (axis) < KEY_AXES; (axis)++)
 // NOLINTEND(bugprone-macro-parentheses)
 
 typedef struct point {
@@ -49,6 +53,21 @@ SHOAL_FN point input_point(const input_points *input, int32_t row) {
                      : GRID_SLICED ? (real)input_value(input, row, axis)
                                    : *(const real *)input_address(input, row, axis);
     }
+    return p;
+}
+
+/* The point as its key sees it: a unit vector is projected on the plane. */
+SHOAL_FN point on_grid(const grid_layout *layout, point p) {
+#if GRID_AXES == 4
+    const point given = p;
+    for (int axis = 0; axis < 2; axis++)
+        p.at[axis] = given.at[0] * layout->plane.axes[axis][0] +
+                     given.at[1] * layout->plane.axes[axis][1] +
+                     given.at[2] * layout->plane.axes[axis][2];
+    p.at[2] = given.at[3];
+#else
+    (void)layout;
+#endif
     return p;
 }
 

@@ -9,7 +9,8 @@
  * sliced: a third as wide along the rows, with seven to a row and no halves. In three dimensions
  * Manhattan's other two axes are turned by 45 degrees, where it takes only the greater of them.
  *
- * Time can be the third axis of a plane. Along it a cell is just over time_eps long. */
+ * Time can be the third axis of a plane. Along it a cell is just over time_eps long. A part of
+ * the sphere gets the cells of its tangent plane. */
 #pragma once
 
 #include "core/kernel.h"
@@ -59,6 +60,7 @@ typedef struct grid_layout {
     /* A boxed layout counts sub-cells from the corner of the bounding box, `scale` to a unit. */
     double origin[GRID_MAX_AXES], scale;
     double per_time; /* what makes time_eps as long as eps; 0 if no axis is time */
+    tangent_plane plane;
     bool turned;
     double depth; /* of the box along the last axis, which keeps turned coordinates positive */
     /* A scattered layout serves boxes with too many cells. It counts from zero, in whole units of
@@ -227,4 +229,5 @@ DECLARE_VARIANT(grid_kernels, grid_64_2)
 DECLARE_VARIANT(grid_kernels, grid_64_3)
 DECLARE_VARIANT(grid_kernels, grid_sliced_2)
 DECLARE_VARIANT(grid_kernels, grid_sliced_3)
-DECLARE_VARIANT(grid_kernels, grid_timed)
+DECLARE_VARIANT(grid_kernels, grid_timed_3)
+DECLARE_VARIANT(grid_kernels, grid_timed_4)

@@ -87,18 +87,38 @@ static void larger_clouds(void) {
 /* Huge nodes that are near in space but only here and there in time, on the grid and in the tree.
  */
 static void crowds_in_time(void) {
-    for (int k = 0; k < 8; k++) {
+    for (int k = 0; k < 9; k++) {
         release_temporaries();
-        problem given = new_problem(5000, 2 + k % 2, SHOAL_FLOAT64, 1, 3);
+        problem given = new_problem(k % 3 == 2 ? 2600 : 5000, 2 + k % 3 % 2, SHOAL_FLOAT64,
+                                    k % 3 == 2 ? 111e3 : 1, 3);
+        given.metric = k % 3 == 2 ? SHOAL_METRIC_GEO : SHOAL_METRIC_EUCLIDEAN;
         fill_uniform(&given, 0.45);
         given.time_eps = 100;
         given.has_whole_times = k & 2;
         given.times = temporary((size_t)given.count, sizeof *given.times);
         for (int64_t i = 0; i < given.count; i++)
-            given.times[i] = (double)(i % 4 * 120 + random_below(20));
-        given.times[k * 600 + 1] = k & 4 ? 119 : 120;
+            given.times[i] = (double)(i % (given.count > 3000 ? 4 : 2) * 120 + random_below(20));
+        given.times[k * 200 + 1] = k & 4 ? 119 : 120;
         if (case_is_due())
             check_dbscan(&given);
+    }
+}
+
+/* Patches of sparse points, up to where the sphere slopes too much for the first one's plane. */
+static void times_far_from_the_first_point(void) {
+    for (int k = 0; k < 12; k++) {
+        release_temporaries();
+        problem given = new_problem(800, 2, SHOAL_FLOAT64, 12e3, 1 + k % 2);
+        given.metric = SHOAL_METRIC_GEO;
+        given.time_eps = 1;
+        given.times = temporary((size_t)given.count, sizeof *given.times);
+        for (int64_t i = 1; i < given.count; i++) {
+            point_of(&given, i)[0] = 90 - (30 + 5 * k) + random_uniform(0, 3);
+            point_of(&given, i)[1] = 45 + random_uniform(0, 6);
+            given.times[i] = random_uniform(0, 1.2);
+        }
+        point_of(&given, 0)[0] = 90;
+        check_dbscan(&given);
     }
 }
 
@@ -417,6 +437,7 @@ int main(int argc, char **argv) {
                                  TEST(dbscan_with_times_and_masks),
                                  TEST(radius_graphs_with_times_and_masks),
                                  TEST(crowds_in_time),
+                                 TEST(times_far_from_the_first_point),
                                  TEST(the_sky),
                                  TEST(bad_times_are_refused),
                                  TEST(larger_clouds),
