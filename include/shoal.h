@@ -44,7 +44,10 @@ typedef enum shoal_device_type {
     SHOAL_DEVICE_CUDA = 1,
     /* For contexts only: the GPU of GPU arrays, and for host arrays the thread's current GPU where
        that is faster. */
-    SHOAL_DEVICE_AUTO = 2
+    SHOAL_DEVICE_AUTO = 2,
+    /* For contexts only: shoal_dbscan deals parts of host arrays out to every GPU. Other work goes
+       to the GPU of its arrays, or else to the thread's current one. */
+    SHOAL_DEVICE_ALL_CUDA = 3
 } shoal_device_type;
 
 typedef struct shoal_device {
@@ -52,7 +55,7 @@ typedef struct shoal_device {
     int32_t index; /* the CUDA device number; 0 for the other types */
 } shoal_device;
 
-/* Reads "auto", "cpu", "cuda" or "cuda:N". Anything else is SHOAL_ERROR_VALUE. */
+/* Reads "auto", "cpu", "cuda", "cuda:N" or "cuda:all". Anything else is SHOAL_ERROR_VALUE. */
 SHOAL_API shoal_status shoal_device_parse(const char *name, shoal_device *device);
 
 /* The version of the library that is running, in the form of SHOAL_VERSION. */
@@ -158,7 +161,8 @@ SHOAL_API shoal_status shoal_context_set_allocator(shoal_context *context,
                                                    const shoal_allocator *allocator);
 
 /* The most scratch to hold on the host (SHOAL_DEVICE_CPU) or on the GPU (SHOAL_DEVICE_CUDA). A call
- * that needs more fails and names its need. SIZE_MAX, the default, is no limit. */
+ * that needs more fails and names its need, unless it can work in parts, as shoal_dbscan does.
+ * SIZE_MAX, the default, is no limit. */
 SHOAL_API shoal_status shoal_context_set_memory_limit(shoal_context *context,
                                                       shoal_device_type where, size_t bytes);
 
@@ -304,6 +308,7 @@ typedef struct shoal_dbscan_info {
     shoal_device device; /* where the work was done */
     /* Only over MPI: the points that this rank clustered, its halo included, and what it sent. */
     int64_t points_held, bytes_sent;
+    int64_t n_parts; /* that space was cut into: 1 if all points were clustered at once */
 } shoal_dbscan_info;
 
 /* Clusters `points`: finite float32 or float64 values of shape (n, d), or (n) for one dimension,
@@ -313,7 +318,9 @@ typedef struct shoal_dbscan_info {
  * numbered from 0 by their lowest core point, and a border point takes the lowest number in reach.
  * `info` may be NULL.
  *
- * Memory is O(n d) whatever eps is. docs/contract.md has the times. */
+ * Memory is O(n d) whatever eps is. docs/contract.md has the times. If the scratch would pass its
+ * limit or a GPU's memory, points of up to three columns are clustered in parts, with the same
+ * result. Other threads may then call the context's allocator, one at a time. */
 SHOAL_API shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
                                     const shoal_dbscan_options *options, const shoal_array *labels,
                                     shoal_dbscan_info *info);
