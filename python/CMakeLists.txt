@@ -3,8 +3,8 @@ find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE binding.cpp cells.cpp graphs.cpp
-                    hdbscan.cpp neighbors.cpp number_types.cpp points.cpp scans.cpp text.cpp
-                    timepix.cpp timepix_columns.cpp)
+                    hdbscan.cpp neighbors.cpp number_types.cpp parts.cpp points.cpp scans.cpp
+                    text.cpp timepix.cpp timepix_columns.cpp)
 target_link_libraries(_native PRIVATE shoal_static)
 target_include_directories(_native PRIVATE ../src)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")

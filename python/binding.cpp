@@ -62,6 +62,7 @@ NB_MODULE(_native, module) {
     context.def(nb::init<>()).def("configure", configure).def("allocate", allocate);
     bind_neighbors(module, context);
     bind_points(context);
+    bind_parts(module, context);
     bind_hdbscan(module, context);
     bind_cells(module, context);
     bind_graphs(context);

@@ -226,6 +226,7 @@ class Context {
 };
 
 void bind_points(nb::class_<Context> &context);
+void bind_parts(nb::module_ &module, nb::class_<Context> &context);
 void bind_neighbors(nb::module_ &module, nb::class_<Context> &context);
 void bind_hdbscan(nb::module_ &module, nb::class_<Context> &context);
 void bind_cells(nb::module_ &module, nb::class_<Context> &context);

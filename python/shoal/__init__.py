@@ -18,7 +18,7 @@ def _load_api() -> None:
 
 
 def __getattr__(name: str) -> object:
-    if name in ("mpi", "sklearn"):  # these have optional dependencies
+    if name in ("dask", "mpi", "sklearn"):  # these have optional dependencies
         return _import_module(f"shoal.{name}")
     if name == "__all__" or not name.startswith("_"):
         _load_api()

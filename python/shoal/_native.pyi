@@ -12,6 +12,11 @@ Space = tuple[
 ]
 Selection = tuple[int, int, float, int, bool]
 Made = tuple[Hierarchy, str, int]
+Problem = tuple[object, object | None, Space, float, int, int, object | None]
+Step = tuple[dict[str, Buffer], str]
+
+NUMBERING_WORDS: int
+NUMBERING_ROWS: int
 
 def version() -> str: ...
 def instruction_set() -> str: ...
@@ -74,6 +79,39 @@ class Context:
         link: object | None,
         /,
     ) -> tuple[int, str]: ...
+    def sample_chunk(self, chunk: Problem, stride: int, /) -> Step: ...
+    def cut_space(self, like: Problem, spots: object, parts: int, /) -> Step: ...
+    def deal_chunk(
+        self, chunk: Problem, first_row: int, cuts: object, only_counts: bool, /
+    ) -> Step: ...
+    def cluster_part(self, part: Problem, rows: object, roles: object, /) -> Step: ...
+    def join_links(self, rows: object, names: object, /) -> Step: ...
+    def settle_part(
+        self,
+        labels: object,
+        names: object,
+        is_open: object,
+        rivals: object,
+        roots: object,
+        joined_names: object,
+        min_cluster_size: int,
+        /,
+    ) -> Step: ...
+    def mark_roots(
+        self, roots: object, sizes: object, min_cluster_size: int, first_row: int, blocks: object, /
+    ) -> Step: ...
+    def rank_roots(self, numbering: object, /) -> None: ...
+    def collect_chunk(
+        self,
+        rows: object,
+        coded: object,
+        numbering: object,
+        first_row: int,
+        labels: object,
+        core: object,
+        /,
+    ) -> None: ...
+    def batch_members(self, labels: object, firsts: object, /) -> Step: ...
     def predict(
         self,
         points_or_index: object,

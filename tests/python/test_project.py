@@ -45,7 +45,7 @@ def test_the_package_and_the_library_have_one_version():
 
 def test_the_package_exports_only_what_it_lists():
     public = {name for name in dir(shoal) if not name.startswith("_")}
-    assert public - {"sklearn", "mpi"} == set(shoal.__all__)
+    assert public - {"dask", "sklearn", "mpi"} == set(shoal.__all__)
 
 
 def test_names_are_there_however_they_are_first_used(python):

@@ -1,6 +1,7 @@
 """The subcommands and their flags."""
 
 import argparse
+import re
 from collections.abc import Callable
 from pathlib import Path
 
@@ -50,6 +51,13 @@ def _lengths(text: str) -> float | list[float]:
         return [float(part) for part in text.split(",")] if "," in text else float(text)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{text!r} is not lengths between commas") from None
+
+
+def _size(text: str) -> int:
+    found = re.fullmatch(r"(\d+\.?\d*|\.\d+) ?([kmgt])(i?)b?", text.lower())
+    if not found:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 500MB, 4GB or 1.5GiB")
+    return int(float(found[1]) * (1024 if found[3] else 1000) ** (1 + "kmgt".index(found[2])))
 
 
 def _add_space(add: _Add) -> None:
@@ -105,6 +113,7 @@ def _add_dbscan(add: _Add) -> None:
     add("--weights", metavar="COLUMN", help="what each row counts for; with L, in the table (1)")
     _add_on_nan(add)
     add("--core", action="store_true", help="also add a 'core' column")
+    add("--memory", type=_size, metavar="SIZE", help="work in passes within this, as in 4GB (all)")
     _add_cluster_outputs(add)
 
 

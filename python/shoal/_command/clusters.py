@@ -1,5 +1,7 @@
 """What dbscan and hdbscan write of their clusters: --clusters and --outlines."""
 
+from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +41,8 @@ class ClusterTable:
         if given.outlines:
             places.check_outlines(given.outlines, points)
         self.weights: Values | None = None
-        self._values: dict[str, Values] = {}
+        self.values: dict[str, Values] = {}
+        self._incomplete: set[str] = set()
         self._units: dict[str, str | None] = {"weight": None}
         if name := getattr(given, "weights", None):
             column = find(table, name)
@@ -55,19 +58,29 @@ class ClusterTable:
         unit, weight_unit = table.units.get(column), self._units["weight"]
         for k, values in enumerate(matrix.T):
             own = name if matrix.shape[1] == 1 else f"{name}_{k + 1}"
-            if own in self._values:
+            if own in self.values:
                 raise ValueError(f"--summarize has two columns named {own}")
-            self._values[own] = values
+            self.values[own] = values
             self._units |= {
                 f"{own}_sum": " ".join(filter(None, (weight_unit, unit))),
                 f"{own}_mean": unit,
                 f"{own}_std": unit,
             }
 
-    def _summary(self, labels: Values) -> dict[str, Values]:
+    def of_rows(
+        self, places: Values, weights: Values | None, values: dict[str, Values]
+    ) -> "ClusterTable":
+        """The same for other rows of the file."""
+        other = copy(self)
+        other._points = replace(self._points, values=places)
+        other.weights, other.values = weights, values
+        return other
+
+    def summary(self, labels: Values) -> dict[str, Values]:
         points, given = self._points, self._job.arguments
-        for name, values in self._values.items():
-            if (~np.isfinite(values) & (labels >= 0)).any():
+        for name, values in self.values.items():
+            if name not in self._incomplete and (~np.isfinite(values) & (labels >= 0)).any():
+                self._incomplete.add(name)
                 tell(f"warning: {name} is missing in some members, and so in their clusters")
         # A centroid is wrapped into the box, which a new origin would move.
         origin = {} if points.space["box"] is not None else points.origin
@@ -76,14 +89,14 @@ class ClusterTable:
             points.values if origin else restored(points.origin, points.values),
             labels,
             weights=self.weights,
-            values=self._values or None,
+            values=self.values or None,
             oriented=given.oriented,
             members=bool(given.outlines),
             **points.space,
         )
         return summary | {own: restored(origin, summary[own]) for own in _PLACES if own in summary}
 
-    def _as_table(self, summary: dict[str, Values]) -> Table:
+    def as_table(self, summary: dict[str, Values]) -> Table:
         points = self._points
         radius_unit = points.unit and LENGTH_UNITS.get(points.space["metric"], points.unit)
         units = self._units | dict.fromkeys((*_PLACES, "extents"), points.unit)
@@ -105,8 +118,8 @@ class ClusterTable:
         given, points = self._job.arguments, self._points
         if not (given.clusters or given.outlines):
             return
-        summary = self._summary(labels)
-        table = self._as_table(summary)
+        summary = self.summary(labels)
+        table = self.as_table(summary)
         if is_map(given.clusters):
             outputs.write_map(
                 given.clusters, table, places.point_layer(points, summary["centroid"])

@@ -4,7 +4,7 @@ from typing import Any
 
 import shoal
 from shoal._command import plot
-from shoal._command.dbscan import min_samples_for
+from shoal._command.dbscan_settings import min_samples_for
 from shoal._command.filters import read_kept
 from shoal._command.job import Job
 from shoal._command.places import check_rows, write_rows

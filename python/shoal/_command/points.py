@@ -105,7 +105,7 @@ def _evident(table: Table, arguments: argparse.Namespace) -> list[int]:
     raise ValueError(f"choose the coordinates with --columns{hint}; {listing(table)}")
 
 
-def _with_exact_differences(
+def with_exact_differences(
     table: Table, chosen: list[int], values: Values, origin: Origin | None
 ) -> tuple[Values, Origin]:
     """Integers too large for float64 are read again, and measured from an origin among them."""
@@ -188,9 +188,8 @@ def _is_swapped(kinds: list[str], metric: str) -> bool:
     return metric in ON_SPHERE and is_longitude_first(kinds)
 
 
-def _from_columns(
-    table: Table, arguments: argparse.Namespace, kept: Values | None, like: Points | None
-) -> Points:
+def choose_columns(table: Table, arguments: argparse.Namespace) -> list[int]:
+    """Those of the coordinates, in the metric's order."""
     metric = arguments.metric
     chosen = find_all(table, arguments.columns) if arguments.columns else _evident(table, arguments)
     kinds = [fold(table.names[column]) for column in chosen]
@@ -204,16 +203,33 @@ def _from_columns(
     if table.spatial and not arguments.columns:
         tell(f"--columns {table.names[table.spatial[0]]} would take the geometry, with its CRS")
     _warn_of_names(kinds, metric)
+    return chosen
+
+
+def read_coordinates(
+    table: Table, chosen: list[int], arguments: argparse.Namespace, kept: Values | None
+) -> Values:
     if arguments.columns:
         table.count_dates_in_seconds(chosen)
-    values = read_numbers(table, chosen, getattr(arguments, "on_nan", None), kept)
+    return read_numbers(table, chosen, getattr(arguments, "on_nan", None), kept)
+
+
+def points_in(
+    table: Table,
+    chosen: list[int],
+    arguments: argparse.Namespace,
+    kept: Values | None,
+    like: Points | None = None,
+) -> Points:
+    metric, names = arguments.metric, [table.names[column] for column in chosen]
+    kinds, values = [*map(fold, names)], read_coordinates(table, chosen, arguments, kept)
     values, unit = _in_one_unit(table, chosen, values, metric, like.unit if like else None)
     if unit and metric in ON_PLANE:
         tell(f"lengths are in {unit}")
     origin = like.origin if like else None
     if metric in ON_PLANE:
         is_scaled = any(table.units.get(column) != unit for column in chosen)
-        values, origin = _with_exact_differences(table, [] if is_scaled else chosen, values, origin)
+        values, origin = with_exact_differences(table, [] if is_scaled else chosen, values, origin)
     if values.shape[1] > len(names):  # a column of lists
         names = [f"{names[0]}_{k + 1}" for k in range(values.shape[1])]
     space = {"metric": metric, "box": arguments.box}
@@ -221,7 +237,7 @@ def _from_columns(
     return Points(values, names, space, origin or {}, unit, find_crs)
 
 
-def _geometry_axes(table: Table, arguments: argparse.Namespace) -> int | None:
+def geometry_axes(table: Table, arguments: argparse.Namespace) -> int | None:
     """The most axes to take of the table's geometry, if that is what gives the coordinates."""
     if not table.spatial:
         return None
@@ -241,8 +257,8 @@ def read_points(
     like: Points | None = None,
 ) -> Points:
     """Queries are measured `like` their points."""
-    if (axes := _geometry_axes(table, arguments)) is None:
-        points = _from_columns(table, arguments, kept, like)
+    if (axes := geometry_axes(table, arguments)) is None:
+        points = points_in(table, choose_columns(table, arguments), arguments, kept, like)
     else:
         values, names, crs = geography.coordinates_of(table, arguments.metric, axes)
         _check_present(table, [table.spatial[0]], values, getattr(arguments, "on_nan", None), kept)

@@ -76,7 +76,7 @@ class ArrayTable(Table):
         return np.stack(rows, dtype=dtype, casting="unsafe"), None
 
     def place(self, row: int) -> str:
-        return f"row {row} (from 0)"
+        return f"row {self.first_row + row} (from 0)"
 
     def count_dates_in_seconds(self, columns: list[int]) -> None:
         for column in columns:

@@ -10,14 +10,15 @@ import numpy as np
 from shoal._files import hdf5
 from shoal._files.array_table import ArrayTable, as_native, as_records
 from shoal._files.spool import Batch
-from shoal._files.support import blamed_on, connect, library, literal
+from shoal._files.support import blamed_on, connect, literal
+from shoal._files.tables import Table
 from shoal._files.writing import SEPARATORS
 
 # Each takes at least one table, the number of rows in all, and the file.
-_Writer = Callable[[Iterable[ArrayTable], int, Path], None]
+_Writer = Callable[[Iterable[Table], int, Path], None]
 
 
-def _write_text(tables: Iterable[ArrayTable], _: int, path: Path) -> None:
+def _write_text(tables: Iterable[Table], _: int, path: Path) -> None:
     """DuckDB cannot append, so each batch is a file first. Gzip's files may be joined too."""
     separator = SEPARATORS[Path(path.name.removesuffix(".gz")).suffix]
     part = path.with_name(f"part{''.join(path.suffixes)}")
@@ -33,13 +34,13 @@ def _write_text(tables: Iterable[ArrayTable], _: int, path: Path) -> None:
             part.unlink()
 
 
-def _write_parquet(tables: Iterable[ArrayTable], _: int, path: Path) -> None:
+def _write_parquet(tables: Iterable[Table], _: int, path: Path) -> None:
     from shoal._files.parquet import write_groups
 
     write_groups(chain.from_iterable(table.as_arrow() for table in tables), path)
 
 
-def _write_npy(tables: Iterable[ArrayTable], rows: int, path: Path) -> None:
+def _write_npy(tables: Iterable[Table], rows: int, path: Path) -> None:
     """Records, or a vector for a single column."""
     with path.open("wb") as file:
         for number, table in enumerate(tables):
@@ -51,14 +52,8 @@ def _write_npy(tables: Iterable[ArrayTable], rows: int, path: Path) -> None:
             file.write(array.tobytes())
 
 
-def _write_hdf5(tables: Iterable[ArrayTable], rows: int, path: Path) -> None:
-    begin = 0
-    with library("h5py", path.name).File(path, "w", track_order=True) as file:
-        for table in tables:
-            for name, values in zip(table.names, table.as_arrays(), strict=True):
-                dataset = file.require_dataset(name, (rows,), values.dtype)
-                dataset[begin : begin + len(values)] = values
-            begin += len(table.as_arrays()[0])
+def _write_hdf5(tables: Iterable[Table], rows: int, path: Path) -> None:
+    hdf5.write_chunks(((table, {}) for table in tables), rows, path)
 
 
 BATCH_WRITERS: dict[str, _Writer] = {

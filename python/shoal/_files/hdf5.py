@@ -1,7 +1,11 @@
 """HDF5: one dataset, or a group of equally long ones, as a table."""
 
 import shutil
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain
 from pathlib import Path, PurePosixPath
+from typing import Any, NamedTuple
 
 from shoal._files.array_table import ArrayTable
 from shoal._files.support import blamed_on, library
@@ -10,7 +14,23 @@ from shoal._files.tables import Table, Values, unused_name
 SUFFIXES = (".h5", ".hdf5", ".hdf")
 
 
-def read_hdf5(path: Path, dataset: str | None) -> Table:
+class Choice(NamedTuple):
+    arrays: Any
+    """A dataset, or a dict of equally long ones."""
+    folder: PurePosixPath
+    extras: list[str]
+
+    def table(self, path: Path, read: Callable[[Any], Values]) -> Table:
+        if isinstance(self.arrays, dict):
+            table = ArrayTable(path, {key: read(member) for key, member in self.arrays.items()})
+        else:
+            table = ArrayTable(path, read(self.arrays))
+        table.extras, table.original = self.extras, self.folder
+        return table
+
+
+@contextmanager
+def chosen_in(path: Path, dataset: str | None) -> Iterator[Choice]:
     h5py = library("h5py", path)
     with blamed_on(f"{path} is not a whole HDF5 file"):
         file = h5py.File(path)
@@ -26,9 +46,8 @@ def read_hdf5(path: Path, dataset: str | None) -> Table:
             if getattr(member, "shape", None)
         }
         if getattr(chosen, "shape", None):
-            table, folder = ArrayTable(path, chosen[()]), chosen.parent.name
+            folder = chosen.parent.name
         elif len({len(member) for member in members.values()}) == 1:
-            table = ArrayTable(path, {key: member[()] for key, member in members.items()})
             folder = chosen.name
         else:
             raise ValueError(
@@ -37,23 +56,40 @@ def read_hdf5(path: Path, dataset: str | None) -> Table:
         taken = [chosen, *members.values()]
         has_attributes = any(own.attrs for own in (file, *taken))
         others = [name for name in arrays if file[name] not in taken]
-        table.extras = [f"the dataset {name}" for name in others] + [
-            "the attributes"
-        ] * has_attributes
-        table.original = PurePosixPath(folder)
-    return table
+        extras = [f"the dataset {name}" for name in others] + ["the attributes"] * has_attributes
+        yield Choice(members or chosen, PurePosixPath(folder), extras)
+
+
+def read_hdf5(path: Path, dataset: str | None) -> Table:
+    with chosen_in(path, dataset) as choice:
+        return choice.table(path, lambda array: array[()])
+
+
+def write_chunks(chunks: Iterable[tuple[Table, dict[str, Values]]], rows: int, path: Path) -> None:
+    """An HDF5 file gains datasets beside the one that was read. Any other becomes one a column."""
+    h5py, chunks = library("h5py", path.name), iter(chunks)
+    table, added = next(chunks)
+    is_copy = isinstance(table.original, PurePosixPath)
+    if is_copy:
+        shutil.copyfile(table.path, path)
+
+    def stored(table: Table, added: dict[str, Values]) -> Iterator[Values]:
+        for values in [*(() if is_copy else table.as_arrays()), *added.values()]:
+            is_text = values.dtype.kind not in "biufcS"
+            yield values.astype(str).astype(h5py.string_dtype()) if is_text else values
+
+    with h5py.File(path, "a", track_order=True) as file:
+        group, done = file[str(table.original) if is_copy else "/"], 0
+        names = [*(() if is_copy else table.names), *added]
+        datasets = [
+            group.create_dataset(unused_name(name.replace("/", "_"), list(group)), rows, own.dtype)
+            for name, own in zip(names, stored(table, added), strict=True)
+        ]
+        for chunk in chain([(table, added)], chunks):
+            for dataset, values in zip(datasets, stored(*chunk), strict=True):
+                dataset[done : done + len(values)] = values
+            done += len(values)
 
 
 def write_hdf5(table: Table, added: dict[str, Values], path: Path) -> None:
-    """An HDF5 file gains datasets beside the one that was read. Any other becomes one a column."""
-    h5py, folder = library("h5py", path.name), table.original
-    columns = list(added.items())
-    if isinstance(folder, PurePosixPath):
-        shutil.copyfile(table.path, path)
-    else:
-        folder, columns = "/", [*zip(table.names, table.as_arrays(), strict=True), *columns]
-    with h5py.File(path, "a", track_order=True) as file:
-        for name, values in columns:
-            is_text = values.dtype.kind not in "biufcS"
-            stored = values.astype(str).astype(h5py.string_dtype()) if is_text else values
-            file[str(folder)][unused_name(name.replace("/", "_"), list(file[str(folder)]))] = stored
+    write_chunks([(table, added)], len(next(iter(added.values() or table.as_arrays()))), path)

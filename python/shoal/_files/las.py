@@ -53,13 +53,28 @@ def _records_in(cloud: Any) -> list[Any]:
     return [*cloud.vlrs, *(cloud.evlrs or [])]
 
 
-def read_las(path: Path) -> Table:
+def tiles_in(folder: Path) -> list[Path]:
+    """In the order of their names. A file has none, and hidden ones are not tiles."""
+    found = sorted(folder.iterdir()) if folder.is_dir() else []
+    return [own for own in found if own.suffix.lower() in SUFFIXES and own.name[0] != "."]
+
+
+def open_las(path: Path) -> Any:
     laspy = library("laspy", path)
     if path.suffix.lower() == ".laz":
         require("lazrs", path)
-    with blamed_on(f"{path} is not a whole LAS file"), laspy.open(path) as file:
+    with blamed_on(f"{path} is not a whole LAS file"):
+        return laspy.open(path)
+
+
+def read_las(path: Path) -> Table:
+    with open_las(path) as file, blamed_on(f"{path} is not a whole LAS file"):
         stated, cloud = file.header.point_count, file.read()
         check_count(len(cloud.points), stated)
+    return table_of(path, cloud)
+
+
+def table_of(path: Path, cloud: Any) -> Table:
     names = _with_small_axes(cloud.point_format.dimension_names)
     table = LasTable(path, {name: np.asarray(cloud[name]) for name in names})
     table.original = cloud
@@ -118,7 +133,7 @@ def _converted(laspy: Any, table: Table) -> tuple[Any, dict[str, Values]]:
     return cloud, others
 
 
-def _make_plain(laspy: Any, cloud: Any) -> None:
+def make_plain(laspy: Any, cloud: Any) -> None:
     """COPC's index would point at the wrong bytes, and laspy writes no LAS 1.0, which 1.1 holds."""
     for records in (cloud.vlrs, cloud.evlrs or []):
         if any(record.user_id == "copc" for record in records):
@@ -129,14 +144,8 @@ def _make_plain(laspy: Any, cloud: Any) -> None:
         cloud.header.version = laspy.header.Version(1, 1)
 
 
-def write_las(table: Table, added: dict[str, Values], path: Path) -> None:
-    laspy = library("laspy", path.name)
-    if isinstance(table, LasTable):
-        cloud = table.original
-        _make_plain(laspy, cloud)
-    else:
-        cloud, others = _converted(laspy, table)
-        added = others | added
+def add_dimensions(laspy: Any, cloud: Any, added: dict[str, Values]) -> None:
+    """To a cloud, or to a header."""
     described = [own for vlr in cloud.vlrs.get("ExtraBytesVlr") for own in vlr.extra_bytes_structs]
     cloud.add_extra_dims(
         [laspy.ExtraBytesParams(name, values.dtype) for name, values in added.items()]
@@ -144,6 +153,17 @@ def write_las(table: Table, added: dict[str, Values], path: Path) -> None:
     # laspy describes all extra dimensions anew, and forgets such things as their no_data.
     for vlr in cloud.vlrs.get("ExtraBytesVlr"):
         vlr.extra_bytes_structs[: len(described)] = described
+
+
+def write_las(table: Table, added: dict[str, Values], path: Path) -> None:
+    laspy = library("laspy", path.name)
+    if isinstance(table, LasTable):
+        cloud = table.original
+        make_plain(laspy, cloud)
+    else:
+        cloud, others = _converted(laspy, table)
+        added = others | added
+    add_dimensions(laspy, cloud, added)
     for name, values in added.items():
         cloud[name] = values
     cloud.write(path)

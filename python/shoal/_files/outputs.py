@@ -8,7 +8,10 @@ from pathlib import Path
 
 from shoal._files import fits, las, maps
 from shoal._files.batch_writing import BATCH_WRITERS, write_batches
+from shoal._files.chunk_writing import AddedRows, check_writable, write_chunks, write_tables
+from shoal._files.chunks import ChunkedFile
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
+from shoal._files.reading import is_parquet_folder, is_tile_folder
 from shoal._files.records import named_columns, plain_records
 from shoal._files.spool import Batch
 from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
@@ -41,7 +44,10 @@ def _suffix_of(path: Path) -> str:
 
 
 def _format_of(path: Path) -> str:
-    return ".parquet" if path.is_dir() else _FORMATS.get(_suffix_of(path), _suffix_of(path))
+    if is_parquet_folder(path):
+        return ".parquet"
+    is_tiles = path.is_dir() or not path.suffix
+    return ".las" if is_tiles else _FORMATS.get(_suffix_of(path), _suffix_of(path))
 
 
 def is_map(path: Path | None) -> bool:
@@ -63,6 +69,13 @@ def _check(path: Path, suffixes: Collection[str]) -> None:
         raise ValueError(f"cannot write {path}: another program has it open; close it there")
     if _suffix_of(path) in _NEEDS:
         require(_NEEDS[_suffix_of(path)], path)
+
+
+def _check_for_tiles(folder: Path) -> None:
+    if not folder.resolve().parent.is_dir():
+        raise ValueError(f"cannot write {folder}: there is no folder {folder.parent}")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ValueError(f"cannot write {folder}: the tiles need a new folder, or an empty one")
 
 
 def _warn_of_losses(path: Path | None, table: Table) -> None:
@@ -115,7 +128,10 @@ class Outputs:
         self._drafts: dict[Path | None, Path] = {}
         partly_read.clear()
         for path in filter(None, (rows, *tables)):
-            _check(path, [*WRITERS, *(maps.DRIVERS if has_places else ())])
+            if path is rows and not path.suffix and is_tile_folder(source):
+                _check_for_tiles(path)
+            else:
+                _check(path, [*WRITERS, *(maps.DRIVERS if has_places else ())])
             if _format_of(path) == ".las" and path is not rows:
                 raise ValueError(f"cannot write {path}: only the input's points can be LAS")
         for picture in filter(None, pictures):
@@ -187,6 +203,18 @@ class Outputs:
 
     def write_batches(self, path: Path | None, batches: Iterable[Batch], rows: int) -> None:
         write_batches(batches, rows, self.draft(path), path or "the table")
+
+    def check_for_chunks(self, source: ChunkedFile, *tables: Path | None) -> None:
+        self.check_for_batches(*tables)
+        check_writable(source, self._rows, _format_of(self._rows) if self._rows else ".csv")
+
+    def write_chunks(self, source: ChunkedFile, rows: int, added: AddedRows) -> None:
+        """The input's rows, so many at a time, with more columns."""
+        _warn_of_losses(self._rows, source.head)
+        write_chunks(source, rows, added, self.draft(self._rows), self._rows or "the table")
+
+    def write_tables(self, path: Path, tables: Iterable[Table], rows: int) -> None:
+        write_tables(tables, rows, self.draft(path), path)
 
     def deliver(self) -> None:
         printed = self._drafts.pop(None, None)

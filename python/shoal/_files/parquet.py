@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +22,7 @@ _CODECS = {"UNCOMPRESSED": "NONE", "LZ4_RAW": "LZ4"}  # as the file names them, 
 _ONLY_TYPES = (b"ARROW:schema", b"pandas")  # keys of the metadata
 
 
-def _join_parts(folder: Path, joined: Path) -> None:
+def files_in(folder: Path) -> tuple[list[Any], pa.Schema]:
     """In the order of their names, with a column for each key of folders such as year=2020."""
     from pyarrow import dataset
 
@@ -30,9 +30,13 @@ def _join_parts(folder: Path, joined: Path) -> None:
     if not parts.files:
         raise ValueError("it has no files")
     schemas = [parts.schema, *(part.physical_schema for part in parts.get_fragments())]
-    schema = pa.unify_schemas(schemas, promote_options="permissive")
+    return [*parts.get_fragments()], pa.unify_schemas(schemas, promote_options="permissive")
+
+
+def _join_parts(folder: Path, joined: Path) -> None:
+    parts, schema = files_in(folder)
     with parquet.ParquetWriter(joined, schema) as writer:
-        for part in parts.get_fragments():
+        for part in parts:
             writer.write_table(part.to_table(schema))
 
 
@@ -54,6 +58,10 @@ class ParquetTable(SqlTable):
             rows = self._database.read_parquet(str(self.link))
             keys = parquet.read_metadata(self.link).metadata or {}
         rows.create_view("cells")
+        self._describe(rows, keys, crs)
+
+    def _describe(self, rows: Any, keys: dict[bytes, bytes], crs: str | None) -> None:
+        """From DuckDB's relation, and the metadata."""
         self.names, self.has_header = rows.columns, True
         self._cells = ['cells."' + name.replace('"', '""') + '"' for name in self.names]
         self._kinds = [kind.id for kind in rows.types]
@@ -118,7 +126,7 @@ class ParquetTable(SqlTable):
         ]
 
     def place(self, row: int) -> str:
-        return f"row {row} (from 0)"
+        return f"row {self.first_row + row} (from 0)"
 
     def as_sql(self) -> tuple["DuckDBPyConnection", list[str]]:
         return self._database, self._cells
@@ -181,8 +189,13 @@ def write_groups(groups: Iterator[pa.Table], path: Path, like: Path | None = Non
             writer.write_table(group)
 
 
-def write_parquet(table: Table, added: dict[str, Values], path: Path) -> None:
+def write_chunks(chunks: Iterable[tuple[Table, dict[str, Values]]], path: Path) -> None:
     """A row group at a time. A Parquet file keeps its schema, its metadata and its codec."""
-    source = table.link if isinstance(table, ParquetTable) else None
-    groups = table.as_arrow() if source else _named(table.as_arrow(), table.names)
-    write_groups(_extended(groups, added), path, source)
+    chunks = iter(chunks)
+    first = next(chunks)
+    source = first[0].link if isinstance(first[0], ParquetTable) else None
+    groups = (
+        _extended(table.as_arrow() if source else _named(table.as_arrow(), table.names), added)
+        for table, added in chain([first], chunks)
+    )
+    write_groups(chain.from_iterable(groups), path, source)

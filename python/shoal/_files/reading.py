@@ -8,6 +8,8 @@ import numpy as np
 
 from shoal._files import fits, hdf5, las, pcd, ply
 from shoal._files.array_table import ArrayTable
+from shoal._files.chunks import ChunkedFile, Hdf5Chunks, NpyChunks
+from shoal._files.las_chunks import LasChunks
 from shoal._files.support import blamed_on, leave_out, tell
 from shoal._files.tables import ReadOptions, Table, unnamed
 from shoal._files.text import (
@@ -105,22 +107,52 @@ _READERS = {
     ".pcd": pcd.read_pcd,
     ".ply": ply.read_ply,
 }
-_PARQUET = (".parquet", ".pq", ".geoparquet")
+PARQUET = (".parquet", ".pq", ".geoparquet")
 _MAPS = (".geojson", ".json", ".gpkg", ".shp")
 _UNREAD = (".xls", ".xlsx", ".ods", ".npz", ".zip", ".root", ".e57")
 
 
+def is_parquet_folder(path: Path) -> bool:
+    return path.is_dir() and any(own.suffix in PARQUET for own in path.rglob("*"))
+
+
+def is_tile_folder(path: Path) -> bool:
+    return bool(las.tiles_in(path)) and not is_parquet_folder(path)
+
+
+def open_chunks(path: Path, dataset: str | None) -> ChunkedFile:
+    suffix = path.suffix.lower()
+    if not path.is_dir() and path != STANDARD_INPUT and not path.is_fifo():
+        path.open("rb").close()
+    if is_parquet_folder(path) or (suffix in PARQUET and path.is_file()):
+        from shoal._files.parquet_chunks import ParquetChunks
+
+        return ParquetChunks(path)
+    if is_tile_folder(path) or (suffix in las.SUFFIXES and path.is_file()):
+        return LasChunks(path)
+    if suffix in hdf5.SUFFIXES and path.is_file():
+        return Hdf5Chunks(path, dataset)
+    if suffix == ".npy" and path.is_file():
+        return NpyChunks(path)
+    raise ValueError(
+        f"{path} cannot be read in passes; --memory takes a file of LAS, LAZ, Parquet, HDF5 or "
+        ".npy, or a folder of the first three"
+    )
+
+
 def read_table(path: Path, options: ReadOptions) -> Table:
     suffix = path.suffix.lower()
-    if path.is_dir() and any(own.suffix in _PARQUET for own in path.rglob("*")):
+    if is_parquet_folder(path):
         return _read_parquet(path, options)
+    if is_tile_folder(path):
+        raise ValueError(f"{path} is a folder of tiles, which only shoal dbscan takes as one cloud")
     if path != STANDARD_INPUT and not path.is_fifo():
         path.open("rb").close()  # for one message, whichever library would have found it missing
     if suffix in _UNREAD:
         raise ValueError(f"shoal does not read {suffix} files; save {path} as CSV or Parquet")
     if suffix == ".tpx3":
         raise ValueError(f"{path} is raw Timepix3 data; shoal cells -o makes a table of its hits")
-    if suffix in _PARQUET:
+    if suffix in PARQUET:
         return _read_parquet(path, options)
     if suffix in _MAPS:
         return _read_map(path, options)

@@ -144,6 +144,9 @@ class SqlTable(Table):
         """007 and 7 are different ids, but 7.0, as pandas may write it, is 7."""
         if found := self._exact_integers([*map(self._text, columns)], r"(0|-?[1-9]\d*)(\.0)?"):
             return np.stack(found), None
+        return self._text_ids(columns)
+
+    def _text_ids(self, columns: list[int]) -> tuple[Values, Values]:
         listed = ", ".join(map(self._text, columns))
         distinct = f"SELECT DISTINCT unnest([{listed}]) FROM cells ORDER BY 1"
         self._query(f"CREATE OR REPLACE TYPE ids AS ENUM ({distinct})")

@@ -14,6 +14,8 @@ from tempfile import gettempdir, mkdtemp
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from subprocess import Popen
+
     from duckdb import DuckDBPyConnection
 
 _EXTRAS = {
@@ -29,7 +31,13 @@ _EXTRAS = {
 }
 _LONGEST_CAUSE = 200
 _MOST_WARNINGS = 20
+_SWEEPER = """
+import shutil, sys
+for folder in sys.stdin.buffer.read().split(b"\\0")[:-1]:
+    shutil.rmtree(folder, ignore_errors=True)
+"""
 _folders: list[str] = []
+_sweepers: list["Popen[bytes]"] = []
 partly_read: dict[Path, str] = {}
 
 
@@ -54,12 +62,25 @@ def shortened(text: str, length: int = 60) -> str:
 def temporary_folder(inside: Path | None = None) -> Path:
     """It lasts until `remove_temporary_folders`, which another thread may call."""
     _folders.append(mkdtemp(prefix=".shoal-", dir=inside))
+    for sweeper in _sweepers:
+        assert sweeper.stdin
+        sweeper.stdin.write(os.fsencode(_folders[-1]) + b"\0")
     return Path(_folders[-1])
+
+
+def sweep_up_after_a_kill() -> None:
+    """Starts a small process that removes the later temporary folders if this one cannot."""
+    from subprocess import DEVNULL, PIPE, Popen
+
+    line = [sys.executable, "-I", "-S", "-c", _SWEEPER]
+    _sweepers.append(Popen(line, 0, stdin=PIPE, stdout=DEVNULL, start_new_session=True))
 
 
 def remove_temporary_folders() -> None:
     while _folders:
         shutil.rmtree(_folders.pop(), ignore_errors=True)
+    while _sweepers:
+        _sweepers.pop().communicate()
 
 
 @contextmanager

@@ -53,6 +53,8 @@ class Table(ABC):
     path: Path
     names: list[str]
     has_header: bool
+    first_row = 0
+    """Of its file, if it is only a chunk of that."""
     original: Any = None
     """What the format's library read, for writing the same format back."""
     extras: Sequence[str] = ()

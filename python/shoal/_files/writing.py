@@ -69,7 +69,7 @@ def _append_labels(lines: Iterator[bytes], labels: Values, path: Path) -> bool:
     return True
 
 
-def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
+def write_text(table: Table, added: dict[str, Values], path: Path, has_header: bool = True) -> None:
     database, values, source = _as_sql(table, added)
     names = [*table.names, *added]
     separator = SEPARATORS[Path(path.name.removesuffix(".gz")).suffix]
@@ -80,6 +80,9 @@ def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
         options = f"FORMAT csv, HEADER false, DELIMITER '{separator}'"
         database.execute(f"COPY ({query}) TO {literal(path)} ({options})")
 
+    if not has_header:
+        copy(_guarded(values, source))
+        return
     labels = next(iter(added.values()), None)
     if (
         path.suffix == ".csv"
@@ -96,9 +99,9 @@ def _write_text(table: Table, added: dict[str, Values], path: Path) -> None:
 
 
 def _write_parquet(table: Table, added: dict[str, Values], path: Path) -> None:
-    from shoal._files.parquet import write_parquet
+    from shoal._files.parquet import write_chunks
 
-    write_parquet(table, added, path)
+    write_chunks([(table, added)], path)
 
 
 def _write_npy(table: Table, added: dict[str, Values], path: Path) -> None:
@@ -116,7 +119,7 @@ def _write_npy(table: Table, added: dict[str, Values], path: Path) -> None:
 
 
 WRITERS = {
-    **{suffix + packing: _write_text for packing in ("", ".gz") for suffix in SEPARATORS},
+    **{suffix + packing: write_text for packing in ("", ".gz") for suffix in SEPARATORS},
     ".parquet": _write_parquet,
     ".npy": _write_npy,
     **dict.fromkeys(hdf5.SUFFIXES, hdf5.write_hdf5),
