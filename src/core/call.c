@@ -70,6 +70,10 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
                               "use the device auto",
                               context->gpu, wanted.index);
         context->gpu = wanted.index;
+    } else if (wanted.type == SHOAL_DEVICE_ALL_CUDA && context->gpu < 0) {
+        if (!shoal_check_device(context, "the context", (shoal_device){SHOAL_DEVICE_CUDA, 0}))
+            return false;
+        context->gpu = shoal_gpu->current();
     } else if (wanted.type == SHOAL_DEVICE_AUTO && context->gpu < 0 &&
                !context->attempt.has_left_gpu && gpu_pays(context, cpu_seconds)) {
         context->gpu = shoal_gpu->current();
@@ -123,6 +127,23 @@ void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *j
     do
         attempt(context, job);
     while (failed(context) && (retries_with_exact_blocks(context) || retries_on_cpu(context)));
+}
+
+bool shoal_call_recover(shoal_context *context) {
+    const attempt_notes last = context->attempt;
+    if (failed(context) &&
+        (context->status != SHOAL_ERROR_MEMORY || (last.met_limit && last.has_oversized)))
+        return false;
+    shoal_clear_status(context);
+    if (context->visit.is_open)
+        shoal_gpu->backend->wait(context);
+    for (shoal_device_type where = SHOAL_DEVICE_CPU; where <= SHOAL_DEVICE_CUDA; where++) {
+        shoal_release_arena(context, where);
+        context->arenas[where].reserved = 0;
+    }
+    context->attempt.may_oversize = context->attempt.has_oversized = false;
+    context->phase.fraction = context->phase.share = 0;
+    return !failed(context);
 }
 
 shoal_status shoal_call_run(shoal_context *context, shoal_attempt *attempt, void *job) {

@@ -21,6 +21,10 @@ typedef void shoal_attempt(shoal_context *context, void *job);
  * a GPU that it was free to do without is full or unusable. */
 void shoal_call_attempts(shoal_context *context, shoal_attempt *attempt, void *job);
 
+/* Lets an attempt go on in another way after it ran short of memory, with no scratch left. Returns
+ * false, and does nothing, after any other failure or if exact blocks may yet cure this one. */
+bool shoal_call_recover(shoal_context *context);
+
 /* All of a call that has no info to give: its beginning, its attempts and its end. */
 shoal_status shoal_call_run(shoal_context *context, shoal_attempt *attempt, void *job);
 

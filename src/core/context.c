@@ -60,7 +60,9 @@ const char *shoal_context_warning(const shoal_context *context) {
 shoal_status shoal_context_set_device(shoal_context *context, shoal_device device) {
     if (!shoal_clear_status(context))
         return SHOAL_ERROR_VALUE;
-    if (device.type == SHOAL_DEVICE_AUTO || shoal_check_device(context, "the context", device))
+    const shoal_device needed =
+        device.type == SHOAL_DEVICE_ALL_CUDA ? (shoal_device){SHOAL_DEVICE_CUDA, 0} : device;
+    if (device.type == SHOAL_DEVICE_AUTO || shoal_check_device(context, "the context", needed))
         context->device = device;
     return context->status;
 }

@@ -22,7 +22,7 @@ typedef struct phase_clock {
 typedef struct attempt_notes {
     bool may_oversize;  /* under a memory limit, a block that is larger than asked may be used, */
     bool has_oversized; /* and one was */
-    bool met_limit;
+    bool met_limit, gpu_is_full;
     bool may_retry_on_cpu; /* the GPU was auto's own choice, and the host has not run out */
     bool gpu_is_unusable;  /* too old for this build, say, or held by another process */
     bool has_left_gpu;     /* in an earlier attempt */
@@ -34,6 +34,7 @@ typedef struct test_hooks {
     bool reports_eagerly; /* so that the shortest loops can be cancelled */
     /* A GPU refuses a cooperative launch of this many blocks or more; 0 for no refusals. */
     int refused_blocks;
+    int forced_parts, forced_workers; /* of a call that can work in parts; 0 lets it choose */
 } test_hooks;
 
 struct shoal_context {

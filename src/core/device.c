@@ -22,6 +22,10 @@ shoal_status shoal_device_parse(const char *name, shoal_device *device) {
             *device = (shoal_device){(shoal_device_type)type, 0};
             return SHOAL_OK;
         }
+    if (strcmp(name, "cuda:all") == 0) {
+        *device = (shoal_device){SHOAL_DEVICE_ALL_CUDA, 0};
+        return SHOAL_OK;
+    }
     if (strncmp(name, numbered, strlen(numbered)) != 0)
         return SHOAL_ERROR_VALUE;
     const char *number = name + strlen(numbered);

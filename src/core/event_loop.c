@@ -4,9 +4,10 @@
 #include "core/gpu.h"
 
 bool shoal_begin_reserving(shoal_context *context) {
-    if (context->device.type == SHOAL_DEVICE_AUTO)
+    if (context->device.type >= SHOAL_DEVICE_AUTO)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "the context's device is auto; set it to the one to reserve on");
+                          "the context's device is %s; set it to the one to reserve on",
+                          context->device.type == SHOAL_DEVICE_AUTO ? "auto" : "cuda:all");
     return shoal_call_choose_device(context, 0);
 }
 

@@ -34,6 +34,8 @@ typedef struct gpu_runtime {
     /* Copies between host and GPU, either way, in the order of the context's stream. */
     void (*transfer)(shoal_context *, void *to, const void *from, size_t bytes);
     bool (*describe)(int index, shoal_gpu_info *);
+    size_t (*free_bytes)(int index);
+    void *thread_stream; /* stands for a stream of the calling thread's own */
 } gpu_runtime;
 
 SHOAL_BEGIN_C

@@ -40,6 +40,7 @@ static const char *memory_name(shoal_device device) {
 
 void shoal_note_shortage(shoal_context *context, shoal_device device) {
     context->attempt.may_retry_on_cpu &= device.type == SHOAL_DEVICE_CUDA;
+    context->attempt.gpu_is_full = device.type == SHOAL_DEVICE_CUDA;
 }
 
 void *shoal_allocate(shoal_context *context, const shoal_allocator *allocator, shoal_device device,
@@ -68,6 +69,12 @@ static size_t bytes_set_aside(const shoal_context *context, shoal_device_type wh
         bytes += block->device.type == where ? block->bytes : 0;
     }
     return bytes;
+}
+
+size_t shoal_scratch_left(const shoal_context *context, shoal_device_type where) {
+    const scratch_arena *arena = &context->arenas[where];
+    const size_t held = bytes_held(arena, MAX_BLOCKS) + bytes_set_aside(context, where);
+    return arena->limit == SIZE_MAX ? SIZE_MAX : arena->limit - SHOAL_MIN(held, arena->limit);
 }
 
 static void guard_bytes(shoal_device device, void *memory, size_t bytes) {

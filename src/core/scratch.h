@@ -79,6 +79,9 @@ void shoal_rewind_scratch(shoal_context *context, scratch_mark mark);
 /* Frees the scratch on the host or the GPU, but not what was set aside. */
 void shoal_release_arena(shoal_context *context, shoal_device_type where);
 
+/* What the limit on the host or the GPU leaves beside the scratch that is held. */
+size_t shoal_scratch_left(const shoal_context *context, shoal_device_type where);
+
 /* Before a failure for want of memory on `device`: the CPU is no cure if that is the host. */
 void shoal_note_shortage(shoal_context *context, shoal_device device);
 

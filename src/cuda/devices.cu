@@ -205,6 +205,12 @@ static bool describe(int index, shoal_gpu_info *info) {
     return true;
 }
 
+static size_t free_bytes(int index) {
+    size_t unused = 0, total = 0;
+    on_gpu(index, [&] { return cudaMemGetInfo(&unused, &total); });
+    return unused;
+}
+
 static const gpu_runtime runtime = {
     &shoal_cuda_backend,
     current,
@@ -217,5 +223,7 @@ static const gpu_runtime runtime = {
     release_ring,
     shoal_cuda_transfer,
     describe,
+    free_bytes,
+    cudaStreamPerThread,
 };
 const gpu_runtime *const shoal_gpu = &runtime;

@@ -1,5 +1,5 @@
-/* shoal_dbscan and shoal_dbscan_graph: check the arguments, choose the device and the method,
- * deliver the labels. */
+/* DBSCAN of all points at once, or of a graph: check the arguments, choose the method, deliver the
+ * labels. */
 #include "dbscan/dbscan.h"
 
 #include "core/sized.h"
@@ -50,7 +50,7 @@ bool shoal_check_dbscan(shoal_context *context, dbscan_call *call, const shoal_a
                          (named_array){"points", points}, (named_array){0});
 }
 
-static double estimate_cpu_seconds(const shoal_array *points) {
+double shoal_estimate_dbscan_seconds(const shoal_array *points) {
     const int64_t count = points->shape[0], dimensions = dimensions_of(points);
     return dimensions <= GRID_MAX_AXES ? (double)count * GRID_POINT_SECONDS
                                        : shoal_estimate_search_seconds(count, count, dimensions);
@@ -121,6 +121,18 @@ int32_t shoal_dbscan_points(shoal_context *context, const dbscan_problem *proble
     return shoal_dbscan_search(context, &wrapped);
 }
 
+bool shoal_take_points(shoal_context *context, const dbscan_call *call, space_state *points,
+                       dbscan_problem *problem) {
+    points->rule.periods = NULL; /* the grid wraps points as it unrolls the box */
+    if (!shoal_prepare_points(context, "points", points))
+        return false;
+    problem->input = points->given;
+    if (points->times.data)
+        problem->times = (row_times){points->times, shoal_name_kept_rows(context, points),
+                                     call->space.given.time_eps};
+    return true;
+}
+
 /* `points` has only its count if there is a graph. */
 static int32_t cluster(shoal_context *context, const dbscan_call *call, space_state points,
                        const csr_state *graph) {
@@ -138,23 +150,15 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
         problem.weighing =
             shoal_weight_rule(context, shoal_survey_weights(context, points.given.weights, count),
                               options->min_samples);
-    points.rule.periods = NULL; /* the grid wraps points as it unrolls the box */
-    if (!shoal_prepare_points(context, "points", &points))
+    if (!shoal_take_points(context, call, &points, &problem))
         return 0;
-
-    problem.input = points.given;
-    if (points.times.data)
-        problem.times = (row_times){points.times, shoal_name_kept_rows(context, &points),
-                                    call->space.given.time_eps};
     problem.coded_labels = shoal_room_for_results(context, &points, &staged_labels);
     label_state state = {.labels = staged_labels.data,
                          .core = staged_core.data,
                          .all_core = drops_singletons(options, counts_mutually),
                          .usable = points.kept,
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
-    /* At min_samples 2 a cluster has two members. Above, others may have claimed its borders. */
-    const int32_t surely_has = counts_mutually && problem.min_samples == 2 ? 2 : 1;
-    const bool filters = state.min_cluster_size > surely_has;
+    const bool filters = may_drop_clusters(options, &problem, counts_mutually);
     problem.output = filters || points.kept ? NULL : &state;
     int32_t clusters = 0;
     if (problem.input.count > 0 && !failed(context))
@@ -172,28 +176,20 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     return clusters;
 }
 
-/* The caller's arguments: points, or else a graph. */
-typedef struct dbscan_job {
-    dbscan_call call;
-    const shoal_dbscan_options *options;
-    const shoal_array *points, *offsets, *neighbors;
-    int32_t clusters;
-} dbscan_job;
-
-static void attempt_points(shoal_context *context, void *opaque) {
-    dbscan_job *job = opaque;
-    dbscan_call *call = &job->call;
-    if (!shoal_check_dbscan(context, call, job->points, job->options, SHOAL_INT32) ||
-        !shoal_call_choose_device(context, estimate_cpu_seconds(job->points)) ||
-        job->points->shape[0] == 0)
-        return;
+int32_t shoal_dbscan_at_once(shoal_context *context, dbscan_call *call, const shoal_array *points) {
     shoal_open_space(context, &call->space);
-    job->clusters = cluster(context, call,
-                            shoal_stage_in_space(context, &call->space, job->points, false), NULL);
+    return cluster(context, call, shoal_stage_in_space(context, &call->space, points, false), NULL);
 }
 
+typedef struct graph_job {
+    dbscan_call call;
+    const shoal_dbscan_options *options;
+    const shoal_array *offsets, *neighbors;
+    int32_t clusters;
+} graph_job;
+
 static void attempt_graph(shoal_context *context, void *opaque) {
-    dbscan_job *job = opaque;
+    graph_job *job = opaque;
     const shoal_array *offsets = job->offsets, *neighbors = job->neighbors;
     if (!read_options(context, &job->call, job->options) ||
         !shoal_check_csr(context, offsets, neighbors) ||
@@ -207,25 +203,14 @@ static void attempt_graph(shoal_context *context, void *opaque) {
             cluster(context, &job->call, (space_state){.given.count = graph.rows}, &graph);
 }
 
-static shoal_status run_call(shoal_context *context, shoal_attempt *attempt, dbscan_job *job) {
-    if (!shoal_call_begin(context))
-        return SHOAL_ERROR_VALUE;
-    shoal_call_attempts(context, attempt, job);
-    const shoal_dbscan_info found = {.n_clusters = job->clusters, .device = context->computes_on};
-    return shoal_end_with_info(context, job->call.info, &found, sizeof found);
-}
-
-shoal_status shoal_dbscan(shoal_context *context, const shoal_array *points,
-                          const shoal_dbscan_options *options, const shoal_array *labels,
-                          shoal_dbscan_info *info) {
-    dbscan_job job = {{.labels = labels, .info = info}, options, .points = points};
-    return run_call(context, attempt_points, &job);
-}
-
 shoal_status shoal_dbscan_graph(shoal_context *context, const shoal_array *offsets,
                                 const shoal_array *neighbors, const shoal_dbscan_options *options,
                                 const shoal_array *labels, shoal_dbscan_info *info) {
-    dbscan_job job = {
-        {.labels = labels, .info = info}, options, .offsets = offsets, .neighbors = neighbors};
-    return run_call(context, attempt_graph, &job);
+    if (!shoal_call_begin(context))
+        return SHOAL_ERROR_VALUE;
+    graph_job job = {{.labels = labels, .info = info}, options, offsets, neighbors, 0};
+    shoal_call_attempts(context, attempt_graph, &job);
+    const shoal_dbscan_info found = {
+        .n_clusters = job.clusters, .device = context->computes_on, .n_parts = 1};
+    return shoal_end_with_info(context, info, &found, sizeof found);
 }

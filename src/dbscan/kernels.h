@@ -26,6 +26,12 @@ SHOAL_FN int32_t listed_row(row_list rows, int32_t i) {
     return rows.first ? rows.first[(int64_t)i * rows.step] : i;
 }
 
+SHOAL_FN bool stays_core(const seam_state *seam, int32_t i) {
+    const int32_t row = listed_row(seam->rows, i);
+    return is_marked(seam->marks, i) &&
+           !(row < seam->first_ghost && is_marked(seam->never_core, row));
+}
+
 SHOAL_FN void tell_core(const seam_state *seam, int32_t i) {
     const int32_t row = listed_row(seam->rows, i);
     if (row < seam->first_ghost && (!seam->copied || is_marked(seam->copied, row)))

@@ -30,6 +30,10 @@ typedef struct dbscan_problem {
     int32_t min_samples;
     weight_rule weighing; /* in its place, if the input has weights */
     const dbscan_seam *seam;
+    /* Both optional, for a part of a whole: the rows that lack some of their neighbours, if that
+     * could make them core; and a list to fill, whose room is then its length. */
+    const bitmap_word *never_core;
+    rival_list *rivals;
     int32_t *coded_labels; /* the result, one for each point: see dbscan/state.h */
     /* Optional: what is left to do with that, if it needs no count of the clusters. A method that
      * does it before its last wait sets the labels there to NULL. */
@@ -59,3 +63,8 @@ void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, b
                         row_list rows);
 void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, int32_t *clusters,
                          int32_t *own_labels, int32_t own_count);
+
+/* Fills the problem's rivals, if it wants them, by a kernel that adds them to its state's `list`.
+ */
+void shoal_list_rivals(shoal_context *context, const dbscan_problem *problem, shoal_kernel *kernel,
+                       const void *state, int64_t items, rival_list *list);

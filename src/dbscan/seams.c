@@ -4,9 +4,15 @@
 
 void shoal_settle_cores(shoal_context *context, const dbscan_problem *problem, bitmap_word *core,
                         row_list rows) {
+    const int32_t count = problem->input.count;
+    const seam_state doubts = {.marks = core,
+                               .rows = rows,
+                               .never_core = problem->never_core,
+                               .first_ghost = problem->seam ? problem->seam->first_ghost : count};
+    if (problem->never_core)
+        KERNELS(context, label_kernels)->stays_core(context, &doubts, count, core);
     if (!problem->seam)
         return;
-    const int32_t count = problem->input.count;
     shoal_call_phase(context, "seams", 0);
     const seam_state state = {.marks = core,
                               .rows = rows,
@@ -36,4 +42,31 @@ void shoal_settle_labels(shoal_context *context, const dbscan_problem *problem, 
     const shoal_array from = shoal_vector(&count, SHOAL_INT32, 1);
     const shoal_array to = shoal_packed_like(&from, clusters, context->computes_on);
     shoal_move(context, &from, &to);
+}
+
+static void plan_rivals(scratch_plan *plan, void *opaque) {
+    rival_list *list = opaque;
+    list->pairs = PLAN_ARRAY(plan, rival, list->room);
+    list->found = PLAN_ARRAY(plan, uint64_t, 1);
+}
+
+void shoal_list_rivals(shoal_context *context, const dbscan_problem *problem, shoal_kernel *kernel,
+                       const void *state, int64_t items, rival_list *list) {
+    enum { POINTS_PER_RIVAL = 8 }; /* a first guess */
+    if (!problem->rivals)
+        return;
+    const scratch_mark mark = shoal_mark_scratch(context);
+    uint64_t found = (uint64_t)problem->input.count / POINTS_PER_RIVAL;
+    do {
+        shoal_rewind_scratch(context, mark);
+        if (found > INT32_MAX)
+            shoal_fail(context, SHOAL_ERROR_MEMORY, "a part has over 2^31 contested borders");
+        list->room = (int32_t)SHOAL_MIN(found, INT32_MAX);
+        if (!shoal_reserve_planned(context, plan_rivals, list))
+            return;
+        context->backend->fill(context, list->found, 0, sizeof found);
+        kernel(context, state, items);
+        context->backend->fetch(context, &found, list->found, sizeof found);
+    } while (found > (uint64_t)list->room);
+    *problem->rivals = (rival_list){list->pairs, (int32_t)found, list->found};
 }

@@ -26,6 +26,28 @@ SHOAL_FN void decode_into(const label_state *state, int32_t row, int32_t coded_l
                            (coded_label >= 0);
 }
 
+/* A cluster that is in reach of a border point, besides the lowest. */
+typedef struct rival {
+    int32_t row, label;
+} rival;
+
+typedef struct rival_list {
+    rival *pairs; /* in no order */
+    int32_t room;
+    uint64_t *found; /* also those that had no room */
+} rival_list;
+
+SHOAL_FN void add_rival(const rival_list *list, int32_t row, int32_t label) {
+    const uint64_t at = atomic_add64(list->found, 1);
+    const rival pair = {row, label};
+    if (at < (uint64_t)list->room)
+        list->pairs[at] = pair;
+}
+
+/* A search for the least label from some base on compares label - base, as an unsigned number.
+ * Lower labels and NOISE then come to this or more. */
+#define NO_LABEL 0x7fffffffU
+
 /* The row of each of a method's points. */
 typedef struct row_list {
     const int32_t *first; /* NULL if they are in order */
@@ -39,6 +61,8 @@ typedef struct seam_state {
     uint8_t *core;
     int32_t first_ghost;       /* the rows from here on are copies */
     const bitmap_word *copied; /* the rows that they are copies of; NULL for any */
+
+    const bitmap_word *never_core;
 
     int32_t *labels;
     const int32_t *new_labels; /* of each old one */
@@ -72,6 +96,7 @@ typedef struct timed_plane {
     X(EACH, count_member, label_state)                                                             \
     X(MARK, is_large_enough, label_state)                                                          \
     X(EACH, write_label, label_state)                                                              \
+    X(MARK, stays_core, seam_state)                                                                \
     X(EACH, tell_core, seam_state)                                                                 \
     X(MARK, is_told_core, seam_state)                                                              \
     X(EACH, relabel, seam_state)                                                                   \

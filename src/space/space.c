@@ -174,6 +174,15 @@ static void refuse_latitude(shoal_context *context, const char *name, shoal_metr
                has_degrees(metric) ? "" : ". For degrees, use the metric geo");
 }
 
+bool shoal_check_rows(shoal_context *context, const char *name, shoal_metric metric,
+                      const space_counters *found) {
+    if (shoal_check_finite(context, name, found->first_bad_row) &&
+        shoal_check_finite(context, "time", found->first_bad_time) &&
+        found->first_bad_latitude != NO_BAD_ROW)
+        refuse_latitude(context, name, metric, found->first_bad_latitude);
+    return !failed(context);
+}
+
 bool shoal_survey_points(shoal_context *context, const char *name, space_state *state,
                          space_counters *found) {
     const shoal_backend *backend = context->backend;
@@ -186,11 +195,7 @@ bool shoal_survey_points(shoal_context *context, const char *name, space_state *
                       job.rank_workspace);
     *found = (space_counters){.first_bad_row = NO_BAD_ROW, .first_bad_latitude = NO_BAD_ROW};
     backend->fetch(context, found, state->counters, sizeof *found);
-    if (shoal_check_finite(context, name, found->first_bad_row) &&
-        shoal_check_finite(context, "time", found->first_bad_time) &&
-        found->first_bad_latitude != NO_BAD_ROW)
-        refuse_latitude(context, name, state->rule.metric, found->first_bad_latitude);
-    return !failed(context);
+    return shoal_check_rows(context, name, state->rule.metric, found);
 }
 
 typedef struct store_job {

@@ -40,6 +40,10 @@ bool shoal_survey_points(shoal_context *context, const char *name, space_state *
                          space_counters *found);
 void shoal_place_points(shoal_context *context, space_state *state, const space_counters *found);
 
+/* Refuses the first bad row that a survey found. */
+bool shoal_check_rows(shoal_context *context, const char *name, shoal_metric metric,
+                      const space_counters *found);
+
 /* The last two, or neither if a method can take the points as they are. Afterwards `kept` is NULL
  * unless rows were left out. */
 bool shoal_prepare_points(shoal_context *context, const char *name, space_state *state);
@@ -77,4 +81,5 @@ typedef struct weight_extent {
 
 /* Fails the call if one is not finite. */
 weight_extent shoal_survey_weights(shoal_context *context, column weights, int32_t count);
+weight_extent shoal_join_weights(weight_extent a, weight_extent b);
 weight_rule shoal_weight_rule(shoal_context *context, weight_extent extent, int64_t min_samples);

@@ -20,6 +20,11 @@ weight_extent shoal_survey_weights(shoal_context *context, column weights, int32
         from_ordered_bits(found.finest), count, (double)(found.negatives_less_one + 1)};
 }
 
+weight_extent shoal_join_weights(weight_extent a, weight_extent b) {
+    return (weight_extent){fmin(a.least, b.least), fmax(a.greatest, b.greatest),
+                           fmin(a.finest, b.finest), a.count + b.count, a.negatives + b.negatives};
+}
+
 static int int128_width(int128 value) {
     return value >> 64 ? 64 + bit_width((uint64_t)(value >> 64)) : bit_width((uint64_t)value);
 }

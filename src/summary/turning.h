@@ -98,7 +98,7 @@ SHOAL_RARE_FN void try_turns(const point_sample *sample, box_axes *axes, int a, 
 /* A quarter turn gives the same box, so the first round tries that evenly. Later ones are finer. */
 SHOAL_FN void turn_to_fit(const point_sample *sample, box_axes *axes, int planes) {
     double step = HALF_TURN / 2 / TRIED_ANGLES;
-    for (int round = 0; round < TURNING_ROUNDS; round++, step /= TRIED_ANGLES / 2)
+    for (int round = 0; round < TURNING_ROUNDS; round++, step /= TRIED_ANGLES / 2.0)
         for (int plane = 0; plane < planes; plane++)
             try_turns(sample, axes, plane, (plane + 1) % BOX_AXES, step);
 }

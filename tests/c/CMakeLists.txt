@@ -6,7 +6,7 @@ target_include_directories(test_support PUBLIC . ${PROJECT_SOURCE_DIR}/src ${PRO
 target_link_libraries(test_support PUBLIC m)
 
 foreach(suite arrays cells compaction components context dbscan dbscan_bulk dbscan_hard event_loop
-              faults hdbscan nearest runtime scan search space stream summary tracks)
+              faults hdbscan nearest parts runtime scan search space stream summary tracks)
   file(GLOB source */test_${suite}.c)
   add_executable(test_${suite} ${source})
   target_link_libraries(test_${suite} PRIVATE test_support

@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 LAYERS = [
     *("core", "cpu", "cuda", "primitives", "space"),
     *("scan", "graph", "tracks", "cells", "neighbors", "dbscan", "hdbscan", "summary"),
-    *("timepix", "ranks", "mpi"),
+    *("timepix", "parts", "ranks", "mpi"),
 ]
 OPERATIONS = "dbscan|(?<!can)cell|track|graph_|neighbor|search|summar"
 

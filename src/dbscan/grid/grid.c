@@ -364,8 +364,12 @@ static void label_points(grid_job *job) {
                             grid->nodes);
     shoal_call_phase(job->context, "border", 0.08);
     expect_counting(job);
-    if (!grid->link_all)
-        run(job, job->kernels->label_border, items_for(job, job->count - grid->cores));
+    if (!grid->link_all) {
+        const int32_t others = items_for(job, job->count - grid->cores);
+        run(job, job->kernels->label_border, others);
+        shoal_list_rivals(job->context, job->problem, job->kernels->list_rivals, grid, others,
+                          &grid->rivals);
+    }
     if (grid->labels_in_transit)
         run(job, job->kernels->deliver_labels, job->count);
     else if (grid->output.labels)

@@ -173,6 +173,7 @@ typedef struct grid_state {
     /* If this is set, all labels go to `root` first, and through this memory to their rows. */
     void *labels_in_transit;
     label_state output; /* has no labels if they are to stay coded */
+    rival_list rivals;
 } grid_state;
 
 SHOAL_FN int32_t count_of_nodes(const grid_state *grid) {
@@ -211,7 +212,8 @@ SHOAL_FN int32_t count_of_cores(const grid_state *grid) {
     X(EACH, mark_first_core)                                                                       \
     X(EACH, label_leader)                                                                          \
     X(EACH, label_follower)                                                                        \
-    X(EACH, label_border)
+    X(EACH, label_border)                                                                          \
+    X(EACH, list_rivals)
 
 /* One table for each variant and back end. */
 typedef struct grid_kernels {

@@ -185,6 +185,9 @@ static int32_t cluster(shoal_context *context, const dbscan_problem *problem, cl
         shoal_settle_labels(context, problem, job->total, (int32_t *)state->labels, job->count);
     }
     attach_borders(context, job, problem->seam != NULL);
+    if (problem->rivals)
+        shoal_list_rivals(context, problem, kernels->list_rivals_in_tree, state,
+                          divide_up(job->count, state->search.team_size), &state->rivals);
     kernels->write_coded_label(context, state, job->count);
     int32_t clusters = 0;
     context->backend->fetch(context, &clusters, job->total, sizeof clusters);

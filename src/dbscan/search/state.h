@@ -6,6 +6,7 @@
  * its list serves the later passes. Only the busy points, which have more, walk the tree again. */
 #pragma once
 
+#include "dbscan/state.h"
 #include "neighbors/products/state.h"
 #include "primitives/csr/state.h"
 #include "space/labels.h"
@@ -38,6 +39,7 @@ typedef struct cluster_state {
     uint32_t *attached;              /* the lowest label in reach of each other point, or query */
     int32_t *output;                 /* by the caller's row */
     column given_labels, given_core; /* for a prediction */
+    rival_list rivals;
 } cluster_state;
 
 #define CLUSTER_KERNEL_LIST(X)                                                                     \
@@ -65,7 +67,7 @@ typedef struct cluster_state {
 
 typedef struct cluster_kernels {
     CLUSTER_KERNEL_LIST(SHOAL_TYPED_FIELD)
-    shoal_kernel *count_in_tree, *link_in_tree, *attach_in_tree;
+    shoal_kernel *count_in_tree, *link_in_tree, *attach_in_tree, *list_rivals_in_tree;
 } cluster_kernels;
 
 DECLARE_KERNELS(cluster_kernels)

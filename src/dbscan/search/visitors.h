@@ -190,3 +190,25 @@ SHOAL_FN void attach_in_tree(const cluster_state *state, int32_t team, int test)
     if (walk.query.is_live)
         state->attached[place] = least;
 }
+
+/* Each walk finds the next label up. */
+SHOAL_FN void list_rivals_in_tree(const cluster_state *state, int32_t team, int test) {
+    walk_path path;
+    tree_walk walk = begin_walk(&state->search, team, test, ANY_ORDER, &path);
+    const int32_t place = walk.query.place;
+    int32_t label = walk.query.is_live && !is_marked(state->core, place)
+                        ? (int32_t)state->attached[place]
+                        : NOISE;
+    while (lanes_where(label != NOISE)) {
+        const uint32_t base = (uint32_t)label + 1;
+        uint32_t least = NO_LABEL;
+        walk = begin_walk(&state->search, team, test, ANY_ORDER, &path);
+        walk.query.is_live &= label != NOISE;
+        while (next_leaf(&walk))
+            for (uint32_t near = neighbors_in_leaf(&walk); near; near &= near - 1)
+                least = SHOAL_MIN(least, state->labels[walk.node * FAN + lowest_bit(near)] - base);
+        label = least == NO_LABEL || label == NOISE ? NOISE : (int32_t)(least + base);
+        if (label != NOISE)
+            add_rival(&state->rivals, row_of_point(state, place), label);
+    }
+}

@@ -183,12 +183,17 @@ static void a_memory_limit_names_the_need(void) {
     FOR_CALLS (call) {
         if (!case_is_due())
             continue;
-        const size_t limit = least_limit(call, under_limit(call, SIZE_MAX));
+        const attempt expected = under_limit(call, SIZE_MAX);
+        const size_t limit = least_limit(call, expected);
         CHECK(device.type == SHOAL_DEVICE_CUDA || shoal_context_scratch_bytes(context) <= limit);
         shoal_context_release_memory(context);
-        if (limit > 0)
-            CHECK(under_limit(call, limit - 1).status == SHOAL_ERROR_MEMORY &&
-                  need_in_message() == limit);
+        if (limit == 0)
+            continue;
+        const attempt below = under_limit(call, limit - 1);
+        if (below.status == SHOAL_OK && strncmp(call->name, "dbscan ", strlen("dbscan ")) == 0)
+            check_same(below, expected); /* in parts */
+        else
+            CHECK(below.status == SHOAL_ERROR_MEMORY && need_in_message() == limit);
     }
 }
 

@@ -93,31 +93,15 @@ static void regions_are_even_and_halos_thin(void) {
 }
 
 static void a_cluster_winds_through_every_rank(void) {
-    enum { ROW = 150, ROWS = 200 };
-    const problem snake = new_problem((int64_t)(ROW + 1) * ROWS, 2, SHOAL_FLOAT64, 1, 2);
-    for (int64_t i = 0; i < snake.count; i++) {
-        const int64_t row = i / (ROW + 1), step = i % (ROW + 1), along = step - (step == ROW);
-        point_of(&snake, i)[0] = (double)(2 * row + (step == ROW));
-        point_of(&snake, i)[1] = (double)(row % 2 ? ROW - 1 - along : along);
-    }
+    const problem snake = winding_line(150, 200);
     CHECK(check_whole(&snake).n_clusters == 1);
     shuffle_points(&snake);
     CHECK(check_whole(&snake).n_clusters == 1);
 }
 
-/* Crowds on a line with one point between each two, which the lower number of the whole claims. */
 static void borders_across_cuts(void) {
-    static const double offsets[] = {0, 1, 1.5, 1.5, 1.5, 2};
     for (int crowds = 2; crowds < 20; crowds++) {
-        problem line = new_problem((int64_t)crowds * COUNT_OF(offsets), 1, SHOAL_FLOAT32, 1, 4);
-        double box[] = {3.0 * crowds};
-        for (int64_t i = 0; i < line.count; i++) {
-            const int64_t crowd = i / COUNT_OF(offsets);
-            line.values[i] = 3 * (double)crowd + offsets[i % COUNT_OF(offsets)];
-        }
-        line.box = crowds % 2 ? box : NULL;
-        line.min_cluster_size = crowds % 3 ? 1 : COUNT_OF(offsets);
-        shuffle_points(&line);
+        const problem line = contested_line(crowds);
         CHECK(check_whole(&line).n_clusters > 0);
     }
 }

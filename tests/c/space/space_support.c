@@ -81,3 +81,63 @@ problem random_problem(bool may_have_holes) {
         made.values[random_below(made.count * made.dimensions)] = k % 3 ? NAN : INFINITY;
     return made;
 }
+
+static void add_mask(problem *given) {
+    const int64_t kept_of_eight = random_below(9);
+    given->mask = temporary((size_t)given->count, sizeof *given->mask);
+    for (int64_t i = 0; i < given->count; i++) {
+        given->mask[i] = random_below(8) < kept_of_eight;
+        point_of(given, i)[0] = given->mask[i] || one_in(2) ? point_of(given, i)[0] : NAN;
+    }
+}
+
+/* From one slab to more than there are points, with many pairs exactly at time_eps. */
+static void add_times(problem *given) {
+    static const double spans[] = {1, 6, 20, 3000}, reaches[] = {0, 0.3, 1, 2, 2.5, 1e9};
+    const double span = PICK(spans), unit = one_in(2) ? 1 : 0.1;
+    given->has_whole_times = unit == 1 && one_in(2);
+    given->time_eps = unit * PICK(reaches);
+    given->times = temporary((size_t)given->count, sizeof *given->times);
+    for (int64_t i = 0; i < given->count; i++)
+        given->times[i] = unit * floor(random_uniform(-span, span));
+    if (one_in(5))
+        given->times[0] = given->has_whole_times ? -0x1p60 : -1.7e308;
+    if (given->on_nan && !given->has_whole_times)
+        given->times[given->count / 2] = NAN;
+    given->eps *= one_in(2) && !given->box ? 3 : 1;
+}
+
+void add_times_or_mask(problem *given) {
+    const int64_t kind = random_below(4);
+    if (kind > 0)
+        add_times(given);
+    if (kind < 2)
+        add_mask(given);
+}
+
+problem winding_line(int64_t length, int64_t rows) {
+    const problem snake = new_problem((length + 1) * rows, 2, SHOAL_FLOAT64, 1, 2);
+    for (int64_t i = 0; i < snake.count; i++) {
+        const int64_t row = i / (length + 1), step = i % (length + 1),
+                      along = step - (step == length);
+        point_of(&snake, i)[0] = (double)(2 * row + (step == length));
+        point_of(&snake, i)[1] = (double)(row % 2 ? length - 1 - along : along);
+    }
+    return snake;
+}
+
+problem contested_line(int crowds) {
+    static const double offsets[] = {0, 1, 1.5, 1.5, 1.5, 2};
+    problem line = new_problem((int64_t)crowds * COUNT_OF(offsets), 1, SHOAL_FLOAT32, 1, 4);
+    for (int64_t i = 0; i < line.count; i++) {
+        const int64_t crowd = i / COUNT_OF(offsets);
+        line.values[i] = 3 * (double)crowd + offsets[i % COUNT_OF(offsets)];
+    }
+    if (crowds % 2) {
+        line.box = temporary(1, sizeof(double));
+        line.box[0] = 3.0 * crowds;
+    }
+    line.min_cluster_size = crowds % 3 ? 1 : COUNT_OF(offsets);
+    shuffle_points(&line);
+    return line;
+}

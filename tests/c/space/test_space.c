@@ -28,39 +28,6 @@ static void dbscan_in_any_space(void) {
     for_random_problems(800, true, check_dbscan);
 }
 
-static void add_mask(problem *given) {
-    const int64_t kept_of_eight = random_below(9);
-    given->mask = temporary((size_t)given->count, sizeof *given->mask);
-    for (int64_t i = 0; i < given->count; i++) {
-        given->mask[i] = random_below(8) < kept_of_eight;
-        point_of(given, i)[0] = given->mask[i] || one_in(2) ? point_of(given, i)[0] : NAN;
-    }
-}
-
-/* From one slab to more than there are points, with many pairs exactly at time_eps. */
-static void add_times(problem *given) {
-    static const double spans[] = {1, 6, 20, 3000}, reaches[] = {0, 0.3, 1, 2, 2.5, 1e9};
-    const double span = PICK(spans), unit = one_in(2) ? 1 : 0.1;
-    given->has_whole_times = unit == 1 && one_in(2);
-    given->time_eps = unit * PICK(reaches);
-    given->times = temporary((size_t)given->count, sizeof *given->times);
-    for (int64_t i = 0; i < given->count; i++)
-        given->times[i] = unit * floor(random_uniform(-span, span));
-    if (one_in(5))
-        given->times[0] = given->has_whole_times ? -0x1p60 : -1.7e308;
-    if (given->on_nan && !given->has_whole_times)
-        given->times[given->count / 2] = NAN;
-    given->eps *= one_in(2) && !given->box ? 3 : 1;
-}
-
-static void add_times_or_mask(problem *given) {
-    const int64_t kind = random_below(4);
-    if (kind > 0)
-        add_times(given);
-    if (kind < 2)
-        add_mask(given);
-}
-
 static void check_timed_dbscan(problem *given) {
     add_times_or_mask(given);
     check_dbscan(given);
@@ -359,8 +326,10 @@ static void check_timed_graph(problem *given) {
     for (int64_t i = 0; i < given->count; i++) {
         CHECK(starts[i] == edge);
         for (int64_t j = 0; j < given->count; j++)
-            if (is_in_row(given, i, j, options.max_neighbors))
-                CHECK(edge < starts[i + 1] && neighbors[edge++] == j);
+            if (is_in_row(given, i, j, options.max_neighbors)) {
+                CHECK(edge < starts[i + 1] && neighbors[edge] == j);
+                edge++;
+            }
         CHECK(starts[i + 1] == edge && lengths[i] == edge - starts[i]);
     }
     shoal_buffer_destroy(made);

@@ -13,6 +13,9 @@ static void *lend(void *user, shoal_device where, size_t bytes) {
     like.device = where;
     CHECK(shoal_buffer_create(from->source, &like, &from->loans[slot]) == SHOAL_OK);
     from->bytes_out += bytes;
+    from->out[where.type] += bytes;
+    if (from->out[where.type] > from->most_out[where.type])
+        from->most_out[where.type] = from->out[where.type];
     void *memory = shoal_buffer_array(from->loans[slot])->data;
     return where.type == SHOAL_DEVICE_CPU ? memset(memory, POISON, bytes) : memory;
 }
@@ -27,6 +30,7 @@ static void take_back(void *user, shoal_device where, void *memory, size_t bytes
     shoal_buffer_destroy(from->loans[slot]);
     from->loans[slot] = NULL;
     from->bytes_out -= bytes;
+    from->out[where.type] -= bytes;
 }
 
 void start_lending(lender *from) {

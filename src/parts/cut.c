@@ -1,0 +1,127 @@
+/* Cutting space so that each box, with its halo, gets as much of a sample as any other. */
+#include "parts/parts.h"
+
+/* The widest axis is cut, unless another leaves this much less work. */
+#define WORTH_ANOTHER_AXIS 0.95
+
+typedef struct sample {
+    spot *spots;
+    double *spare;
+    int64_t count;
+} sample;
+
+typedef struct region {
+    double low[MAP_AXES], high[MAP_AXES];
+} region;
+
+/* The value that sorting would bring to `place`, by Hoare's method. */
+static double select_value(double *values, int64_t count, int64_t place) {
+    for (int64_t first = 0, last = count - 1; first < last;) {
+        const uint64_t random = mix_bits((uint64_t)(first * count + last));
+        const double pivot = values[first + (int64_t)(random % (uint64_t)(last - first + 1))];
+        int64_t up = first, down = last;
+        while (up <= down) {
+            while (values[up] < pivot)
+                up++;
+            while (values[down] > pivot)
+                down--;
+            if (up <= down) {
+                const double held = values[up];
+                values[up++] = values[down];
+                values[down--] = held;
+            }
+        }
+        first = down < place ? up : first;
+        last = up > place ? down : last;
+    }
+    return values[place];
+}
+
+typedef struct trial_cut {
+    int axis;
+    double at, width, load; /* the most spots that a part would hold, its halo included */
+} trial_cut;
+
+/* Its load is infinite if all spots have one value. */
+static trial_cut try_axis(sample some, int axis, int32_t parts, double halo) {
+    double least = DBL_MAX, greatest = -DBL_MAX;
+    for (int64_t k = 0; k < some.count; k++) {
+        some.spare[k] = some.spots[k].at[axis];
+        least = SHOAL_MIN(least, some.spare[k]);
+        greatest = SHOAL_MAX(greatest, some.spare[k]);
+    }
+    if (least >= greatest)
+        return (trial_cut){.load = INFINITY};
+    const int32_t lower_parts = parts / 2;
+    double at = select_value(some.spare, some.count, some.count * lower_parts / parts);
+    if (at == least) { /* which would leave the lower parts nothing */
+        at = greatest;
+        for (int64_t k = 0; k < some.count; k++)
+            at = some.spare[k] > least ? SHOAL_MIN(at, some.spare[k]) : at;
+    }
+    int64_t below = 0, above = 0;
+    for (int64_t k = 0; k < some.count; k++) {
+        below += (some.spare[k] < at) | (some.spare[k] - at <= halo);
+        above += (some.spare[k] >= at) | (at - some.spare[k] <= halo);
+    }
+    return (trial_cut){axis, at, axis == GROUP_AXIS ? 0 : greatest - least,
+                       fmax((double)below / lower_parts, (double)above / (parts - lower_parts))};
+}
+
+static trial_cut choose_cut(const part_map *map, sample some, int32_t parts) {
+    trial_cut widest = {.load = INFINITY}, lightest = widest;
+    for (int axis = 0; axis < MAP_AXES; axis++) {
+        const trial_cut tried = try_axis(some, axis, parts, map->halos[axis]);
+        widest = tried.width > widest.width ? tried : widest;
+        lightest = tried.load < lightest.load ? tried : lightest;
+    }
+    return lightest.load < WORTH_ANOTHER_AXIS * widest.load ? lightest : widest;
+}
+
+/* Returns the number of the spots below the cut, which now come first. NaN is not below. */
+static int64_t split_sample(sample some, trial_cut chosen) {
+    int64_t below = 0;
+    for (int64_t k = 0; k < some.count; k++) {
+        const spot p = some.spots[k];
+        some.spots[k] = some.spots[below];
+        some.spots[below] = p;
+        below += p.at[chosen.axis] < chosen.at;
+    }
+    return below;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the number of parts
+static void cut_region(const part_map *map, region whole, sample some, cut *cuts, int32_t parts) {
+    if (parts == 1)
+        return;
+    trial_cut chosen = choose_cut(map, some, parts);
+    if (chosen.load == INFINITY) /* the lower parts stay empty */
+        chosen.at = whole.low[chosen.axis];
+    const int32_t half = parts / 2;
+    const int axis = chosen.axis;
+    cuts[half] = (cut){axis, whole.low[axis], chosen.at, whole.high[axis]};
+    const int64_t below = split_sample(some, chosen);
+    region lower = whole, upper = whole;
+    lower.high[axis] = upper.low[axis] = chosen.at;
+    cut_region(map, lower, (sample){some.spots, some.spare, below}, cuts, half);
+    cut_region(map, upper, (sample){some.spots + below, some.spare, some.count - below},
+               cuts + half, parts - half);
+}
+
+void shoal_cut_map(shoal_context *context, const part_map *map, spot *spots, int64_t count,
+                   cut *cuts, int32_t parts) {
+    const scratch_mark mark = shoal_mark_scratch(context);
+    sample all = {spots, shoal_reserve(context, HOST_DEVICE, sizeof(double) * (size_t)count),
+                  count};
+    if (failed(context))
+        return;
+    all.count = split_sample(all, (trial_cut){.at = INFINITY});
+    region whole;
+    for (int axis = 0; axis < MAP_AXES; axis++) {
+        whole.low[axis] = map->periods[axis] < INFINITY ? 0 : -DBL_MAX;
+        whole.high[axis] = fmin(map->periods[axis], DBL_MAX);
+    }
+    cuts[0] = (cut){.axis = GROUP_AXIS};
+    cut_region(map, whole, all, cuts, parts);
+    shoal_rewind_scratch(context, mark);
+}
