@@ -34,6 +34,11 @@ def concatenated(pieces: Sequence[Columns]) -> Columns:
     return {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
 
 
+def _aligned(given: object) -> object:
+    """An array that has crossed a network may begin at any byte."""
+    return np.require(given, requirements="A") if isinstance(given, np.ndarray) else given
+
+
 class Dealt(NamedTuple):
     columns: Columns
     offsets: Values
@@ -112,7 +117,7 @@ class Steps:
 
     def _run(self, step: Callable[..., "_native.Step"], *given: object) -> tuple[Columns, str]:
         with borrowed(self.device, self.threads, 0) as context:
-            buffers, device = step(context, *given)
+            buffers, device = step(context, *map(_aligned, given))
         return {name: np.asarray(own.numpy()) for name, own in buffers.items()}, device
 
     def _problem(self, columns: Columns, extents: Values | None) -> "_native.Problem":
@@ -127,7 +132,7 @@ class Steps:
             self.time_eps,
         )
         settings = self.eps, self.min_samples, self.min_cluster_size
-        return columns["points"], columns.get("weights"), space, *settings, extents
+        return columns["points"], columns.get("weights"), space, *settings, _aligned(extents)
 
     def check(self, like: Values, has_time: bool = False) -> None:
         """The settings, for points with these columns. An empty chunk would pass with any."""
@@ -185,9 +190,9 @@ class Steps:
 
     def collect(self, members: Columns, numbering: Values, rows: range, dtype: str) -> Columns:
         labels, core = np.empty(len(rows), dtype), np.empty(len(rows), bool)
-        given = members["rows"], members["coded"], numbering, rows.start
+        given = *map(_aligned, (members["rows"], members["coded"])), numbering.view(np.uint8)
         with borrowed(self.device, self.threads, 0) as context:
-            context.collect_chunk(*given, labels, core)
+            context.collect_chunk(*given, rows.start, labels, core)
         return {"labels": labels, "core": core}
 
     def batch(self, labels: Values, firsts: Values) -> Dealt:

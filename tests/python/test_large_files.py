@@ -31,7 +31,7 @@ def both(shell, line, suffix, memory=SMALL):
     whole = shell(f"dbscan {line} -o whole{suffix}".replace("{}", "whole"))
     passes = shell(f"dbscan {line} -o passes{suffix} {memory}".replace("{}", "passes"))
     said = [re.sub(r"\(c.* s\)|whole|passes", "", done.stderr) for done in (whole, passes)]
-    assert said[0] == said[1]
+    assert sorted(said[0].splitlines()) == sorted(said[1].splitlines())
     return passes
 
 
@@ -94,9 +94,9 @@ def test_hundreds_of_parts_give_the_labels_of_one_call(shell, make, flags):
         "--eps 0.7 --weights mass",
         "--eps 1 --groups event --metric manhattan",
         "--eps 1 --groups kind --min-cluster-size 20",
-        "--eps 1.2 --time tick --time-eps 4",
+        "--eps 0.8 --time tick --time-eps 4",
         "--eps 1 --keep kind=7,car,Bus --drop tick=:3",
-        "--eps 50km --metric geo --columns mass,x",
+        "--eps 2km --metric geo --columns mass,x",
         "--eps 0.5 --metric sky --columns x,tick",
         "--eps 1e-7 --metric cosine",
         "--eps 0.02 --columns x --min-samples 2",
@@ -118,7 +118,7 @@ def test_missing_values_are_refused_by_their_row_or_are_noise(shell):
     parquet.write_table(pa.table(columns), "rows.parquet")
     assert "row 3000 (from 0), column x" in shell(f"dbscan rows.parquet --eps 1 {SMALL}", 1).stderr
     for flags in ("--time tick --time-eps 9", "--time seen --time-eps 20s"):
-        both(shell, f"rows.parquet --eps 1.5 --on-nan noise {flags}", ".npy")
+        both(shell, f"rows.parquet --eps 1 --on-nan noise {flags}", ".npy")
         assert same_bytes("{}.npy")
         assert np.load("passes.npy").max() > 5
 

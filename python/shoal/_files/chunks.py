@@ -61,7 +61,8 @@ class NpyChunks(ChunkedFile):
         super().__init__(path)
         whole = self._mapped()
         ArrayTable(path, whole)  # which reads nothing, and refuses a shape that is no table
-        self.rows, self.head = len(whole), next(self.chunks(HEAD_ROWS))
+        self.rows = len(whole)
+        self.head = next(self.chunks(HEAD_ROWS))
         self.row_bytes = _width_of(self.head)
 
     def _mapped(self) -> Values:

@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from io import FileIO
 from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
@@ -65,6 +66,43 @@ def read_hdf5(path: Path, dataset: str | None) -> Table:
         return choice.table(path, lambda array: array[()])
 
 
+class _Draft(FileIO):
+    """HDF5 crashes as it closes a file whose write has failed, so the error waits for `check`."""
+
+    _error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        left = whole = memoryview(data).cast("B")
+        try:
+            while left:
+                left = left[super().write(left) :]
+        except OSError as error:
+            self._error = error
+        return len(whole)
+
+    def truncate(self, size: int | None = None) -> int:
+        try:
+            return super().truncate(size)
+        except OSError as error:
+            self._error = error
+            return size or 0
+
+    def check(self) -> None:
+        if self._error:
+            raise self._error
+
+
+@contextmanager
+def _writing(path: Path, is_new: bool) -> Iterator[tuple[Any, _Draft]]:
+    h5py = library("h5py", path.name)
+    with _Draft(path, "w+" if is_new else "r+") as draft:
+        try:
+            with h5py.File(draft, "w" if is_new else "r+", track_order=True) as file:
+                yield file, draft
+        finally:
+            draft.check()
+
+
 def write_chunks(chunks: Iterable[tuple[Table, dict[str, Values]]], rows: int, path: Path) -> None:
     """An HDF5 file gains datasets beside the one that was read. Any other becomes one a column."""
     h5py, chunks = library("h5py", path.name), iter(chunks)
@@ -78,7 +116,7 @@ def write_chunks(chunks: Iterable[tuple[Table, dict[str, Values]]], rows: int, p
             is_text = values.dtype.kind not in "biufcS"
             yield values.astype(str).astype(h5py.string_dtype()) if is_text else values
 
-    with h5py.File(path, "a", track_order=True) as file:
+    with _writing(path, not is_copy) as (file, draft):
         group, done = file[str(table.original) if is_copy else "/"], 0
         names = [*(() if is_copy else table.names), *added]
         datasets = [
@@ -89,6 +127,7 @@ def write_chunks(chunks: Iterable[tuple[Table, dict[str, Values]]], rows: int, p
             for dataset, values in zip(datasets, stored(*chunk), strict=True):
                 dataset[done : done + len(values)] = values
             done += len(values)
+            draft.check()
 
 
 def write_hdf5(table: Table, added: dict[str, Values], path: Path) -> None:

@@ -4,7 +4,6 @@
 enum {
     EXTENT_WORDS = sizeof(weight_extent) / sizeof(double),
     CUT_WORDS = sizeof(cut) / sizeof(int64_t),
-    ROWS_PER_TALLY_BYTE = 1,
     /* Of a copy: the upper half of its row, and its row and label as a member. */
     STORED_BYTES = 16,
 };
@@ -135,8 +134,9 @@ static void attempt_deal(shoal_context *context, void *opaque) {
     deal_state deal = {0};
     if (points->shape[0] > 0) {
         deal = shoal_open_deal(context, &whole.call, points);
-        shoal_count_copies(context, &whole, &deal, job->cuts->data, parts,
-                           (size_t)points->shape[0] / ROWS_PER_TALLY_BYTE, job->first_row, sizes);
+        const size_t table_bytes = (size_t)points->shape[0]; /* one for each row */
+        shoal_count_copies(context, &whole, &deal, job->cuts->data, parts, table_bytes,
+                           job->first_row, sizes);
     }
     if (!job->only_counts && !failed(context))
         give_copies(context, job, &whole, &deal, sizes, parts);

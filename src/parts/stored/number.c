@@ -99,13 +99,14 @@ typedef struct collect_job {
     int32_t *has_strays;
 } collect_job;
 
-static int64_t label_of(const root_block *blocks, uint64_t root) {
-    const root_block *block = &blocks[root / NUMBERING_ROWS];
+static int64_t label_of(const char *numbering, uint64_t root) {
+    root_block block;
+    memcpy(&block, numbering + root / NUMBERING_ROWS * sizeof block, sizeof block);
     const uint64_t own = root % NUMBERING_ROWS / 64, bit = (uint64_t)1 << root % 64;
-    int64_t label = block->rank + __builtin_popcountll(block->bits[own] & (bit - 1));
+    int64_t label = block.rank + __builtin_popcountll(block.bits[own] & (bit - 1));
     for (uint64_t word = 0; word < BLOCK_WORDS - 1; word++)
-        label += __builtin_popcountll(word < own ? block->bits[word] : 0);
-    return block->bits[own] & bit ? label : NOISE;
+        label += __builtin_popcountll(word < own ? block.bits[word] : 0);
+    return block.bits[own] & bit ? label : NOISE;
 }
 
 static void label_members(const void *opaque, int64_t begin, int64_t end) {
@@ -137,7 +138,7 @@ static void attempt_collect(shoal_context *context, void *opaque) {
                             labels->dtype == SHOAL_INT64 ? SHOAL_INT64 : SHOAL_INT32, ANY_LENGTH,
                             0) ||
         !shoal_check_stored(context, "core", job->core, SHOAL_BOOL, labels->shape[0], 0) ||
-        !check_blocks(context, job->numbering) || !shoal_call_on(context, HOST_DEVICE) ||
+        !shoal_check_stored(context, "numbering", job->numbering, SHOAL_UINT8, ANY_LENGTH, sizeof(root_block)) || !shoal_call_on(context, HOST_DEVICE) ||
         labels->shape[0] == 0)
         return;
     context->backend->fill(context, labels->data, 0xff, shoal_packed_bytes(labels));

@@ -28,13 +28,12 @@ weight_extent shoal_join_extents(const shoal_array *extents) {
 }
 
 bool shoal_pose_stored(shoal_context *context, const stored_points *given, whole_problem *whole) {
-    dbscan_call *call = &whole->call;
-    *call = (dbscan_call){.options = *given->options};
-    const shoal_dbscan_options *options = &call->options;
+    const shoal_dbscan_options *options = given->options;
+    dbscan_call call = {.options = *options};
     if (!shoal_check_at_least_one(context, "min_samples", options->min_samples) ||
         !shoal_check_at_least_one(context, "min_cluster_size", options->min_cluster_size) ||
         !shoal_check_radius(context, "eps", options->eps) ||
-        !shoal_read_space(context, &call->space, options->space, given->points, WITH_TIMES) ||
+        !shoal_read_space(context, &call.space, options->space, given->points, WITH_TIMES) ||
         (options->weights && !shoal_check_column(context, "weights", options->weights,
                                                  given->points->shape[0], REAL_NUMBERS)) ||
         (given->extents && !shoal_check_stored(context, "extents", given->extents, SHOAL_FLOAT64,
@@ -45,8 +44,8 @@ bool shoal_pose_stored(shoal_context *context, const stored_points *given, whole
                           "points has %" PRId64 " columns, and can be cut into parts with up to %d",
                           dimensions_of(given->points), SPACE_AXES);
     const weight_extent extent = shoal_join_extents(given->extents);
-    *whole = shoal_pose_whole(context, call, options->weights && extent.count > 0 ? &extent : NULL);
-    whole->posed.space = &call->space;
+    *whole = shoal_pose_whole(context, &call, options->weights && extent.count > 0 ? &extent : NULL);
+    whole->posed.space = &whole->call.space;
     return !failed(context);
 }
 

@@ -89,7 +89,8 @@ shoal_status shoal_stored_mark(shoal_context *context, const shoal_array *roots,
 /* Completes a numbering whose blocks are all marked. */
 shoal_status shoal_stored_rank(shoal_context *context, const shoal_array *numbering);
 
-/* Fills a chunk's labels, int32 or int64, and its core flags, from all members among its rows. */
+/* Fills a chunk's labels, int32 or int64, and its core flags, from all members among its rows.
+ * It takes the numbering as bytes, which need no alignment: a copy for each chunk would be slow. */
 shoal_status shoal_stored_collect(shoal_context *context, const shoal_array *rows,
                                   const shoal_array *coded, const shoal_array *numbering,
                                   int64_t first_row, const shoal_array *labels,
