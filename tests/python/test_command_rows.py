@@ -217,3 +217,15 @@ def test_a_car_has_its_size_at_any_heading(shell):
     np.testing.assert_allclose(table["box_centre_x"], [0, 5 * np.pi, 40], atol=0.02)
     headings = np.arctan2(table["axes_0_y"], table["axes_0_x"])
     np.testing.assert_allclose(np.sin(headings - [0, np.pi / 4, 2]), 0, atol=0.01)
+
+
+@pytest.mark.parametrize("kind", ["integers", "dates"])
+def test_times_keep_their_rows_across_row_groups(shell, kind):
+    pa, parquet = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    rng = np.random.default_rng(0)
+    x, days = rng.uniform(0, 300, 9000), rng.integers(0, 30, 9000)
+    times = days if kind == "integers" else days.astype("datetime64[D]").astype(str)
+    parquet.write_table(pa.table({"x": x, "t": times}), "rows.parquet", row_group_size=2500)
+    span = "2" if kind == "integers" else "2d"
+    shell(f"dbscan rows.parquet --columns x --eps 0.3 --time t --time-eps {span} -o labels.npy")
+    assert np.array_equal(np.load("labels.npy"), shoal.dbscan(x, 0.3, time=days, time_eps=2).labels)
