@@ -23,6 +23,7 @@ SUITES = {
     "graphs": "graph_suite.run",
     "growth": "dbscan_suite.run_growth",
     "hdbscan": "hdbscan_suite.run",
+    "memory": "memory_suite.run",
     "mpi": "ranks_suite.run",
     "nearest": "nearest_suite.run",
     "python": "python_suite.run",

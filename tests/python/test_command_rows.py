@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
+import shoal
 from oracle import expected_dbscan
 
 pd = pytest.importorskip("pandas")

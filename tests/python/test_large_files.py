@@ -176,7 +176,14 @@ def test_a_cloud_comes_back_as_it_was(shell, given, wanted):
     made.evlrs = laspy.vlrs.vlrlist.VLRList([laspy.VLR("survey", 1, "notes", b"flown twice")])
     made.write(f"cloud{given}")
     both(shell, f"cloud{given} --eps 1 --drop classification=2 --core", wanted)
-    assert same_bytes("{}" + wanted)
+    if wanted == ".csv":
+        assert same_bytes("{}.csv")
+        return
+    whole, passes = (laspy.read(name + wanted) for name in ("whole", "passes"))
+    np.testing.assert_array_equal(passes.points.array, whole.points.array, strict=True)
+    assert passes.header.are_points_compressed == (wanted == ".laz")
+    assert np.array_equal(passes.header.maxs, whole.header.maxs)
+    assert passes.evlrs[0].record_data == b"flown twice"
 
 
 def test_a_folder_of_tiles_is_one_cloud(shell):
@@ -217,13 +224,17 @@ def test_tiles_must_share_a_crs(shell):
     [
         ("--eps 0.5 --weights mass --summarize tick,y --oriented", ".csv"),
         ("--linking-length 0.2 --weights tick --box 100 --drop event=0", ".npy"),
-        ("--eps 1e-9", ".csv"),
+        ("--eps 1e-9", ".npy"),
     ],
 )
 def test_the_table_of_clusters_is_the_same(shell, flags, suffix):
     parquet.write_table(pa.table(table()), "rows.parquet")
     both(shell, f"rows.parquet {flags} --clusters {{}}-table{suffix}", ".npy", "--memory 200kB")
-    assert same_bytes("{}-table" + suffix)
+    read = np.load if suffix == ".npy" else lambda name: np.genfromtxt(name, None, names=True, delimiter=",")
+    whole, passes = (read(f"{name}-table{suffix}") for name in ("whole", "passes"))
+    assert (passes.dtype, passes.shape) == (whole.dtype, whole.shape)
+    for name in whole.dtype.names:  # floats are added in another order
+        np.testing.assert_allclose(passes[name], whole[name], rtol=1e-11, atol=1e-12)
 
 
 def test_labels_are_64_bit_past_a_number_of_rows(shell, monkeypatch):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-SIDE = 256
+SIDE = 400
 
 
 def _shuffled(is_taken):

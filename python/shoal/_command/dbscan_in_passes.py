@@ -188,6 +188,8 @@ def run(job: Job) -> None:
     _check_flags(arguments)
     machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
     memory = min(arguments.memory or machine // _MACHINE_SHARE, machine)
+    # Before pyarrow is imported. Its own pool keeps what it has freed, beyond any limit.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     outputs = plan_outputs(job)
     job.begin("reading")
     source = open_chunks(arguments.file, arguments.dataset)

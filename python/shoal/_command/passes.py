@@ -18,7 +18,7 @@ from shoal._steps import Columns, Plan, Steps, Values
 _INPUTS = ["points", "weights", "groups", "time", "mask"]
 _LEAST_PART = 256  # of smaller ones, most would be halo
 _MOST_PARTS = 1 << 14
-_LEAST_SPOTS_PER_PART = 128
+_LEAST_SPOTS_PER_PART, _COUNTED_PER_PART = 128, 1 << 13
 _UNEVENNESS = 1.15  # a first guess at the largest part over the mean, halo included
 _LEAST_GAIN, _MOST_STALLS = 0.97, 2  # cutting goes on while it makes the largest part smaller
 _GROWTH = 1.5, 4  # of the number of parts, at each try
@@ -89,22 +89,30 @@ class Passes(ExitStack):
         ]
         return self.steps.cut(samples, self.parts)
 
-    def _count(self, plan: Plan) -> None:
+    def _count(self, plan: Plan, is_exact: bool) -> None:
+        """Counting every row takes half as long as dealing it, so a first try counts only some."""
+        step = 1 if is_exact else self._used // (_COUNTED_PER_PART * self.parts) | 1
         self._sizes, self._fullest_chunk = np.zeros(self.parts, np.int64), 1
-        for rows in self.counting(f"cutting {self.parts:,} parts", self.chunks):
-            sizes = self.steps.count(self._spooled.read(rows, _INPUTS), rows.start, plan)
+        for rows in self.counting("cutting", self.chunks):
+            chunk = self._spooled.read(rows, _INPUTS)
+            some = {name: own[rows.start % step :: step] for name, own in chunk.items()}
+            try:
+                sizes = self.steps.count(some, rows.start, plan).astype(np.int64) * step
+            except ValueError:
+                self.steps.count(chunk, rows.start, plan)  # which has the bad row's true number
+                raise
             self._sizes += sizes
             self._fullest_chunk = max(self._fullest_chunk, int(sizes.sum()))
 
-    def _cut_to_fit(self, copy_bytes: int) -> Plan:
-        fitting = max((self.memory - _FIXED_BYTES) // copy_bytes, 1)
+    def _cut_to_fit(self, copy_bytes: int, is_exact: bool) -> Plan:
+        fitting = (self.memory - _FIXED_BYTES) / copy_bytes
         most = min(max(4 * self._used // _LEAST_PART, 1), _MOST_PARTS)
         wanted = 1 if self._used <= fitting else _UNEVENNESS * self._used / fitting
         least, stalls = self.rows + 1, 0
         while True:
             self.parts = min(ceil(wanted), most)
             self._check_tables()
-            self._count(plan := self._cut())
+            self._count(plan := self._cut(), is_exact)
             if (largest := int(self._sizes.max())) <= fitting:
                 return plan
             stalls += largest > _LEAST_GAIN * least
@@ -143,6 +151,7 @@ class Passes(ExitStack):
         copies = self.own(Exchange(len(bounds) - 1, self.parts))
         for rows in self.counting("dealing", bounds):
             copies.put(*self.steps.deal(self._spooled.read(rows, _INPUTS), rows.start, plan))
+        self._sizes = copies.sizes()
         return copies
 
     def _cluster(self, plan: Plan, copies: Exchange, owner: ExitStack) -> tuple[Shelf, Exchange]:
@@ -162,16 +171,20 @@ class Passes(ExitStack):
         return shelf, links
 
     def _cluster_in_parts_that_fit(self) -> tuple[Shelf, Exchange]:
-        """Crowded points take more than the estimate, which shows only once they are tried."""
+        """A count of some rows may mislead, and crowded points take more than the estimate."""
         copy_bytes = self.steps.cut([self.steps.sample(self._like, 1)], 1).copy_bytes
+        is_exact = False
         while True:
-            plan = self._cut_to_fit(copy_bytes)
+            plan = self._cut_to_fit(copy_bytes, is_exact)
+            is_exact = True
             self._check_room()
             with closing(self._deal(plan)) as copies, ExitStack() as attempt:
+                largest = max(int(self._sizes.max()), 1)
+                if largest * copy_bytes > _UNEVENNESS * self.memory:
+                    continue
                 try:
                     found = self._cluster(plan, copies, attempt)
                 except MemoryError:
-                    largest = max(int(self._sizes.max()), 1)
                     copy_bytes = ceil(_GROWTH[0] * max(copy_bytes, self.memory / largest))
                 else:
                     self.push(attempt.pop_all())

@@ -119,8 +119,6 @@ class ParquetChunks(ChunkedFile):
     head: ParquetChunk
 
     def __init__(self, path: Path) -> None:
-        # The default pool keeps what it has freed, which would count against the limit.
-        pa.set_memory_pool(pa.system_memory_pool())
         self._path_keys: dict[Path, dict[str, Any]] = {}
         kind = "a folder of whole Parquet files" if path.is_dir() else "a whole Parquet file"
         self._problem = f"{path} is not {kind}"

@@ -127,6 +127,10 @@ class Exchange(Spill):
         self._offsets[self._sources] = self.rows + offsets
         self._sources, self.rows = self._sources + 1, self.rows + int(offsets[-1])
 
+    def sizes(self) -> Values:
+        """Each destination's number of rows."""
+        return np.diff(self._offsets.sum(axis=0))
+
     def take(self, destination: int) -> Columns:
         """In the order of their sources."""
         firsts, ends = self._offsets[:, destination : destination + 2].T
