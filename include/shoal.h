@@ -270,7 +270,7 @@ typedef struct shoal_space {
      * with queries then needs theirs too. */
     const shoal_array *groups, *query_groups;
     /* Optional: SHOAL_BOOL for each point. Where it is false, the point is not read, is nobody's
-     * neighbour and has none. Not over MPI. */
+     * neighbour and has none. */
     const shoal_array *mask;
     /* Optional: a finite real number for each point. Neighbours then also differ by at most
      * `time_eps`, which integers do exactly. Only for shoal_dbscan, and for the radius graph or

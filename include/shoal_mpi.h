@@ -17,7 +17,7 @@ extern "C" {
  * `comm` calls this, with any share of the points, none included, and the same settings.
  *
  * `points` has 1 to 3 columns. `labels`, SHOAL_INT64 of shape (n), receives this rank's part of the
- * result, as does options->core. Groups and the cosine metric are not for this call.
+ * result, as does options->core. Times are not for this call.
  *
  * Each rank clusters on its context's device and threads. Only the calling thread uses MPI. If one
  * rank fails or is cancelled, all return its status and message. */

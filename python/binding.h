@@ -108,7 +108,7 @@ inline shoal_device parse_device(const std::string &name) {
     shoal_device device = {};
     if (shoal_device_parse(name.c_str(), &device) != SHOAL_OK)
         throw nb::value_error(
-            ("device is '" + name + "'; it must be auto, cpu, cuda or cuda:N").c_str());
+            ("device is '" + name + "'; it must be auto, cpu, cuda, cuda:N or cuda:all").c_str());
     return device;
 }
 

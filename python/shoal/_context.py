@@ -68,7 +68,8 @@ def release_memory() -> None:
 def set_memory_limit(bytes: int | None, device: str = "auto") -> None:
     """Limit each call's scratch on "cpu", on "cuda", or with "auto" on both. None is no limit.
 
-    A call that needs more raises MemoryError, and the message says how much.
+    `dbscan` and `fof` of up to three columns then work in parts, with the same labels. Any other
+    call that needs more raises MemoryError, and the message says how much.
     """
     if device not in ("auto", *_limits):
         raise ValueError(f"device is {device!r}; a limit is for cpu, cuda or auto (both)")

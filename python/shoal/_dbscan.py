@@ -146,7 +146,7 @@ def dbscan(
         min_cluster_size: smaller clusters become noise, and the rest are renumbered in order.
         on_nan: "error", or "noise" to make that of the rows with NaN, NaT or infinity.
         device: "cpu", "cuda", "cuda:N", or "auto": the GPU for GPU arrays, and for host arrays
-            where that is faster.
+            where that is faster. "cuda:all" deals large host arrays out to every GPU.
         threads: the most CPU threads to use; by default, all that the process may.
         progress: called with the fraction done, the last time with 1.0. If it raises, the call
             stops with that exception.

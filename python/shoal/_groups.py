@@ -72,6 +72,12 @@ def number_groups(groups: Any) -> tuple[Any, Numbering | None]:
     return _numbered(*text, numbering), numbering
 
 
+def number_alike(numbers: Array, own: Numbering, every: list[Numbering]) -> Array:
+    """One share's numbers, changed so that a text has the same one in every share."""
+    texts = dict.fromkeys(text for numbering in every for text in numbering)
+    return _numbered(numbers, list(own), {text: number for number, text in enumerate(texts)})
+
+
 def number_query_groups(groups: Any, numbering: Numbering | None) -> Any:
     """By the points' numbering."""
     if groups is None:

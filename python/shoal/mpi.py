@@ -6,7 +6,7 @@ from contextlib import ExitStack as _ExitStack
 from contextlib import contextmanager as _contextmanager
 from typing import Any as _Any
 
-from shoal import _arguments, _arrays, _context, _dbscan, _points, _space, _units
+from shoal import _arguments, _arrays, _context, _dbscan, _groups, _points, _space, _units
 
 try:
     from mpi4py import MPI as _MPI
@@ -63,6 +63,23 @@ def _lend_weights(weights: _arrays.Array | None, points: _arrays.Operand) -> obj
     return given.lend()
 
 
+def _agree_on_groups(comm: _Any, groups: _Any, points: _arrays.Operand) -> _Any:
+    """Integers, which for text are the same on all ranks."""
+    with _failing_together(comm):
+        groups, own = _groups.number_groups(groups)
+        if groups is not None:
+            dtype = _arrays.Operand("groups", groups, points, if_empty="int64").dtype
+            if not dtype.startswith(("bool", "int", "uint")):
+                raise TypeError(f"groups has dtype {dtype}; it must be integers or text")
+    if not comm.allreduce(bool(own), _MPI.LOR):
+        return groups
+    every = comm.allgather(own or {})
+    with _failing_together(comm):
+        if own is None and groups is not None and len(groups):
+            raise TypeError("groups is numbers here, but text on another rank")
+        return _groups.number_alike(groups, own, every) if own else groups
+
+
 def dbscan(
     comm: _Any,
     points: _arrays.Array,
@@ -72,6 +89,8 @@ def dbscan(
     metric: str = "euclidean",
     weights: _arrays.Array | None = None,
     box: _space.Box | None = None,
+    groups: _arrays.Array | None = None,
+    mask: _arrays.Array | None = None,
     min_cluster_size: int = 1,
     on_nan: str = "error",
     device: str = "auto",
@@ -98,6 +117,7 @@ def dbscan(
             is_large = given.is_large()
         if comm.allreduce(is_large, _MPI.LOR):  # then all ranks need one origin
             given.move_to(_points.origin_for("points", comm.allgather(given.extents())))
+        numbers = _agree_on_groups(comm, groups, given)
         with _failing_together(comm):
             library, lengths = given.library, _space.box_lengths(box, given)
             context = stack.enter_context(_context.borrowed(device, threads, library.stream))
@@ -109,7 +129,7 @@ def dbscan(
                 _lend_weights(weights, given),
                 library.lend(labels),
                 library.lend(core),
-                _space.lend_space(given, metric, lengths, on_nan=on_nan),
+                _space.lend_space(given, metric, lengths, numbers, on_nan=on_nan, mask=mask),
             )
         link = _native_mpi.Link()
         link.open(comm.py2f())
@@ -126,6 +146,8 @@ def dbscan(
         device=used,
         metric=metric,
         box=lengths,
+        groups=groups,
+        mask=mask,
         on_nan=on_nan,
     )
 
@@ -138,6 +160,8 @@ def fof(
     min_cluster_size: int = 2,
     metric: str = "euclidean",
     box: _space.Box | None = None,
+    groups: _arrays.Array | None = None,
+    mask: _arrays.Array | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = 1,
@@ -153,6 +177,8 @@ def fof(
         1,
         metric=metric,
         box=box,
+        groups=groups,
+        mask=mask,
         min_cluster_size=min_cluster_size,
         on_nan=on_nan,
         device=device,

@@ -1,5 +1,5 @@
 /* DBSCAN in a periodic box, on the grid: see space/images.h. A ghost takes its point's core
- * flag, and joins its cluster to that point's. The problem may have a seam of its own. */
+ * flag, and joins its cluster to that point's. */
 #include <float.h>
 
 #include "core/staging.h"
@@ -7,7 +7,6 @@
 #include "primitives/bitmap_ranks.h"
 
 typedef struct box_job {
-    const dbscan_problem *problem;
     seam_state state;
     int32_t ghosts, clusters, *total;
     void *rank_workspace;
@@ -15,9 +14,6 @@ typedef struct box_job {
 
 static void copy_cores(shoal_context *context, void *opaque, uint8_t *core) {
     box_job *job = opaque;
-    const dbscan_seam *outer = job->problem->seam;
-    if (outer)
-        outer->settle_cores(context, outer->user, core);
     job->state.core = core;
     KERNELS(context, label_kernels)->copy_core_to_ghost(context, &job->state, job->ghosts);
 }
@@ -39,19 +35,6 @@ static void copy_coded_labels(shoal_context *context, const dbscan_problem *prob
     shoal_move(context, &from, &to);
 }
 
-/* The outer seam sees the joined clusters, and renumbers them once more. */
-static void settle_outer_labels(shoal_context *context, const box_job *job, int32_t *clusters) {
-    const dbscan_problem *problem = job->problem;
-    seam_state state = {.labels = problem->coded_labels, .new_labels = job->state.numbers};
-    copy_coded_labels(context, problem, job->state.labels);
-    if (job->clusters > 0)
-        KERNELS(context, label_kernels)->relabel(context, &state, problem->input.count);
-    state.labels = job->state.numbers;
-    state.new_labels =
-        problem->seam->settle_labels(context, problem->seam->user, problem->coded_labels, clusters);
-    KERNELS(context, label_kernels)->relabel(context, &state, job->clusters);
-}
-
 /* Ghosts have the last rows, so the lowest of the joined labels has the lowest core point. */
 static const int32_t *join_clusters(shoal_context *context, void *opaque, int32_t *labels,
                                     int32_t *clusters) {
@@ -67,8 +50,6 @@ static const int32_t *join_clusters(shoal_context *context, void *opaque, int32_
     shoal_rank_bitmap(context, job->state.roots, job->clusters, job->total, job->rank_workspace);
     kernels->number_cluster(context, &job->state, job->clusters);
     context->backend->fetch(context, clusters, job->total, sizeof *clusters);
-    if (job->problem->seam)
-        settle_outer_labels(context, job, clusters);
     return job->state.numbers;
 }
 
@@ -156,14 +137,9 @@ int32_t shoal_dbscan_box(shoal_context *context, const dbscan_problem *problem) 
     KERNELS(context, space_kernels)->copy_point(context, &state, count);
     KERNELS(context, space_kernels)->make_images(context, &state, bitmap_words(count));
 
-    box_job job = {.problem = problem,
-                   .state = {.first_ghost = count, .origins = state.origins},
+    box_job job = {.state = {.first_ghost = count, .origins = state.origins},
                    .ghosts = found.ghosts};
-    dbscan_seam seam = {copy_cores, join_clusters, &job, count, state.outer};
-    if (problem->seam) {
-        seam.first_ghost = problem->seam->first_ghost;
-        seam.copied = NULL;
-    }
+    const dbscan_seam seam = {copy_cores, join_clusters, &job, count, state.outer};
     unrolled.seam = &seam;
     const int32_t clusters = shoal_dbscan_grid(context, &unrolled);
     if (clusters != TOO_WIDE_FOR_GRID)

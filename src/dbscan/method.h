@@ -5,8 +5,8 @@
 #include "primitives/csr/state.h"
 #include "space/space.h"
 
-/* Where the points are one part of a whole, and the last are ghosts from across its edges, a method
- * stops twice to agree with the rest. All arrays are on the computing device. */
+/* Where the last points are ghosts from across a box's faces, the grid stops twice to make them
+ * agree with their originals. All arrays are on the computing device. */
 typedef struct dbscan_seam {
     /* Corrects the ghosts' core flags, a byte for each point. Not called if nothing was counted. */
     void (*settle_cores)(shoal_context *, void *user, uint8_t *core);
@@ -16,7 +16,7 @@ typedef struct dbscan_seam {
                                     int32_t *clusters);
     void *user;
     int32_t first_ghost;
-    const bitmap_word *copied; /* the rows whose flags settle_cores reads; NULL for all */
+    const bitmap_word *copied; /* the rows whose flags settle_cores reads */
 } dbscan_seam;
 
 typedef struct dbscan_problem {

@@ -1,5 +1,5 @@
 /* From a method's coded labels to labels and core flags: the last step of every DBSCAN method. And
- * the seams, at which a method's points are one part of a whole. */
+ * the seams, at which ghosts are settled. */
 #pragma once
 
 #include "core/kernel.h"

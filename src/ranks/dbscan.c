@@ -1,18 +1,13 @@
 /* DBSCAN over several processes: check, agree on the settings, and order the phases. */
-#include "dbscan/dbscan.h"
+#include "core/call.h"
 #include "core/sized.h"
 #include "core/staging.h"
-#include "cpu/launch.h"
 #include "ranks/share.h"
-
-#define MARGIN_OF_ROUNDING 0x1p-16
 
 typedef struct ranks_call {
     dbscan_call given;
     rank_share share;
-    space_state points;
-    dbscan_problem problem;
-    double box[GRID_MAX_AXES];
+    double box[SPACE_AXES];
 } ranks_call;
 
 /* ---- Checking ---- */
@@ -21,16 +16,12 @@ static bool check_arguments(shoal_context *context, dbscan_call *call, const sho
                             const shoal_dbscan_options *options) {
     if (!shoal_check_dbscan(context, call, points, options, SHOAL_INT64))
         return false;
-    if (call->space.given.groups || call->space.given.metric == SHOAL_METRIC_COSINE)
-        return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "groups and the cosine metric are for one process, not for MPI");
-    if (call->space.given.mask || call->space.given.time)
-        return shoal_fail(context, SHOAL_ERROR_VALUE,
-                          "a mask and times are for one process, not for MPI");
-    if (points->shape[0] > 0 && dimensions_of(points) > GRID_MAX_AXES)
+    if (call->space.given.time)
+        return shoal_fail(context, SHOAL_ERROR_VALUE, "times are for one process, not for MPI");
+    if (points->shape[0] > 0 && dimensions_of(points) > SPACE_AXES)
         return shoal_fail(context, SHOAL_ERROR_VALUE,
                           "points has %lld columns; over MPI it must have 1 to %d",
-                          (long long)dimensions_of(points), GRID_MAX_AXES);
+                          (long long)dimensions_of(points), SPACE_AXES);
     return shoal_call_choose_device(context, 0);
 }
 
@@ -53,15 +44,16 @@ static double from_key(int64_t key) {
     return from_ordered_bits((uint64_t)key ^ (uint64_t)1 << 63);
 }
 
-/* Returns false too if no rank has a point. */
+/* Also gives the copies their format. Returns false too if no rank has a point. */
 static bool agree_on_settings(ranks_call *call, const shoal_array *points) {
     const shoal_dbscan_options *options = &call->given.options;
     shoal_space *space = &call->given.space.given;
     const bool has_points = points->shape[0] > 0;
-    enum { COLUMNS, WEIGHTS, BOX };
+    enum { COLUMNS, WEIGHTS, GROUPS, BOX };
     const setting settings[] = {
         [COLUMNS] = {"the number of columns", (double)dimensions_of(points), has_points},
         [WEIGHTS] = {"whether there are weights", options->weights != NULL, has_points},
+        [GROUPS] = {"whether there are groups", space->groups != NULL, has_points},
         [BOX] = {"box", length_of_box(space, 0), has_points},
         {"box", length_of_box(space, 1), has_points},
         {"box", length_of_box(space, 2), has_points},
@@ -89,180 +81,95 @@ static bool agree_on_settings(ranks_call *call, const shoal_array *points) {
         }
     if (from_key(ends[COLUMNS][0]) == INFINITY)
         return false;
-    share->dimensions = is_spherical(space->metric) ? 3 : (int32_t)from_key(ends[COLUMNS][0]);
-    share->has_weights = from_key(ends[WEIGHTS][0]) != 0;
+    int64_t in_float64 = has_points && points->dtype == SHOAL_FLOAT64;
+    if (!shoal_reduce(&share->team, TOTAL, &in_float64, 1))
+        return false;
+    const shoal_array like = shoal_matrix(NULL, in_float64 ? SHOAL_FLOAT64 : SHOAL_FLOAT32, 0,
+                                          (int64_t)from_key(ends[COLUMNS][0]));
+    const dbscan_call agreed = {.options.weights = from_key(ends[WEIGHTS][0]) != 0 ? &like : NULL,
+                                .space.given.groups =
+                                    from_key(ends[GROUPS][0]) != 0 ? &like : NULL};
+    share->held = shoal_copy_format(&agreed, &like);
     call->given.space.is_periodic = false;
-    for (int axis = 0; axis < GRID_MAX_AXES; axis++) {
+    for (int axis = 0; axis < SPACE_AXES; axis++) {
         call->box[axis] = from_key(ends[BOX + axis][0]);
         call->given.space.is_periodic |= call->box[axis] > 0;
     }
     space->box = call->box;
-    space->box_axes = share->dimensions;
+    space->box_axes = like.shape[1];
     return true;
 }
 
 /* ---- Phases ---- */
 
-/* The fixed point is that which one process would choose for all weights. */
-static bool agree_on_weights(ranks_call *call) {
-    rank_team *team = &call->share.team;
-    const input_points *given = &call->points.given;
-    const weight_extent own = shoal_survey_weights(team->context, given->weights, given->count);
-    int64_t least[] = {as_key(own.least), as_key(-own.greatest), as_key(own.finest)};
-    int64_t counts[] = {(int64_t)own.count, (int64_t)own.negatives};
-    if (!shoal_reduce(team, LEAST, least, COUNT_OF(least)) ||
-        !shoal_reduce(team, TOTAL, counts, COUNT_OF(counts)))
-        return false;
-    const weight_extent all = {from_key(least[0]), -from_key(least[1]), from_key(least[2]),
-                               (double)counts[0], (double)counts[1]};
-    call->problem.weighing = shoal_weight_rule(team->context, all, call->given.options.min_samples);
-    return true;
-}
-
-/* Wraps the points or makes unit vectors of them, as one process would. */
-static bool prepare_points(ranks_call *call, const shoal_array *points) {
+/* The weights' fixed point is that which one process would choose for all of them. */
+static bool pose_whole(ranks_call *call) {
     rank_share *share = &call->share;
-    shoal_context *context = share->team.context;
-    point_space *space = &call->given.space;
-    shoal_open_space(context, space);
-    call->points = shoal_stage_in_space(context, space, points, false);
-    call->points.given.weights = shoal_stage_column(context, call->given.options.weights);
-    if (share->has_weights && !agree_on_weights(call))
-        return false;
-    space_counters found;
-    if (points->shape[0] > 0 && shoal_survey_points(context, "points", &call->points, &found))
-        shoal_place_points(context, &call->points, &found);
-    share->given = call->points.given;
-    share->given.dimensions = share->dimensions;
-    int64_t in_float64 = share->given.is_float64 && points->shape[0] > 0;
-    shoal_reduce(&share->team, TOTAL, &in_float64, 1);
-    share->is_float64 = in_float64 > 0;
-    return !failed(context);
-}
-
-static bool spread_points(ranks_call *call) {
-    rank_share *share = &call->share;
-    shoal_context *context = share->team.context;
-    const distance_rule rule = call->given.space.rule;
-    share->map.rule = rule;
-    share->map.margin = radius_of(rule.metric, call->problem.bound) * (1 + MARGIN_OF_ROUNDING);
-    shoal_call_phase(context, "cut", 0);
-    if (!shoal_cut_space(&share->team, &share->given, &share->map))
-        return false;
-    shoal_call_phase(context, "spread", 0);
-    if (!shoal_send_to_owners(share))
-        return false;
-    shoal_call_phase(context, "halos", 0);
-    return shoal_send_halos(share);
-}
-
-static void keep_own_cores(shoal_context *context, void *user, uint8_t *core) {
-    (void)context, (void)user, (void)core;
-}
-
-/* Returns the owned points' coded labels, on the host. */
-static const int32_t *cluster_share(ranks_call *call) {
-    rank_share *share = &call->share;
-    shoal_context *context = share->team.context;
-    dbscan_problem *problem = &call->problem;
-    const int32_t count = share->owned + share->ghosts;
-    const shoal_array points = held_points(share, count), weights = held_weights(share, count);
-    dbscan_seam seam = shoal_seam_of_ranks(share);
-    /* Any neighbour then makes a ghost core, and not every method would stop to ask. */
-    if (problem->min_samples <= 2 && !share->has_weights) {
-        seam.settle_cores = keep_own_cores;
-        seam.first_ghost = count;
+    rank_team *team = &share->team;
+    const bool has_weights = share->held.columns[COPY_WEIGHTS].rank;
+    weight_extent all = {0};
+    if (has_weights) {
+        const input_points *given = &share->deal.source.given;
+        const weight_extent own = shoal_survey_weights(team->context, given->weights, given->count);
+        int64_t least[] = {as_key(own.least), as_key(-own.greatest), as_key(own.finest)};
+        int64_t counts[] = {(int64_t)own.count, (int64_t)own.negatives};
+        if (!shoal_reduce(team, LEAST, least, COUNT_OF(least)) ||
+            !shoal_reduce(team, TOTAL, counts, COUNT_OF(counts)))
+            return false;
+        all = (weight_extent){from_key(least[0]), -from_key(least[1]), from_key(least[2]),
+                              (double)counts[0], (double)counts[1]};
     }
-
-    shoal_call_move_to(context, share->device);
-    shoal_open_space(context, &call->given.space);
-    problem->seam = &seam;
-    problem->input = shoal_stage_points(context, &points);
-    problem->input.weights = shoal_stage_column(context, share->has_weights ? &weights : NULL);
-    problem->coded_labels = shoal_reserve(context, share->device, sizeof(int32_t) * (size_t)count);
-    if (count > 0 && !failed(context)) {
-        shoal_dbscan_points(context, problem);
-    } else {
-        int32_t clusters = 0;
-        seam.settle_cores(context, share, NULL);
-        seam.settle_labels(context, share, NULL, &clusters);
-    }
-    problem->seam = NULL;
-    shoal_array coded_labels = shoal_vector(problem->coded_labels, SHOAL_INT32, share->owned);
-    coded_labels.device = share->device;
-    shoal_call_move_to(context, HOST_DEVICE);
-    return shoal_stage_input(context, &coded_labels).data;
+    share->whole = shoal_pose_whole(team->context, &call->given, has_weights ? &all : NULL);
+    return !failed(team->context);
 }
 
-/* What goes back to a point's source: twice its label, plus one if it is core. */
-typedef struct delivery {
-    const int32_t *local;
-    const int64_t *numbers;
-    int64_t *owned, *returned, *labels;
-    const bitmap_word *kept;
-    uint8_t *core;
-    bool all_core;
-} delivery;
-
-SHOAL_FN void number_coded_label(const delivery *state, int32_t row) {
-    const int32_t coded_label = state->local[row];
-    state->owned[row] =
-        2 * state->numbers[decoded_label(coded_label)] + (state->all_core | (coded_label >= 0));
+static const void *on_device(rank_share *share, const int64_t *for_each_rank) {
+    const shoal_array on_host = shoal_vector(for_each_rank, SHOAL_INT64, share->team.size + 1);
+    return shoal_stage_input(share->team.context, &on_host).data;
 }
 
-SHOAL_FN void write_result(const delivery *state, int32_t row) {
-    const int64_t coded_label = !state->kept ? state->returned[row]
-                                : is_marked(state->kept, row)
-                                    ? state->returned[rank_of(state->kept, row)]
-                                    : 2 * (int64_t)NOISE;
-    state->labels[row] = coded_label >> 1;
-    if (state->core)
-        state->core[row] = coded_label & 1;
+/* The labels serve as this rank's part of the table until they are known. */
+static void open_merge(rank_share *share, const shoal_array *labels, const shoal_array *core) {
+    table_state *table = &share->table;
+    *table = (table_state){.entries = labels->data,
+                           .first_row = share->first_rows[share->team.rank],
+                           .first_rows = on_device(share, share->first_rows)};
+    share->merge = (merge_state){.ranks = share->team.size,
+                                 .runs = on_device(share, share->way.received),
+                                 .first_rows = table->first_rows,
+                                 .entries = table->entries,
+                                 .first_row = table->first_row,
+                                 .all_core = share->whole.all_core,
+                                 .labels = labels->data,
+                                 .core = core->data};
 }
-
-SHOAL_EACH(number_coded_label, delivery)
-SHOAL_EACH(write_result, delivery)
 
 /* Returns the number of clusters. */
-static int64_t deliver_labels(ranks_call *call, const int32_t *coded_labels) {
+static int64_t cluster(ranks_call *call, const shoal_array *points) {
     rank_share *share = &call->share;
     shoal_context *context = share->team.context;
-    const shoal_dbscan_options *options = &call->given.options;
-    int64_t clusters = 0;
-    shoal_call_phase(context, "renumber", 0);
-    delivery state = {.local = coded_labels,
-                      .kept = call->points.kept,
-                      .all_core = drops_singletons(options, !share->has_weights)};
-    state.numbers =
-        shoal_number_clusters(share, coded_labels, options->min_cluster_size, &clusters);
-
-    shoal_call_phase(context, "return", 0);
-    const shoal_array labels = shoal_stage_output(context, call->given.labels);
-    const shoal_array core =
-        options->core ? shoal_stage_output(context, options->core) : (shoal_array){0};
-    state.labels = labels.data;
-    state.core = core.data;
-    state.owned = RESERVE_ON_HOST(&share->team, int64_t, share->owned);
-    state.returned =
-        state.kept ? RESERVE_ON_HOST(&share->team, int64_t, share->given.count) : state.labels;
-    launch_number_coded_label(context, &state, share->owned);
-    shoal_return_coded_labels(share, state.owned, state.returned);
-    launch_write_result(context, &state, labels.shape[0]);
-    shoal_move(context, &labels, call->given.labels);
-    if (options->core)
-        shoal_move(context, &core, options->core);
-    return clusters;
-}
-
-static int64_t cluster(ranks_call *call, const shoal_array *points) {
-    shoal_context *context = call->share.team.context;
-    call->share.device = context->computes_on;
-    call->problem = shoal_pose_dbscan(&call->given, !call->share.has_weights);
-    shoal_call_move_to(context, HOST_DEVICE);
-    shoal_call_phase(context, "place", 0);
-    if (!prepare_points(call, points) || !spread_points(call))
+    const shoal_array *core = call->given.options.core;
+    share->deal = shoal_open_deal(context, &call->given, points);
+    share->first_rows = shoal_sum_before(&share->team, points->shape[0]);
+    if (!share->first_rows || !pose_whole(call) || !shoal_spread_copies(share))
         return 0;
-    return deliver_labels(call, cluster_share(call));
+    const shoal_array staged_labels = shoal_stage_room(context, call->given.labels),
+                      staged_core = core ? shoal_stage_room(context, core) : (shoal_array){0};
+    open_merge(share, &staged_labels, &staged_core);
+    share->merge.part = shoal_cluster_part(context, &share->whole, &share->held);
+
+    shoal_call_phase(context, "merge", 0);
+    if (failed(context) || !shoal_join_parts(share))
+        return 0;
+    shoal_call_phase(context, "renumber", 0);
+    const int64_t clusters = shoal_number_clusters(share);
+    shoal_call_phase(context, "return", 0);
+    if (!failed(context))
+        shoal_return_labels(share);
+    shoal_move(context, &staged_labels, call->given.labels);
+    if (core)
+        shoal_move(context, &staged_core, core);
+    return clusters;
 }
 
 shoal_status shoal_private_dbscan_ranks(shoal_context *context, const rank_link *link,
@@ -285,7 +192,8 @@ shoal_status shoal_private_dbscan_ranks(shoal_context *context, const rank_link 
             found.n_clusters = cluster(&call, points);
     }
     shoal_call_end(team->context);
-    found.points_held = (int64_t)call.share.owned + call.share.ghosts;
+    found.points_held = count_of_copies(&call.share.held);
+    found.n_parts = team->size;
     found.bytes_sent = team->bytes_sent;
     if (shoal_agree(team) && info)
         shoal_write_sized(info, info->size, &found, sizeof found);

@@ -1,59 +1,45 @@
-/* One rank's share of the points. docs/mpi.md tells the method.
+/* One rank's share of the call. docs/mpi.md tells the method.
  *
- * A point comes from its source rank to its owner, whose region it lies in. The owner copies it, as
- * a ghost, to the other ranks that it is in reach of. All arrays here are on the host. */
+ * A rank is the source of the rows that it was given, and holds one part. All functions here are
+ * collective, and arrays are on the rank's device. */
 #pragma once
 
-#include "dbscan/grid/state.h"
-#include "dbscan/method.h"
-#include "ranks/regions.h"
+#include "parts/parts.h"
+#include "ranks/state.h"
+#include "ranks/team.h"
 
 typedef struct rank_share {
     rank_team team;
-    shoal_device device; /* of the clustering */
-    region_map map;
-    /* The same on every rank, also on one that has no points. */
-    int32_t dimensions;
-    bool is_float64, has_weights;
+    whole_problem whole;
+    deal_state deal;
+    int64_t *first_rows; /* on the host: of each rank, and one more */
 
-    /* As a source. */
-    input_points given;
-    route to_owners;
-    int32_t *sent_rows;
-    int64_t *table; /* an entry for each given point: for numbering, and then its coded label */
-
-    /* As an owner. Its points come first, in the order of all ranks' laid end to end. */
-    int32_t owned, ghosts;
-    point_store held;
-    int32_t *source_rows;
-    route to_halos;
-    int32_t *halo_rows;
-
-    /* The address of each local cluster's first_core: the lowest core point of the whole cluster.
-     */
-    int64_t *first_cores;
-    int32_t clusters;
+    route way; /* from the sources to the parts */
+    copies sent, held;
+    table_state table;
+    merge_state merge;
 } rank_share;
 
-/* These are collective. The first two fill `held`. */
-bool shoal_send_to_owners(rank_share *share);
-bool shoal_send_halos(rank_share *share);
+/* `held` has the format, and gets the part's copies. Of `sent`, the rows and the roles stay. */
+bool shoal_spread_copies(rank_share *share);
 
-/* Sends the owners' 64-bit coded labels back, to the given points' places in `coded labels`. */
-bool shoal_return_coded_labels(rank_share *share, const int64_t *of_owned, int64_t *coded_labels);
+/* Reads or changes the table's entry for each row. A rank sends one message for each distinct row,
+ * so a giant cluster does not flood the rank of its root. When reading, `values` may be `rows`. */
+bool shoal_access_table(rank_share *share, table_access access, const uint64_t *rows,
+                        uint64_t *values, int32_t count);
 
-/* What the local method must call. It leaves `first_cores` ascending, and labels that index it. */
-dbscan_seam shoal_seam_of_ranks(rank_share *share);
+/* Makes each cluster's head the lowest core row of its whole cluster, and settles the rivals. */
+bool shoal_join_parts(rank_share *share);
 
-/* Returns the number of each local cluster in the whole, or NOISE, and counts all in `total`. */
-const int64_t *shoal_number_clusters(rank_share *share, const int32_t *coded_labels,
-                                     int64_t min_cluster_size, int64_t *total);
+/* Gives `merge` each cluster's number, or NOISE, and returns the number of all. */
+int64_t shoal_number_clusters(rank_share *share);
 
-static inline shoal_array held_points(const rank_share *share, int32_t count) {
-    return shoal_matrix(share->held.values, share->is_float64 ? SHOAL_FLOAT64 : SHOAL_FLOAT32,
-                        count, share->dimensions);
-}
+/* Fills the labels and core flags of `merge`. */
+void shoal_return_labels(rank_share *share);
 
-static inline shoal_array held_weights(const rank_share *share, int32_t count) {
-    return shoal_vector(share->held.weights, SHOAL_FLOAT64, count);
-}
+#define RESERVE_ON_DEVICE(share, type, count)                                                      \
+    ((type *)shoal_reserve((share)->team.context, (share)->team.context->computes_on,              \
+                           sizeof(type) * (size_t)(count)))
+
+/* Whether one process can take so many points. */
+bool shoal_check_fits(rank_share *share, int64_t count, const char *verb);

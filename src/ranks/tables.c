@@ -1,97 +1,81 @@
-/* Tables that are spread over the ranks: see team.h. */
-#include "core/context.h"
-#include "primitives/sort/sort.h"
-#include "ranks/team.h"
+/* The table that is spread over the ranks: see share.h. */
+#include "core/staging.h"
+#include "primitives/bitmap_ranks.h"
+#include "ranks/share.h"
 
-static void plan_sort(scratch_plan *plan, void *opaque) {
-    sort_job *sort = opaque;
-    for (int side = 0; side < 2; side++) {
-        sort->keys[side] = PLAN_ARRAY(plan, int64_t, sort->count);
-        sort->values[side] = PLAN_ARRAY(plan, int32_t, sort->count);
-    }
-    sort->workspace = plan_bytes(plan, sort->workspace_bytes);
+typedef struct access_job {
+    table_state table;
+    int ranks;
+} access_job;
+
+static void plan_access(scratch_plan *plan, void *opaque) {
+    access_job *job = opaque;
+    table_state *table = &job->table;
+    shoal_plan_sort(plan, &table->sort);
+    table->distinct = PLAN_ARRAY(plan, bitmap_word, bitmap_words(table->sort.count));
+    table->message_rows = PLAN_ARRAY(plan, uint64_t, table->sort.count);
+    table->message_values = PLAN_ARRAY(plan, uint64_t, table->sort.count);
+    table->route = PLAN_ARRAY(plan, int64_t, job->ranks + 1);
 }
 
-sort_job shoal_sort_addresses(rank_team *team, const int64_t *addresses, int32_t count) {
-    shoal_context *context = team->context;
-    sort_job sort = {.count = count,
-                     .key_bytes = sizeof *addresses,
-                     .key_bits = bit_width((uint64_t)address_of(team->size, 0) - 1),
-                     .workspace_bytes = shoal_sort_workspace_bytes(context, count)};
-    if (!shoal_reserve_planned(context, plan_sort, &sort) || count == 0)
-        return sort;
-    memcpy(sort.keys[0], addresses, sizeof *addresses * (size_t)count);
-    for (int32_t i = 0; i < count; i++)
-        sort.values[0][i] = i;
-    shoal_sort(context, &sort);
-    return sort;
+/* Leaves the number for each rank in the route. */
+static void write_messages(const rank_share *share, table_state *table, route way) {
+    shoal_context *context = share->team.context;
+    const team_kernels *kernels = KERNELS(context, team_kernels);
+    const int ranks = share->team.size;
+    const int32_t count = table->sort.count;
+    shoal_sort_by(context, &table->sort, kernels->key_access, table,
+                  bit_width((uint64_t)share->first_rows[ranks]));
+    kernels->is_distinct_row(context, table, count, table->distinct);
+    table->messages = shoal_count_marks(context, table->distinct, count);
+    context->backend->fill(context, table->message_values, table->access == LOWER_ENTRY ? 0xff : 0,
+                           sizeof(uint64_t) * (size_t)table->messages);
+    kernels->write_message(context, table, count);
+    kernels->route_messages(context, table, ranks + 1);
+    const shoal_array on_host = shoal_vector(way.sent, SHOAL_INT64, ranks + 1),
+                      found = shoal_packed_like(&on_host, table->route, context->computes_on);
+    shoal_move(context, &found, &on_host);
+    for (int rank = ranks; rank > 0 && !failed(context); rank--)
+        way.sent[rank] -= way.sent[rank - 1];
 }
 
-static int64_t combine(table_access access, int64_t a, int64_t b) {
-    return access == LOWER_ENTRY ? SHOAL_MIN(a, b) : a + b;
+static bool send_messages(rank_share *share, const table_state *out, route way) {
+    rank_team *team = &share->team;
+    if (!shoal_open_route(team, way) || !shoal_check_fits(share, way.received[team->size], "join"))
+        return false;
+    table_state in = *out;
+    in.messages = (int32_t)way.received[team->size];
+    in.message_rows = RESERVE_ON_DEVICE(share, uint64_t, in.messages);
+    in.message_values = RESERVE_ON_DEVICE(share, uint64_t, in.messages);
+    const size_t bytes = sizeof(uint64_t);
+    if (!shoal_carry(team, way, out->message_rows, in.message_rows, bytes) ||
+        (in.access != READ_ENTRY &&
+         !shoal_carry(team, way, out->message_values, in.message_values, bytes)))
+        return false;
+    KERNELS(team->context, team_kernels)->serve_message(team->context, &in, in.messages);
+    return in.access != READ_ENTRY ||
+           shoal_carry(team, way_back(way), in.message_values, out->message_values, bytes);
 }
 
-/* One message for each distinct address. */
-typedef struct messages {
-    int32_t *slots;
-    int64_t *values;
-} messages;
-
-/* They go to the sort's spare side. */
-static messages write_messages(const sort_job *sort, route way, table_access access,
-                               const int64_t *values) {
-    const int64_t *sorted = sort->keys[0];
-    const messages out = {sort->values[1], sort->keys[1]};
-    for (int32_t i = 0, last = -1; i < sort->count; i++) {
-        const int64_t value = access == READ_ENTRY ? 0 : values[sort->values[0][i]];
-        if (i > 0 && sorted[i] == sorted[i - 1]) {
-            out.values[last] = combine(access, out.values[last], value);
-            continue;
-        }
-        out.slots[++last] = (int32_t)(sorted[i] & INT32_MAX);
-        out.values[last] = value;
-        way.sent[(sorted[i] >> 32) + 1]++;
-    }
-    return out;
-}
-
-static bool send_messages(rank_team *team, int64_t *table, table_access access, route way,
-                          messages out) {
-    if (!shoal_open_route(team, way))
+bool shoal_access_table(rank_share *share, table_access access, const uint64_t *rows,
+                        uint64_t *values, int32_t count) {
+    shoal_context *context = share->team.context;
+    const scratch_mark mark = shoal_mark_scratch(context);
+    const route way = shoal_reserve_route(&share->team);
+    access_job job = {share->table, share->team.size};
+    table_state *table = &job.table;
+    table->access = access;
+    table->rows = rows;
+    table->values = values;
+    table->sort =
+        (sort_job){.count = count, .workspace_bytes = shoal_sort_workspace_bytes(context, count)};
+    if (!shoal_reserve_planned(context, plan_access, &job))
         return false;
-    const int64_t count = way.received[team->size];
-    messages in;
-    in.slots = RESERVE_ON_HOST(team, int32_t, count);
-    in.values = RESERVE_ON_HOST(team, int64_t, count);
-    if (!shoal_carry(team, way, out.slots, in.slots, sizeof *in.slots))
+    write_messages(share, table, way);
+    if (!send_messages(share, table, way))
         return false;
-    if (access == READ_ENTRY) {
-        for (int64_t i = 0; i < count; i++)
-            in.values[i] = table[in.slots[i]];
-        return shoal_carry(team, way_back(way), in.values, out.values, sizeof *in.values);
-    }
-    if (!shoal_carry(team, way, out.values, in.values, sizeof *in.values))
-        return false;
-    for (int64_t i = 0; i < count; i++)
-        table[in.slots[i]] = combine(access, table[in.slots[i]], in.values[i]);
-    return true;
-}
-
-bool shoal_access_table(rank_team *team, int64_t *table, table_access access,
-                        const int64_t *addresses, int64_t *values, int32_t count) {
-    const scratch_mark mark = shoal_mark_scratch(team->context);
-    const route way = shoal_reserve_route(team);
-    const sort_job sort = shoal_sort_addresses(team, addresses, count);
-    if (failed(team->context))
-        return false;
-    const messages out = write_messages(&sort, way, access, values);
-    if (!send_messages(team, table, access, way, out))
-        return false;
-    const int64_t *sorted = sort.keys[0];
-    for (int32_t i = 0, message = 0; access == READ_ENTRY && i < count; i++) {
-        message += i > 0 && sorted[i] != sorted[i - 1];
-        values[sort.values[0][i]] = out.values[message];
-    }
-    shoal_rewind_scratch(team->context, mark);
-    return true;
+    if (access == READ_ENTRY)
+        KERNELS(context, team_kernels)->take_answer(context, table, count);
+    shoal_rewind_scratch(context, mark);
+    return !failed(context);
 }

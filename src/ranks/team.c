@@ -1,6 +1,7 @@
 #include "ranks/team.h"
 
 #include "core/context.h"
+#include "core/staging.h"
 
 static bool check_link(rank_team *team, bool worked) {
     team->has_stopped |= !worked;
@@ -72,10 +73,33 @@ bool shoal_open_route(rank_team *team, route way) {
     return true;
 }
 
+static shoal_array bytes_on(shoal_device device, const void *data, int64_t count) {
+    shoal_array bytes = shoal_vector(data, SHOAL_UINT8, count);
+    bytes.device = device;
+    return bytes;
+}
+
 bool shoal_carry(rank_team *team, route way, const void *from, void *to, size_t item_bytes) {
+    shoal_context *context = team->context;
+    const scratch_mark mark = shoal_mark_scratch(context);
+    const int64_t each = (int64_t)item_bytes;
+    const shoal_array sent = bytes_on(context->computes_on, from, way.sent[team->size] * each),
+                      received =
+                          bytes_on(context->computes_on, to, way.received[team->size] * each);
+    shoal_array outgoing = sent, incoming = received;
+    if (on_gpu(&sent)) {
+        outgoing = bytes_on(HOST_DEVICE, RESERVE_ON_HOST(team, char, sent.shape[0]), sent.shape[0]);
+        incoming = bytes_on(HOST_DEVICE, RESERVE_ON_HOST(team, char, received.shape[0]),
+                            received.shape[0]);
+    }
+    shoal_move(context, &sent, &outgoing);
     if (!shoal_agree(team))
         return false;
-    const int64_t kept = way.sent[team->rank + 1] - way.sent[team->rank];
-    team->bytes_sent += (way.sent[team->size] - kept) * (int64_t)item_bytes;
-    return check_link(team, team->link->exchange(team->link, way, from, to, (int64_t)item_bytes));
+    team->bytes_sent += sent.shape[0] - (way.sent[team->rank + 1] - way.sent[team->rank]) * each;
+    if (!check_link(team,
+                    team->link->exchange(team->link, way, outgoing.data, incoming.data, each)))
+        return false;
+    shoal_move(context, &incoming, &received);
+    shoal_rewind_scratch(context, mark);
+    return !failed(context);
 }

@@ -7,7 +7,6 @@
 
 #include "core/device.h"
 #include "core/scratch.h"
-#include "primitives/sort/sort.h"
 #include "ranks/link.h"
 
 typedef struct rank_team {
@@ -30,26 +29,10 @@ int64_t *shoal_sum_before(rank_team *team, int64_t own);
 /* A route is reserved with zeros, gets its count for rank r in sent[r + 1], and is then opened. */
 route shoal_reserve_route(rank_team *team);
 bool shoal_open_route(rank_team *team, route way);
+
+/* Both arrays are on the computing device. From a GPU they pass through the host. */
 bool shoal_carry(rank_team *team, route way, const void *from, void *to, size_t item_bytes);
 
 static inline route way_back(route way) {
     return (route){way.received, way.sent};
 }
-
-/* ---- Tables that are spread over the ranks ---- */
-
-/* Addresses sort by rank and then by slot, as the ranks' arrays do when laid end to end. */
-static inline int64_t address_of(int rank, int32_t slot) {
-    return (int64_t)rank << 32 | slot;
-}
-
-/* Leaves the addresses sorted in keys[0], and where each came from in values[0]. Not collective. */
-sort_job shoal_sort_addresses(rank_team *team, const int64_t *addresses, int32_t count);
-
-typedef enum table_access { READ_ENTRY, LOWER_ENTRY, ADD_TO_ENTRY } table_access;
-
-/* Reads or changes the entry at each address; `table` is this rank's part. A rank sends one message
- * for each distinct address, so a giant cluster does not flood the rank of its root. When reading,
- * `values` may be `addresses`. */
-bool shoal_access_table(rank_team *team, int64_t *table, table_access access,
-                        const int64_t *addresses, int64_t *values, int32_t count);

@@ -35,6 +35,18 @@ np.testing.assert_array_equal(
     found.labels, shoal.dbscan(points, 0.5, 8, weights=weights).labels[own]
 )
 
+frames = np.arange(len(points)) * 7 // 1000 % 5
+for groups in frames, np.array(["e", "d", "c", "b", "a"])[frames]:
+    found = shoal.mpi.dbscan(comm, points[own], 1, 4, groups=groups[own], device=device)
+    expected = shoal.dbscan(points, 1, 4, groups=frames).labels
+    np.testing.assert_array_equal(found.labels, expected[own])
+
+mask = frames != 2
+found = shoal.mpi.fof(comm, points[own] - 40, 1e-6, metric="cosine", mask=mask[own], device=device)
+expected = shoal.fof(points - 40, 1e-6, metric="cosine", mask=mask).labels
+assert expected.max() > 10
+np.testing.assert_array_equal(found.labels, expected[own])
+
 ticks = 2**62 + np.arange(len(points)) // 2 * 100 + np.arange(len(points))
 np.testing.assert_array_equal(shoal.mpi.fof(comm, ticks[own], 2, device=device).labels, own // 2)
 
@@ -42,6 +54,7 @@ for wrong, kind in [
     ({"points": "text"}, TypeError),
     ({"points": np.ones((5, 4))}, ValueError),
     ({"weights": np.ones(len(own), np.longdouble)}, TypeError),
+    ({"groups": np.ones(len(own))}, TypeError),
     ({"metric": "taxi"}, ValueError),
     ({"device": "cuda:99"}, RuntimeError),
     ({"progress": 1}, TypeError),

@@ -144,7 +144,7 @@ void shoal_attach_in_tree(shoal_context *context, cluster_state *state) {
     shoal_walk(context, kernels->attach_in_tree, &state->search);
 }
 
-static void attach_borders(shoal_context *context, cluster_job *job, bool has_seam) {
+static void attach_borders(shoal_context *context, cluster_job *job) {
     cluster_state *state = &job->state;
     shoal_call_phase(context, "border", 0.03);
     if (job->source != FROM_TREE) {
@@ -154,7 +154,7 @@ static void attach_borders(shoal_context *context, cluster_job *job, bool has_se
     }
     job->kernels->attach_by_list(context, state, job->count);
     /* Otherwise all busy points are core. */
-    if (state->min_samples - 2 > state->list_room || state->sums || has_seam)
+    if (state->min_samples - 2 > state->list_room || state->sums)
         shoal_attach_in_tree(context, state);
 }
 
@@ -180,11 +180,7 @@ static int32_t cluster(shoal_context *context, const dbscan_problem *problem, cl
     if (job->source != FROM_TREE)
         visit_pairs(context, job, kernels->link_pair, kernels->link_stored_row);
     number_clusters(context, job);
-    if (problem->seam) {
-        kernels->write_coded_label(context, state, job->count);
-        shoal_settle_labels(context, problem, job->total, (int32_t *)state->labels, job->count);
-    }
-    attach_borders(context, job, problem->seam != NULL);
+    attach_borders(context, job);
     if (problem->rivals)
         shoal_list_rivals(context, problem, kernels->list_rivals_in_tree, state,
                           divide_up(job->count, state->search.team_size), &state->rivals);

@@ -5,13 +5,13 @@
 
 enum { LEAST_BLOCK_ROWS = 4096, MOST_BLOCKS = 1 << 14 };
 
-void shoal_plant_forest(turn_job *job, const shoal_array *labels, const shoal_array *core) {
+void shoal_plant_forest(turn_job *job) {
     shoal_context *context = job->context;
     const space_state *source = &job->deal.source;
     forest_state *forest = &job->forest;
     *forest = (forest_state){.count = source->given.count,
-                             .labels = labels->data,
-                             .core = core->data,
+                             .labels = job->labels.data,
+                             .core = job->core.data,
                              .all_core = job->whole.all_core,
                              .rivals.room = (int32_t)job->plan.rival_room};
     if (source->mask.data || source->skips_bad_rows)

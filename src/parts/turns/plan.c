@@ -118,22 +118,33 @@ static int64_t points_that_fit(const turn_plan *plan) {
     return (int64_t)fmin(fmax((each - FIXED_BYTES) / (double)plan->point_bytes, 0), INT32_MAX);
 }
 
+/* Under a small limit, the host's labels are the larger room for a sample. They are not yet in use.
+ */
+static spot *room_for_sample(const turn_job *job, int64_t *spots) {
+    const size_t left = shoal_scratch_left(job->context, SHOAL_DEVICE_CPU) / SAMPLE_SHARE;
+    const size_t in_scratch = left / sizeof(spot) + 1,
+                 in_labels = SHOAL_MIN(shoal_packed_bytes(&job->labels) / 2 / sizeof(spot),
+                                       left / sizeof(double));
+    if (in_labels > in_scratch && !on_gpu(&job->labels)) {
+        *spots = SHOAL_MIN(*spots, (int64_t)in_labels);
+        return (spot *)((char *)job->labels.data + (uintptr_t)job->labels.data % sizeof(double));
+    }
+    *spots = SHOAL_MIN(*spots, (int64_t)in_scratch);
+    return shoal_reserve(job->context, HOST_DEVICE, sizeof(spot) * (size_t)*spots);
+}
+
 static void cut_into(turn_job *job, int32_t parts) {
     shoal_context *context = job->context;
     const int32_t count = job->deal.source.given.count;
-    const size_t host_bytes =
-        SHOAL_MIN(shoal_scratch_left(context, SHOAL_DEVICE_CPU), job->plan.home_bytes);
-    const size_t wanted = SHOAL_MIN(SHOAL_MIN((size_t)parts * SPOTS_PER_PART, MOST_SPOTS),
-                                    host_bytes / SAMPLE_SHARE / sizeof(spot) + 1);
-    const int32_t stride = (int32_t)divide_up(count, (int64_t)wanted);
-    const int64_t spots = divide_up(count, stride);
     job->parts = parts;
     job->sizes = shoal_reserve(context, HOST_DEVICE, sizeof *job->sizes * (size_t)parts);
     cut *cuts = shoal_reserve(context, HOST_DEVICE, sizeof *cuts * (size_t)parts);
     const scratch_mark mark = shoal_mark_scratch(context);
-    spot *sample = shoal_reserve(context, HOST_DEVICE, sizeof *sample * (size_t)spots);
+    int64_t spots = SHOAL_MIN(SHOAL_MIN((int64_t)parts * SPOTS_PER_PART, MOST_SPOTS), count);
+    spot *sample = room_for_sample(job, &spots);
+    const int32_t stride = (int32_t)divide_up(count, spots);
     shoal_sample_spots(context, &job->whole, &job->deal, stride, sample);
-    shoal_cut_map(context, &job->whole.map, sample, spots, cuts, parts);
+    shoal_cut_map(context, &job->whole.map, sample, divide_up(count, stride), cuts, parts);
     shoal_rewind_scratch(context, mark);
     if (!shoal_count_copies(context, &job->whole, &job->deal, cuts, parts,
                             job->plan.home_bytes / TALLY_SHARE / 2, 0, job->sizes))

@@ -49,14 +49,13 @@ static int32_t follow_plan(turn_job *job) {
                                       ? shoal_survey_weights(context, given->weights, given->count)
                                       : (weight_extent){0};
     job->whole = shoal_pose_whole(context, job->call, options->weights ? &weights : NULL);
-    const shoal_array labels = shoal_stage_room(context, job->call->labels);
-    const shoal_array core =
-        options->core ? shoal_stage_room(context, options->core) : (shoal_array){0};
+    job->labels = shoal_stage_room(context, job->call->labels);
+    job->core = options->core ? shoal_stage_room(context, options->core) : (shoal_array){0};
     if (failed(context) || !shoal_cut_to_fit(job))
         return 0;
 
     shoal_call_phase(context, "plant", 0.02);
-    shoal_plant_forest(job, &labels, &core);
+    shoal_plant_forest(job);
     shoal_call_phase(context, "parts", 0.85);
     const scratch_mark mark = shoal_mark_scratch(context);
     cluster_parts(job);
@@ -64,9 +63,9 @@ static int32_t follow_plan(turn_job *job) {
 
     shoal_call_phase(context, "number", 0.08);
     const int32_t clusters = shoal_number_forest(job);
-    shoal_move(context, &labels, job->call->labels);
+    shoal_move(context, &job->labels, job->call->labels);
     if (options->core)
-        shoal_move(context, &core, options->core);
+        shoal_move(context, &job->core, options->core);
     return clusters;
 }
 

@@ -35,6 +35,7 @@ typedef struct turn_job {
 
     whole_problem whole;
     deal_state deal;
+    shoal_array labels, core; /* at home */
     forest_state forest;
     int32_t parts, *sizes, largest; /* 0 until they are counted */
     bool can_cut_finer;
@@ -84,7 +85,7 @@ void shoal_dismiss_workers(work_crew *crew);
 
 /* ---- forest.c ---- */
 
-void shoal_plant_forest(turn_job *job, const shoal_array *labels, const shoal_array *core);
+void shoal_plant_forest(turn_job *job);
 
 /* On a worker's context, which it leaves computing at home. `held` is there. */
 void shoal_graft_part(shoal_context *context, turn_job *job, part_state part, const copies *held);

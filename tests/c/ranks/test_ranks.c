@@ -38,6 +38,8 @@ static part part_of(const problem *whole) {
     problem given = *whole;
     given.values = point_of(whole, made.own.first);
     given.weights = whole->weights ? whole->weights + made.own.first : NULL;
+    given.groups = whole->groups ? whole->groups + made.own.first : NULL;
+    given.mask = whole->mask ? whole->mask + made.own.first : NULL;
     given.count = made.own.count;
     made.points = upload(host_points(&given));
     made.labels = poisoned(shoal_vector(NULL, SHOAL_INT64, given.count));
@@ -71,9 +73,10 @@ static shoal_dbscan_info check_whole(const problem *whole) {
 static void random_problems(void) {
     for (int k = 0; k < 600; k++) {
         problem whole = random_problem(true);
-        whole.groups = NULL;
+        if (one_in(6))
+            add_mask(&whole);
         describe_case("case %d on rank %d of %d", k, rank, ranks);
-        if (whole.dimensions <= 3 && whole.metric != SHOAL_METRIC_COSINE && case_is_due())
+        if (whole.dimensions <= 3 && case_is_due())
             check_whole(&whole);
         release_temporaries();
     }

@@ -82,7 +82,7 @@ problem random_problem(bool may_have_holes) {
     return made;
 }
 
-static void add_mask(problem *given) {
+void add_mask(problem *given) {
     const int64_t kept_of_eight = random_below(9);
     given->mask = temporary((size_t)given->count, sizeof *given->mask);
     for (int64_t i = 0; i < given->count; i++) {

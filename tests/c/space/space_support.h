@@ -8,6 +8,7 @@ bool is_on_sphere(const problem *given);
 void add_groups(problem *made, int64_t kinds, int64_t spacing);
 void add_weights(problem *made, int64_t least); /* in quarters */
 problem random_problem(bool may_have_holes);
+void add_mask(problem *given);
 void add_times_or_mask(problem *given);
 
 /* One cluster, which goes back and forth. */
