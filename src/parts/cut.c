@@ -10,10 +10,6 @@ typedef struct sample {
     int64_t count;
 } sample;
 
-typedef struct region {
-    double low[MAP_AXES], high[MAP_AXES];
-} region;
-
 /* The value that sorting would bring to `place`, by Hoare's method. */
 static double select_value(double *values, int64_t count, int64_t place) {
     for (int64_t first = 0, last = count - 1; first < last;) {
@@ -108,6 +104,40 @@ static void cut_region(const part_map *map, region whole, sample some, cut *cuts
                cuts + half, parts - half);
 }
 
+static region all_of_space(const part_map *map) {
+    region whole;
+    for (int axis = 0; axis < MAP_AXES; axis++) {
+        whole.low[axis] = map->periods[axis] < INFINITY ? 0 : -DBL_MAX;
+        whole.high[axis] = fmin(map->periods[axis], DBL_MAX);
+    }
+    return whole;
+}
+
+static region box_of_part(const part_map *map, const cut *cuts, int32_t part) {
+    region box = all_of_space(map);
+    for (int32_t first = 0, count = map->parts; count > 1;) {
+        const int32_t half = count / 2;
+        const cut *next = &cuts[first + half];
+        const bool is_above = part >= first + half;
+        (is_above ? box.low : box.high)[next->axis] = next->at;
+        first += is_above ? half : 0;
+        count = is_above ? count - half : half;
+    }
+    return box;
+}
+
+region shoal_bound_parts(const part_map *map, const cut *cuts, range parts) {
+    region all = box_of_part(map, cuts, parts.begin);
+    for (int32_t part = parts.begin + 1; part < parts.end; part++) {
+        const region box = box_of_part(map, cuts, part);
+        for (int axis = 0; axis < MAP_AXES; axis++) {
+            all.low[axis] = fmin(all.low[axis], box.low[axis]);
+            all.high[axis] = fmax(all.high[axis], box.high[axis]);
+        }
+    }
+    return all;
+}
+
 void shoal_cut_map(shoal_context *context, const part_map *map, spot *spots, int64_t count,
                    cut *cuts, int32_t parts) {
     const scratch_mark mark = shoal_mark_scratch(context);
@@ -116,12 +146,7 @@ void shoal_cut_map(shoal_context *context, const part_map *map, spot *spots, int
     if (failed(context))
         return;
     all.count = split_sample(all, (trial_cut){.at = INFINITY});
-    region whole;
-    for (int axis = 0; axis < MAP_AXES; axis++) {
-        whole.low[axis] = map->periods[axis] < INFINITY ? 0 : -DBL_MAX;
-        whole.high[axis] = fmin(map->periods[axis], DBL_MAX);
-    }
     cuts[0] = (cut){.axis = GROUP_AXIS};
-    cut_region(map, whole, all, cuts, parts);
+    cut_region(map, all_of_space(map), all, cuts, parts);
     shoal_rewind_scratch(context, mark);
 }

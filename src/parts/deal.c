@@ -7,6 +7,7 @@
 enum {
     LEAST_BLOCK_ROWS = 2048,
     MOST_BLOCKS = 1 << 14,
+    MOST_TALLY_BYTES = 1 << 27,
     /* With an odd number of cache lines to a part, a block's tallies do not evict each other. */
     WORDS_IN_A_LINE = 8,
 };
@@ -22,6 +23,8 @@ deal_state shoal_open_deal(shoal_context *context, const dbscan_call *call,
     source->mask = shoal_stage_column(context, space->mask);
     source->times = shoal_stage_column(context, space->time);
     deal.groups = shoal_stage_column(context, space->groups);
+    deal.is_plain = !space->mask && !space->time && !space->groups && !call->space.is_periodic &&
+                    !uses_unit_vectors(space->metric);
     source->counters = shoal_reserve(context, context->computes_on, sizeof *source->counters);
     context->backend->fill(context, source->counters, 0xff, sizeof *source->counters);
     return deal;
@@ -44,6 +47,7 @@ void shoal_sample_spots(shoal_context *context, const whole_problem *whole, deal
 typedef struct tally_job {
     deal_state *deal;
     int64_t words;
+    bool keeps_owners;
     int32_t *total;
     void *rank_workspace;
 } tally_job;
@@ -52,6 +56,8 @@ static void plan_tallies(scratch_plan *plan, void *opaque) {
     tally_job *job = opaque;
     job->deal->places = PLAN_ARRAY(plan, bitmap_word, job->words);
     job->deal->sizes = PLAN_ARRAY(plan, int32_t, job->deal->map.parts);
+    job->deal->owners =
+        job->keeps_owners ? PLAN_ARRAY(plan, uint16_t, job->deal->source.given.count) : NULL;
     job->total = PLAN_ARRAY(plan, int32_t, 1);
     job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
@@ -59,7 +65,7 @@ static void plan_tallies(scratch_plan *plan, void *opaque) {
 static void size_blocks(deal_state *deal, size_t most_bytes) {
     const int32_t rows = deal->source.given.count;
     const size_t fitting =
-        SHOAL_MIN(most_bytes, INT32_MAX) / sizeof *deal->places / (size_t)deal->map.parts;
+        SHOAL_MIN(most_bytes, MOST_TALLY_BYTES) / sizeof *deal->places / (size_t)deal->map.parts;
     const int32_t blocks = (int32_t)SHOAL_MIN(
         fitting, (size_t)SHOAL_MIN(rows / LEAST_BLOCK_ROWS, (int32_t)MOST_BLOCKS));
     deal->blocks = blocks < WORDS_IN_A_LINE ? SHOAL_MAX(blocks, 1)
@@ -84,11 +90,17 @@ bool shoal_count_copies(shoal_context *context, const whole_problem *whole, deal
         shoal_matrix(cuts, SHOAL_INT64, parts, sizeof *cuts / sizeof(int64_t));
     deal->map = whole->map;
     deal->map.cuts = shoal_stage_input(context, &host_cuts).data;
+    deal->host_cuts = cuts;
     deal->map.parts = parts;
     deal->map.depth = bit_width((uint64_t)parts - 1);
     deal->listed = (range){0, parts};
-    size_blocks(deal, most_bytes);
-    tally_job job = {.deal = deal, .words = (int64_t)parts * deal->blocks + 1};
+    if (parts > MOST_PARTS)
+        return shoal_fail(context, SHOAL_ERROR_VALUE, "space cannot be cut into over %d parts",
+                          MOST_PARTS);
+    const size_t owner_bytes = sizeof *deal->owners * (size_t)deal->source.given.count;
+    tally_job job = {.deal = deal, .keeps_owners = owner_bytes < most_bytes};
+    size_blocks(deal, most_bytes - (job.keeps_owners ? owner_bytes : 0));
+    job.words = (int64_t)parts * deal->blocks + 1;
     if (!shoal_reserve_planned(context, plan_tallies, &job))
         return false;
     context->backend->fill(context, deal->places, 0, sizeof *deal->places * (size_t)job.words);
@@ -105,6 +117,7 @@ void shoal_list_copies(shoal_context *context, const deal_state *deal, const int
                        range parts, const copies *held) {
     deal_state listing = *deal;
     listing.listed = parts;
+    listing.bounds = shoal_bound_parts(&deal->map, deal->host_cuts, parts);
     listing.first_place = 0;
     for (int32_t part = 0; part < parts.begin; part++)
         listing.first_place += (uint32_t)sizes[part];

@@ -26,16 +26,24 @@ SHOAL_RARE_FN void locate_direction(const deal_state *deal, int32_t row, spot *p
 /* Returns false for a row that is left out, or bad. */
 SHOAL_FN bool locate(const deal_state *deal, int32_t row, spot *p) {
     const input_points *given = &deal->source.given;
+    double zero = 0; /* unless a value is not finite */
+    SHOAL_UNROLL
+    for (int axis = 0; axis < SPACE_AXES; axis++) {
+        p->at[axis] = axis < given->dimensions ? input_value(given, row, axis) : 0;
+        zero += p->at[axis] * 0;
+    }
+    p->at[GROUP_AXIS] = 0;
+    if (deal->is_plain && zero == 0)
+        return true;
     if (!survey_row(&deal->source, row))
         return false;
     SHOAL_UNROLL
     for (int axis = 0; axis < SPACE_AXES; axis++)
-        p->at[axis] = axis < given->dimensions
-                          ? wrap_into(deal->map.periods[axis], input_value(given, row, axis))
-                          : 0;
+        p->at[axis] = wrap_into(deal->map.periods[axis], p->at[axis]);
     if (uses_unit_vectors(deal->source.rule.metric))
         locate_direction(deal, row, p);
-    p->at[GROUP_AXIS] = deal->groups.data ? (double)column_integer(&deal->groups, row) : 0;
+    if (deal->groups.data)
+        p->at[GROUP_AXIS] = (double)column_integer(&deal->groups, row);
     return true;
 }
 
@@ -43,48 +51,88 @@ SHOAL_FN bool locate(const deal_state *deal, int32_t row, spot *p) {
 SHOAL_FN void sample_spot(const deal_state *deal, int32_t k) {
     const int32_t first = k * deal->stride,
                   choices = SHOAL_MIN(deal->stride, deal->source.given.count - first);
-    spot p = {{NAN}};
-    locate(deal, first + (int32_t)(mix_bits((uint64_t)k) % (uint64_t)choices), &p);
+    spot p;
+    if (!locate(deal, first + (int32_t)(mix_bits((uint64_t)k) % (uint64_t)choices), &p))
+        p.at[0] = NAN;
     deal->spots[k] = p;
 }
 
 /* The lanes that have a copy for one part take their turn together, which keeps the rows' order. */
+SHOAL_FN void deal_row(const deal_state *deal, int32_t block, int32_t row, uint32_t owner,
+                       bool lists) {
+    const range listed = deal->listed;
+    const bool is_shared = owner % 2;
+    point_copy copy = {owner == NO_OWNER ? NO_PART : (int32_t)(owner / 2), INTERIOR};
+    spot p;
+    if (is_shared) {
+        locate(deal, row, &p);
+        copy = next_copy(&deal->map, &p, listed.begin, listed.end);
+    }
+    for (int32_t part; (part = (int32_t)least_of_lanes((uint32_t)copy.part)) != NO_PART;) {
+        const uint32_t takers = lanes_where(copy.part == part);
+        bitmap_word *word = &deal->places[(int64_t)part * deal->blocks + block];
+        uint32_t *tally = lists ? (uint32_t *)&word->rank : &word->bits;
+        const uint32_t before = *tally;
+        gather_lanes();
+        if (own_lane() == 0)
+            *tally = before + (uint32_t)count_bits(takers);
+        gather_lanes();
+        if (copy.part != part)
+            continue;
+        if (lists) {
+            const uint32_t place =
+                before - deal->first_place + (uint32_t)count_bits(takers & low_bits(own_lane()));
+            deal->rows[place] = row;
+            deal->roles[place] = (uint8_t)copy.role;
+        }
+        copy.part = NO_PART;
+        if (is_shared)
+            copy = next_copy(&deal->map, &p, part + 1, listed.end);
+    }
+}
+
+/* A GPU's lane takes one row at a time, and a CPU a word of them. */
+enum { EACH_LANE = WORD_BITS / LANES };
+
+/* The rows go down the cuts level by level, since each of a row's steps waits for its last. */
+SHOAL_FN void find_owners(const deal_state *deal, int32_t first, int count, bool lists,
+                          uint16_t owners[EACH_LANE]) {
+    spot spots[EACH_LANE];
+    descent ways[EACH_LANE];
+    int offsets[EACH_LANE], found = 0;
+    for (int k = 0; k < count; k++) {
+        const descent from_top = {0, (uint32_t)deal->map.parts, false};
+        owners[k] = NO_OWNER;
+        ways[found] = from_top;
+        offsets[found] = k;
+        found += locate(deal, first + k, &spots[found]) &&
+                 (!lists || is_near_region(&deal->map, &deal->bounds, &spots[found]));
+    }
+    for (int step = 0; step < deal->map.depth; step++)
+        for (int k = 0; k < found; k++)
+            ways[k] = descend(&deal->map, ways[k], &spots[k]);
+    for (int k = 0; k < found; k++)
+        owners[offsets[k]] = (uint16_t)owner_after(&deal->map, ways[k], &spots[k]);
+}
+
 SHOAL_FN void deal_rows(const deal_state *deal, int32_t block, bool lists) {
     const int64_t begin = (int64_t)block * deal->block_rows,
                   end = SHOAL_MIN(begin + deal->block_rows, deal->source.given.count);
-    for (int64_t first = begin; first < end; first += LANES) {
-        const int64_t row = first + own_lane();
-        spot p;
-        point_copy copy = {NO_PART, INTERIOR};
-        if (row < end && locate(deal, (int32_t)row, &p))
-            copy = owned_copy(&deal->map, &p);
-        const bool is_shared = copy.role == SHARED;
-        if (is_shared)
-            copy = next_copy(&deal->map, &p, deal->listed.begin, deal->listed.end);
-        else if (copy.part < deal->listed.begin)
-            copy.part = NO_PART;
-        for (int32_t part;
-             (part = (int32_t)least_of_lanes((uint32_t)copy.part)) < deal->listed.end;) {
-            const uint32_t takers = lanes_where(copy.part == part);
-            bitmap_word *word = &deal->places[(int64_t)part * deal->blocks + block];
-            uint32_t *tally = lists ? (uint32_t *)&word->rank : &word->bits;
-            const uint32_t before = *tally;
-            gather_lanes();
-            if (own_lane() == 0)
-                *tally = before + (uint32_t)count_bits(takers);
-            gather_lanes();
-            if (copy.part != part)
-                continue;
-            if (lists) {
-                const uint32_t place = before - deal->first_place +
-                                       (uint32_t)count_bits(takers & low_bits(own_lane()));
-                deal->rows[place] = (int32_t)row;
-                deal->roles[place] = (uint8_t)copy.role;
-            }
-            copy.part = NO_PART;
-            if (is_shared)
-                copy = next_copy(&deal->map, &p, part + 1, deal->listed.end);
-        }
+    const uint32_t lowest = 2 * (uint32_t)deal->listed.begin,
+                   span = 2 * (uint32_t)deal->listed.end - lowest;
+    for (int64_t first = begin + own_lane(); first - own_lane() < end; first += WORD_BITS) {
+        const int count = (int)SHOAL_MIN(end - first, EACH_LANE);
+        uint16_t unkept[EACH_LANE], *owners = deal->owners ? deal->owners + first : unkept;
+        if (!lists || !deal->owners)
+            find_owners(deal, (int32_t)first, count, lists, owners);
+        uint32_t wanted = 0;
+        for (int k = 0; k < count; k++)
+            wanted |= (uint32_t)((owners[k] - lowest < span) | owners[k] % 2) << k;
+        if (LANES > 1)
+            deal_row(deal, block, (int32_t)first, wanted ? owners[0] : NO_OWNER, lists);
+        for (; LANES == 1 && wanted; wanted &= wanted - 1)
+            deal_row(deal, block, (int32_t)first + lowest_bit(wanted), owners[lowest_bit(wanted)],
+                     lists);
     }
 }
 

@@ -17,9 +17,14 @@ typedef struct cut {
     double low, at, high; /* the lower parts have what is below `at` */
 } cut;
 
+typedef struct region {
+    double low[MAP_AXES], high[MAP_AXES];
+} region;
+
 typedef struct part_map {
     const cut *cuts; /* as many as parts; the first cuts nothing */
     int32_t parts, depth;
+    bool is_periodic;
     double periods[MAP_AXES]; /* infinite for an open axis */
     /* The most by which neighbours differ along each axis, and the width of a halo. Both are
      * negative for the groups. */
@@ -45,26 +50,43 @@ typedef struct point_copy {
 
 #define NO_PART INT32_MAX
 
-/* Every point takes the same number of steps. Those past its box stay there. */
-SHOAL_FN point_copy owned_copy(const part_map *map, const spot *p) {
-    int32_t first = 0, count = map->parts;
-    bool is_shared = false;
-    for (int step = 0; step < map->depth; step++) {
-        const int32_t half = count / 2;
-        const cut *next = &map->cuts[first + half];
-        const double value = p->at[next->axis];
-        const bool is_above = value >= next->at;
-        is_shared |= fabs(value - next->at) <= map->halos[next->axis];
-        first += choose(is_above, half, 0);
-        count = half + (count & is_above);
-    }
+/* A point's owner is twice its part, plus one if it is shared. It fits 16 bits. */
+enum { MOST_PARTS = (1 << 15) - 1, NO_OWNER = 2 * MOST_PARTS };
+
+/* The parts among which a point's owner is, on its way down the cuts. */
+typedef struct descent {
+    uint32_t first, count, is_shared;
+} descent;
+
+/* Every point takes `depth` steps. Those past its box stay there. */
+SHOAL_FN descent descend(const part_map *map, descent way, const spot *p) {
+    const uint32_t half = way.count / 2;
+    const cut *next = &map->cuts[way.first + half];
+    const double value = p->at[next->axis];
+    const uint32_t is_above = value >= next->at;
+    way.is_shared |= fabs(value - next->at) <= map->halos[next->axis];
+    way.first += half & -is_above;
+    way.count = half + (way.count & is_above);
+    return way;
+}
+
+SHOAL_FN uint32_t owner_after(const part_map *map, descent way, const spot *p) {
     SHOAL_UNROLL
     for (int axis = 0; axis < SPACE_AXES; axis++)
-        if (map->periods[axis] < INFINITY)
-            is_shared |= (p->at[axis] <= map->halos[axis]) |
-                         (map->periods[axis] - p->at[axis] <= map->halos[axis]);
-    const point_copy copy = {first, is_shared ? SHARED : INTERIOR};
-    return copy;
+        if (map->is_periodic && map->periods[axis] < INFINITY)
+            way.is_shared |= (p->at[axis] <= map->halos[axis]) |
+                             (map->periods[axis] - p->at[axis] <= map->halos[axis]);
+    return 2 * way.first + way.is_shared;
+}
+
+SHOAL_FN bool is_near_region(const part_map *map, const region *box, const spot *p) {
+    bool is_near =
+        (p->at[GROUP_AXIS] >= box->low[GROUP_AXIS]) & (p->at[GROUP_AXIS] <= box->high[GROUP_AXIS]);
+    SHOAL_UNROLL
+    for (int axis = 0; axis < SPACE_AXES; axis++)
+        is_near &= gap_along(map->is_periodic ? map->periods[axis] : INFINITY, p->at[axis],
+                             box->low[axis], box->high[axis]) <= map->halos[axis];
+    return is_near;
 }
 
 /* What a point is to the parts between `low` and `high` on one axis, or -1 if it is nothing. */

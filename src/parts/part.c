@@ -23,6 +23,7 @@ whole_problem shoal_pose_whole(shoal_context *context, const dbscan_call *call,
     whole.all_core = !weights && call->options.min_samples == 1;
     whole.has_borders = weights || whole.posed.min_samples > 2;
     whole.may_drop = may_drop_clusters(&call->options, &whole.posed, !weights);
+    whole.map.is_periodic = call->space.is_periodic;
     const double radius = radius_of(space->metric, whole.posed.bound);
     for (int axis = 0; axis < MAP_AXES; axis++) {
         const double period = space->box && axis < space->box_axes ? space->box[axis] : 0;

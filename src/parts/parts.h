@@ -70,8 +70,12 @@ void shoal_sample_spots(shoal_context *context, const whole_problem *whole, deal
 void shoal_cut_map(shoal_context *context, const part_map *map, spot *spots, int64_t count,
                    cut *cuts, int32_t parts);
 
-/* Takes the host's cuts, and gives the host the number of each part's copies. Its table takes about
- * `most_bytes` at most. It refuses a bad row, whose number it counts from `first_row`. */
+/* On the host: a box around consecutive parts. */
+region shoal_bound_parts(const part_map *map, const cut *cuts, range parts);
+
+/* Takes the host's cuts, which must outlast the listing, and gives the host the number of each
+ * part's copies. Its tables take about `most_bytes` at most. It refuses a bad row, whose number it
+ * counts from `first_row`. */
 bool shoal_count_copies(shoal_context *context, const whole_problem *whole, deal_state *deal,
                         const cut *cuts, int32_t parts, size_t most_bytes, int64_t first_row,
                         int32_t *sizes);

@@ -10,6 +10,8 @@ typedef struct deal_state {
     space_state source; /* with its weights, but its groups are not numbered */
     column groups;
     part_map map;
+    const cut *host_cuts;
+    bool is_plain; /* every finite row is dealt, and lies where its coordinates say */
 
     int32_t stride; /* of the sample */
     spot *spots;
@@ -18,9 +20,11 @@ typedef struct deal_state {
      * its copies, and as its rank where the next goes, modulo 2^32. */
     int32_t blocks, block_rows;
     bitmap_word *places;
-    int32_t *sizes; /* of each part */
+    int32_t *sizes;   /* of each part */
+    uint16_t *owners; /* of each row, if there is room to keep them from counting to listing */
 
-    range listed; /* the parts */
+    range listed;  /* the parts, */
+    region bounds; /* and a box around them */
     uint32_t first_place;
     int32_t *rows;
     uint8_t *roles;

@@ -8,7 +8,6 @@ enum {
     /* A part's size is then within a few percent of its share, up to 512 ranks. */
     SPOTS_PER_RANK = 2048,
     MOST_SPOTS = 1 << 20,
-    MOST_TALLY_BYTES = 1 << 25,
 };
 
 bool shoal_check_fits(rank_share *share, int64_t count, const char *verb) {
@@ -48,7 +47,7 @@ static bool list_copies(rank_share *share, const cut *cuts) {
     int32_t *sizes = RESERVE_ON_HOST(team, int32_t, team->size);
     const route way = share->way = shoal_reserve_route(team);
     if (failed(context) || !shoal_count_copies(context, &share->whole, &share->deal, cuts,
-                                               team->size, MOST_TALLY_BYTES, 0, sizes))
+                                               team->size, SIZE_MAX, 0, sizes))
         return false;
     for (int rank = 0; rank < team->size; rank++)
         way.sent[rank + 1] = sizes[rank];

@@ -3,8 +3,7 @@
 #include "parts/turns/turns.h"
 
 enum {
-    LEAST_PART = 256, /* of smaller ones, most would be halo */
-    MOST_PARTS = 1 << 16,
+    LEAST_PART = 256,      /* of smaller ones, most would be halo */
     SPOTS_PER_PART = 2048, /* its size is then within a few percent of its share */
     MOST_SPOTS = 1 << 20,
     /* Below this a GPU is not busy. It is then not worth asking how full it is, or using another.
@@ -133,6 +132,14 @@ static spot *room_for_sample(const turn_job *job, int64_t *spots) {
     return shoal_reserve(job->context, HOST_DEVICE, sizeof(spot) * (size_t)*spots);
 }
 
+/* Each row's owner is kept if that takes less than most of a round's share. Otherwise half of the
+ * tallies' share is left for the cuts. */
+static size_t tally_bytes(const turn_job *job) {
+    const size_t home_bytes = job->plan.home_bytes, tallies = home_bytes / TALLY_SHARE / 2,
+                 owners = sizeof *job->deal.owners * (size_t)job->points->shape[0];
+    return owners <= home_bytes / LIST_SHARE / 3 * 2 ? tallies + owners : tallies;
+}
+
 static void cut_into(turn_job *job, int32_t parts) {
     shoal_context *context = job->context;
     const int32_t count = job->deal.source.given.count;
@@ -146,8 +153,8 @@ static void cut_into(turn_job *job, int32_t parts) {
     shoal_sample_spots(context, &job->whole, &job->deal, stride, sample);
     shoal_cut_map(context, &job->whole.map, sample, divide_up(count, stride), cuts, parts);
     shoal_rewind_scratch(context, mark);
-    if (!shoal_count_copies(context, &job->whole, &job->deal, cuts, parts,
-                            job->plan.home_bytes / TALLY_SHARE / 2, 0, job->sizes))
+    if (!shoal_count_copies(context, &job->whole, &job->deal, cuts, parts, tally_bytes(job), 0,
+                            job->sizes))
         return;
     job->largest = 0;
     for (int32_t part = 0; part < parts; part++)

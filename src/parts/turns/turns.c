@@ -9,7 +9,9 @@ static int64_t room_for_rounds(const turn_job *job) {
     int64_t total = 0;
     for (int32_t part = 0; part < job->parts; part++)
         total += job->sizes[part];
-    const size_t fitting = job->plan.home_bytes / LIST_SHARE / (sizeof(int32_t) + sizeof(uint8_t));
+    const size_t owners = job->deal.owners ? sizeof(uint16_t) * (size_t)job->points->shape[0] : 0;
+    const size_t fitting =
+        (job->plan.home_bytes / LIST_SHARE - owners) / (sizeof(int32_t) + sizeof(uint8_t));
     return SHOAL_MAX(SHOAL_MIN(total, (int64_t)SHOAL_MIN(fitting, INT32_MAX)), job->largest);
 }
 
