@@ -30,7 +30,7 @@ static outcome run(const problem *given, bool on_host) {
 
 static void check_in_parts(const problem *given, int parts, clustering expected) {
     context->hooks.forced_parts = parts;
-    context->hooks.forced_workers = (int)random_below(4);
+    context->hooks.forced_workers = one_in(20) ? 8 : (int)random_below(4);
     const outcome got = run(given, one_in(2));
     context->hooks = (test_hooks){0};
     CHECK_OK(got.status);

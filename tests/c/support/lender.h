@@ -4,7 +4,7 @@
 
 #include "support/support.h"
 
-enum { MAX_LOANS = 128 };
+enum { MAX_LOANS = 256 };
 
 typedef struct lender {
     shoal_context *source;
