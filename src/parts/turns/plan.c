@@ -3,8 +3,7 @@
 #include "parts/turns/turns.h"
 
 enum {
-    LEAST_PART = 256, /* of smaller ones, most would be halo */
-    MOST_PARTS = 1 << 16,
+    LEAST_PART = 256,      /* of smaller ones, most would be halo */
     SPOTS_PER_PART = 2048, /* its size is then within a few percent of its share */
     MOST_SPOTS = 1 << 20,
     /* Below this a GPU is not busy. It is then not worth asking how full it is, or using another.
@@ -118,25 +117,44 @@ static int64_t points_that_fit(const turn_plan *plan) {
     return (int64_t)fmin(fmax((each - FIXED_BYTES) / (double)plan->point_bytes, 0), INT32_MAX);
 }
 
+/* Under a small limit, the host's labels are the larger room for a sample. They are not yet in use.
+ */
+static spot *room_for_sample(const turn_job *job, int64_t *spots) {
+    const size_t left = shoal_scratch_left(job->context, SHOAL_DEVICE_CPU) / SAMPLE_SHARE;
+    const size_t in_scratch = left / sizeof(spot) + 1,
+                 in_labels = SHOAL_MIN(shoal_packed_bytes(&job->labels) / 2 / sizeof(spot),
+                                       left / sizeof(double));
+    if (in_labels > in_scratch && !on_gpu(&job->labels)) {
+        *spots = SHOAL_MIN(*spots, (int64_t)in_labels);
+        return (spot *)((char *)job->labels.data + (uintptr_t)job->labels.data % sizeof(double));
+    }
+    *spots = SHOAL_MIN(*spots, (int64_t)in_scratch);
+    return shoal_reserve(job->context, HOST_DEVICE, sizeof(spot) * (size_t)*spots);
+}
+
+/* Each row's owner is kept if that takes less than most of a round's share. Otherwise half of the
+ * tallies' share is left for the cuts. */
+static size_t tally_bytes(const turn_job *job) {
+    const size_t home_bytes = job->plan.home_bytes, tallies = home_bytes / TALLY_SHARE / 2,
+                 owners = sizeof *job->deal.owners * (size_t)job->points->shape[0];
+    return owners <= home_bytes / LIST_SHARE / 3 * 2 ? tallies + owners : tallies;
+}
+
 static void cut_into(turn_job *job, int32_t parts) {
     shoal_context *context = job->context;
     const int32_t count = job->deal.source.given.count;
-    const size_t host_bytes =
-        SHOAL_MIN(shoal_scratch_left(context, SHOAL_DEVICE_CPU), job->plan.home_bytes);
-    const size_t wanted = SHOAL_MIN(SHOAL_MIN((size_t)parts * SPOTS_PER_PART, MOST_SPOTS),
-                                    host_bytes / SAMPLE_SHARE / sizeof(spot) + 1);
-    const int32_t stride = (int32_t)divide_up(count, (int64_t)wanted);
-    const int64_t spots = divide_up(count, stride);
     job->parts = parts;
     job->sizes = shoal_reserve(context, HOST_DEVICE, sizeof *job->sizes * (size_t)parts);
     cut *cuts = shoal_reserve(context, HOST_DEVICE, sizeof *cuts * (size_t)parts);
     const scratch_mark mark = shoal_mark_scratch(context);
-    spot *sample = shoal_reserve(context, HOST_DEVICE, sizeof *sample * (size_t)spots);
+    int64_t spots = SHOAL_MIN(SHOAL_MIN((int64_t)parts * SPOTS_PER_PART, MOST_SPOTS), count);
+    spot *sample = room_for_sample(job, &spots);
+    const int32_t stride = (int32_t)divide_up(count, spots);
     shoal_sample_spots(context, &job->whole, &job->deal, stride, sample);
-    shoal_cut_map(context, &job->whole.map, sample, spots, cuts, parts);
+    shoal_cut_map(context, &job->whole.map, sample, divide_up(count, stride), cuts, parts);
     shoal_rewind_scratch(context, mark);
-    if (!shoal_count_copies(context, &job->whole, &job->deal, cuts, parts,
-                            job->plan.home_bytes / TALLY_SHARE / 2, 0, job->sizes))
+    if (!shoal_count_copies(context, &job->whole, &job->deal, cuts, parts, tally_bytes(job), 0,
+                            job->sizes))
         return;
     job->largest = 0;
     for (int32_t part = 0; part < parts; part++)

@@ -9,7 +9,9 @@ static int64_t room_for_rounds(const turn_job *job) {
     int64_t total = 0;
     for (int32_t part = 0; part < job->parts; part++)
         total += job->sizes[part];
-    const size_t fitting = job->plan.home_bytes / LIST_SHARE / (sizeof(int32_t) + sizeof(uint8_t));
+    const size_t owners = job->deal.owners ? sizeof(uint16_t) * (size_t)job->points->shape[0] : 0;
+    const size_t fitting =
+        (job->plan.home_bytes / LIST_SHARE - owners) / (sizeof(int32_t) + sizeof(uint8_t));
     return SHOAL_MAX(SHOAL_MIN(total, (int64_t)SHOAL_MIN(fitting, INT32_MAX)), job->largest);
 }
 
@@ -49,14 +51,13 @@ static int32_t follow_plan(turn_job *job) {
                                       ? shoal_survey_weights(context, given->weights, given->count)
                                       : (weight_extent){0};
     job->whole = shoal_pose_whole(context, job->call, options->weights ? &weights : NULL);
-    const shoal_array labels = shoal_stage_room(context, job->call->labels);
-    const shoal_array core =
-        options->core ? shoal_stage_room(context, options->core) : (shoal_array){0};
+    job->labels = shoal_stage_room(context, job->call->labels);
+    job->core = options->core ? shoal_stage_room(context, options->core) : (shoal_array){0};
     if (failed(context) || !shoal_cut_to_fit(job))
         return 0;
 
     shoal_call_phase(context, "plant", 0.02);
-    shoal_plant_forest(job, &labels, &core);
+    shoal_plant_forest(job);
     shoal_call_phase(context, "parts", 0.85);
     const scratch_mark mark = shoal_mark_scratch(context);
     cluster_parts(job);
@@ -64,9 +65,9 @@ static int32_t follow_plan(turn_job *job) {
 
     shoal_call_phase(context, "number", 0.08);
     const int32_t clusters = shoal_number_forest(job);
-    shoal_move(context, &labels, job->call->labels);
+    shoal_move(context, &job->labels, job->call->labels);
     if (options->core)
-        shoal_move(context, &core, options->core);
+        shoal_move(context, &job->core, options->core);
     return clusters;
 }
 
