@@ -6,8 +6,8 @@
 namespace {
 
 // Points, weights, space, eps, min_samples, min_cluster_size and the weights' extents.
-using problem_fields = std::tuple<any_array, optional_array, space_fields, double, int64_t, int64_t,
-                                  optional_array>;
+using problem_fields =
+    std::tuple<any_array, optional_array, space_fields, double, int64_t, int64_t, optional_array>;
 
 class Problem {
   public:

@@ -190,7 +190,7 @@ class Steps:
 
     def collect(self, members: Columns, numbering: Values, rows: range, dtype: str) -> Columns:
         labels, core = np.empty(len(rows), dtype), np.empty(len(rows), bool)
-        given = *map(_aligned, (members["rows"], members["coded"])), numbering.view(np.uint8)
+        given = _aligned(members["rows"]), _aligned(members["coded"]), numbering.view(np.uint8)
         with borrowed(self.device, self.threads, 0) as context:
             context.collect_chunk(*given, rows.start, labels, core)
         return {"labels": labels, "core": core}

@@ -226,7 +226,7 @@ def test_times_keep_their_rows_across_row_groups(shell, kind):
     rng = np.random.default_rng(0)
     x, days = rng.uniform(0, 300, 9000), rng.integers(0, 30, 9000)
     times = days if kind == "integers" else days.astype("datetime64[D]").astype(str)
-    parquet.write_table(pa.table({"x": x, "t": times}), "rows.parquet", row_group_size=2500)
+    parquet.write_table(pa.table({"x": x, "t": times}), "rows.parquet", row_group_size=300)
     span = "2" if kind == "integers" else "2d"
     shell(f"dbscan rows.parquet --columns x --eps 0.3 --time t --time-eps {span} -o labels.npy")
     assert np.array_equal(np.load("labels.npy"), shoal.dbscan(x, 0.3, time=days, time_eps=2).labels)

@@ -16,7 +16,9 @@ pytest_plugins = ["shell_fixture"]
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-OTHER_PAGES = [page for page in PAGES if page.stem not in ("maps", "lidar", "haloes")]
+OTHER_PAGES = [
+    page for page in PAGES if page.stem not in ("maps", "lidar", "haloes", "large-files")
+]
 TABLE = "east,north,latitude,longitude,geometry_id,channel0,channel1\n" + "1,2,3,4,5,6,7\n" * 20
 AXIS = {"bins": 10, "min": 0, "max": 1, "type": "equidistant"}
 DIGITIZATION = {
@@ -125,6 +127,22 @@ def test_the_page_on_haloes(shell):
     assert u.allclose(found["vel_1_std"], 200 * u.km / u.s, rtol=0.15)
     assert abs((found["centroid_pos_1"][0].value + 1) % 25 - 1) < 0.05
     assert [*tables.Table.read("sources.fits")["size"]] == [5] * 8
+
+
+def test_the_page_on_large_files(shell):
+    laspy, h5py = pytest.importorskip("laspy"), pytest.importorskip("h5py")
+    points = around([[3, 3, 3], [9, 3, 3]], 0.05, 50)
+    cloud = laspy.create(point_format=6)
+    cloud.xyz = np.r_[points, [[3, 3, 3]]]
+    cloud.classification = [1] * 100 + [2]
+    Path("tiles").mkdir()
+    for name in ("survey.laz", "tiles/a.laz", "tiles/b.las"):
+        cloud.write(name)
+    with h5py.File("snapshot.h5", "w") as file:
+        file["dm/pos"] = points
+    follow("large-files.md", shell)
+    for labels in (laspy.read("labelled/b.las")["cluster"][:100], np.load("labels.npy")):
+        assert [*labels] == [0] * 50 + [1] * 50
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import time
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -230,7 +231,11 @@ def test_tiles_must_share_a_crs(shell):
 def test_the_table_of_clusters_is_the_same(shell, flags, suffix):
     parquet.write_table(pa.table(table()), "rows.parquet")
     both(shell, f"rows.parquet {flags} --clusters {{}}-table{suffix}", ".npy", "--memory 200kB")
-    read = np.load if suffix == ".npy" else lambda name: np.genfromtxt(name, None, names=True, delimiter=",")
+    read = (
+        np.load
+        if suffix == ".npy"
+        else lambda name: np.genfromtxt(name, None, names=True, delimiter=",")
+    )
     whole, passes = (read(f"{name}-table{suffix}") for name in ("whole", "passes"))
     assert (passes.dtype, passes.shape) == (whole.dtype, whole.shape)
     for name in whole.dtype.names:  # floats are added in another order
@@ -259,7 +264,7 @@ def test_rows_beyond_32_bits_keep_their_order():
     columns, offsets = steps.deal(chunk, first, plan)
     parts = [
         steps.cluster({name: own[a:b] for name, own in columns.items()}, plan, bounds)
-        for a, b in zip(offsets, offsets[1:], strict=False)
+        for a, b in pairwise(offsets)
     ]
     joined = steps.join(_steps.concatenated([own.links.columns for own in parts]))
     settled = [steps.settle(own.found, joined, bounds, bounds).members.columns for own in parts]
@@ -280,6 +285,7 @@ def test_rows_beyond_32_bits_keep_their_order():
         ("points.npy --eps 1 --clusters out.ply", "written only whole"),
         ("points.npy --eps -1", "eps is -1"),
         ("points.npy --eps 1 --metric geo", "it must have two"),
+        ("points.npy --eps 1 --device cuda:99", "cuda"),
         ("points.npy", "give --eps"),
         ("wide.npy --eps 1", "4 coordinates"),
         ("large.npy --eps 1", "integers from 2**52"),
@@ -315,6 +321,25 @@ def test_a_part_that_takes_more_than_the_estimate_is_cut_finer(shell, monkeypatc
     np.save("points.npy", blobs(20_000))
     assert parts_of(both(shell, "points.npy --eps 1", ".npy", "--memory 700kB")) > 2
     assert same_bytes("{}.npy")
+
+
+def test_a_misleading_first_count_overfills_no_part(shell, monkeypatch):
+    count, cluster, plans, sizes = _steps.Steps.count, _steps.Steps.cluster, [], []
+
+    def undercount(steps, chunk, first_row, plan):
+        plans.append(plan)
+        return count(steps, chunk, first_row, plan) // (100 if plan is plans[0] else 1)
+
+    def measure(steps, copies, plan, stretches):
+        sizes.append(len(copies["rows"]) * plan.copy_bytes)
+        return cluster(steps, copies, plan, stretches)
+
+    monkeypatch.setattr(_steps.Steps, "count", undercount)
+    monkeypatch.setattr(_steps.Steps, "cluster", measure)
+    np.save("points.npy", lattice())
+    both(shell, "points.npy --eps 9 --min-samples 180", ".npy", "--memory 1MB")
+    assert same_bytes("{}.npy")
+    assert max(sizes) <= 1e6
 
 
 def test_an_input_that_changes_between_passes_is_refused(shell, monkeypatch):

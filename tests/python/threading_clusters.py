@@ -16,5 +16,5 @@ def serpent():
 
 
 def lattice():
-    """Clusters of all sizes. Cuts pass through points, and many a border has two clusters in reach."""
+    """Cuts pass through its points, and many a border point has two clusters in reach."""
     return _shuffled(np.random.default_rng(1).random((SIDE, SIDE)) < 0.72)

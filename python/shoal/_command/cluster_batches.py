@@ -49,9 +49,7 @@ def _described(
         values = {name: own[_VALUE + name] for name in described.values}
         batch = described.of_rows(own["points"], own.get(_WEIGHTS), values)
         summary = batch.summary((own["labels"] - first).astype(np.int32))
-        summary["cluster"] = (
-            summary["cluster"].astype(own["labels"].dtype, casting="same_kind") + first
-        )
+        summary["cluster"] = summary["cluster"] + first
         summary["representative"] = own["rows"][summary["representative"]]
         del own, values, batch
         yield described.as_table(summary)

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+import shoal
 from shoal._arguments import integer, real
 from shoal._arrays import Operand
 from shoal._command import cluster_batches
@@ -99,8 +100,9 @@ class _Reader:
         (ids,), texts = table.ids([find(table, self._arguments.groups)])
         if texts is None:
             return np.asarray(ids, np.int64)
-        numbers = self._group_numbers
-        return np.array([numbers.setdefault(own, len(numbers)) for own in texts], np.int64)[ids]
+        known = self._group_numbers
+        numbers = np.array([known.setdefault(own, len(known)) for own in texts], np.int64)
+        return np.asarray(numbers[ids])
 
     def _times(self, table: Table, timing: dict[str, Any]) -> Columns:
         """None, if no row of the chunk takes part: its cells then say nothing of their type."""
@@ -180,6 +182,7 @@ def _steps_for(head: Table, reader: _Reader, arguments: argparse.Namespace) -> S
         threads=arguments.threads,
     )
     steps.check(np.empty((0, reader.points.values.shape[1])))
+    shoal.fof([0.0], 1, device=steps.device)  # one that is absent would show only after the passes
     return steps
 
 

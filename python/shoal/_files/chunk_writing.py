@@ -33,13 +33,7 @@ def check_writable(source: ChunkedFile, path: Path | None, wanted: str) -> None:
             f"cannot write {path}: {source.path} is read in passes, and that format would need "
             f"all its rows at once; choose one of {', '.join(formats)}"
         )
-    if (
-        isinstance(source, LasChunks)
-        and source.misfit
-        and wanted == ".las"
-        and path
-        and path.suffix
-    ):
+    if isinstance(source, LasChunks) and source.misfit and wanted == ".las":
         raise ValueError(
             f"cannot write {path}: {source.misfit} has other scales or offsets than "
             f"{source.files[0]}; give -o the name of a new folder, for a file a tile"

@@ -10,7 +10,7 @@ import duckdb
 from shoal._files.delimited_text import DelimitedText
 from shoal._files.sql_table import as_double
 from shoal._files.support import blamed_on
-from shoal._files.tables import ReadOptions, Values, says_missing
+from shoal._files.tables import MISSING, ReadOptions, Values
 from shoal._files.text import WITH_COMMA
 
 if TYPE_CHECKING:
@@ -125,7 +125,7 @@ class CsvTable(DelimitedText):
                 "true"
                 if column in self._numeric
                 else f"bool_and(try_cast(replace({cell}, ',', '.') AS DOUBLE) IS NOT NULL "
-                f"OR {says_missing(self._text(column))})"
+                f"OR lower({self._text(column)}) IN {MISSING})"
             )
             for column, cell in enumerate(self._cells)
         ]

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from shoal._files.support import blamed_on, shortened
-from shoal._files.tables import Table, Values, says_missing
+from shoal._files.tables import MISSING, Table, Values
 
 _YEAR_FIRST = r"\d{4}[-/]\d\d[-/]\d\d"  # GDAL writes slashes into shapefiles
 _LAST_MICROSECOND = 2**63 // 1000 - 1  # that 64 bits hold in nanoseconds
@@ -14,7 +14,7 @@ _LAST_MICROSECOND = 2**63 // 1000 - 1  # that 64 bits hold in nanoseconds
 def parse_dates(table: Table, column: int) -> Values | None:
     """In UTC, with NaT for what is missing. None unless the first value begins with a date."""
     database, text = table.column_as_sql(column)
-    is_given = f"NOT {says_missing(text, 'nat')}"
+    is_given = f"lower({text}) NOT IN {(*MISSING, 'nat')}"
     with blamed_on(f"cannot read {table.path}"):
         first = database.execute(f"SELECT {text} FROM cells WHERE {is_given} LIMIT 1").fetchone()
     if not first or not re.match(_YEAR_FIRST, first[0]):

@@ -11,7 +11,7 @@ from shoal._files.batch_writing import BATCH_WRITERS, write_batches
 from shoal._files.chunk_writing import AddedRows, check_writable, write_chunks, write_tables
 from shoal._files.chunks import ChunkedFile
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
-from shoal._files.reading import is_parquet_folder, is_tile_folder
+from shoal._files.reading import is_tile_folder
 from shoal._files.records import named_columns, plain_records
 from shoal._files.spool import Batch
 from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
@@ -44,10 +44,7 @@ def _suffix_of(path: Path) -> str:
 
 
 def _format_of(path: Path) -> str:
-    if is_parquet_folder(path):
-        return ".parquet"
-    is_tiles = path.is_dir() or not path.suffix
-    return ".las" if is_tiles else _FORMATS.get(_suffix_of(path), _suffix_of(path))
+    return ".parquet" if path.is_dir() else _FORMATS.get(_suffix_of(path), _suffix_of(path))
 
 
 def is_map(path: Path | None) -> bool:
@@ -127,8 +124,9 @@ class Outputs:
         """
         self._drafts: dict[Path | None, Path] = {}
         partly_read.clear()
+        self._writes_tiles = rows is not None and not rows.suffix and is_tile_folder(source)
         for path in filter(None, (rows, *tables)):
-            if path is rows and not path.suffix and is_tile_folder(source):
+            if path is rows and self._writes_tiles:
                 _check_for_tiles(path)
             else:
                 _check(path, [*WRITERS, *(maps.DRIVERS if has_places else ())])
@@ -206,11 +204,13 @@ class Outputs:
 
     def check_for_chunks(self, source: ChunkedFile, *tables: Path | None) -> None:
         self.check_for_batches(*tables)
-        check_writable(source, self._rows, _format_of(self._rows) if self._rows else ".csv")
+        if not self._writes_tiles:
+            check_writable(source, self._rows, _format_of(self._rows) if self._rows else ".csv")
 
     def write_chunks(self, source: ChunkedFile, rows: int, added: AddedRows) -> None:
         """The input's rows, so many at a time, with more columns."""
-        _warn_of_losses(self._rows, source.head)
+        if not self._writes_tiles:
+            _warn_of_losses(self._rows, source.head)
         write_chunks(source, rows, added, self.draft(self._rows), self._rows or "the table")
 
     def write_tables(self, path: Path, tables: Iterable[Table], rows: int) -> None:

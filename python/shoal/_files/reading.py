@@ -107,24 +107,24 @@ _READERS = {
     ".pcd": pcd.read_pcd,
     ".ply": ply.read_ply,
 }
-PARQUET = (".parquet", ".pq", ".geoparquet")
+_PARQUET = (".parquet", ".pq", ".geoparquet")
 _MAPS = (".geojson", ".json", ".gpkg", ".shp")
 _UNREAD = (".xls", ".xlsx", ".ods", ".npz", ".zip", ".root", ".e57")
 
 
-def is_parquet_folder(path: Path) -> bool:
-    return path.is_dir() and any(own.suffix in PARQUET for own in path.rglob("*"))
+def _is_parquet_folder(path: Path) -> bool:
+    return path.is_dir() and any(own.suffix in _PARQUET for own in path.rglob("*"))
 
 
 def is_tile_folder(path: Path) -> bool:
-    return bool(las.tiles_in(path)) and not is_parquet_folder(path)
+    return bool(las.tiles_in(path)) and not _is_parquet_folder(path)
 
 
 def open_chunks(path: Path, dataset: str | None) -> ChunkedFile:
     suffix = path.suffix.lower()
     if not path.is_dir() and path != STANDARD_INPUT and not path.is_fifo():
         path.open("rb").close()
-    if is_parquet_folder(path) or (suffix in PARQUET and path.is_file()):
+    if _is_parquet_folder(path) or (suffix in _PARQUET and path.is_file()):
         from shoal._files.parquet_chunks import ParquetChunks
 
         return ParquetChunks(path)
@@ -136,13 +136,13 @@ def open_chunks(path: Path, dataset: str | None) -> ChunkedFile:
         return NpyChunks(path)
     raise ValueError(
         f"{path} cannot be read in passes; --memory takes a file of LAS, LAZ, Parquet, HDF5 or "
-        ".npy, or a folder of the first three"
+        ".npy, or a folder of LAS, LAZ or Parquet files"
     )
 
 
 def read_table(path: Path, options: ReadOptions) -> Table:
     suffix = path.suffix.lower()
-    if is_parquet_folder(path):
+    if _is_parquet_folder(path):
         return _read_parquet(path, options)
     if is_tile_folder(path):
         raise ValueError(f"{path} is a folder of tiles, which only shoal dbscan takes as one cloud")
@@ -152,7 +152,7 @@ def read_table(path: Path, options: ReadOptions) -> Table:
         raise ValueError(f"shoal does not read {suffix} files; save {path} as CSV or Parquet")
     if suffix == ".tpx3":
         raise ValueError(f"{path} is raw Timepix3 data; shoal cells -o makes a table of its hits")
-    if suffix in PARQUET:
+    if suffix in _PARQUET:
         return _read_parquet(path, options)
     if suffix in _MAPS:
         return _read_map(path, options)

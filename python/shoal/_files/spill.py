@@ -129,7 +129,7 @@ class Exchange(Spill):
 
     def sizes(self) -> Values:
         """Each destination's number of rows."""
-        return np.diff(self._offsets.sum(axis=0))
+        return np.asarray(np.diff(self._offsets.sum(axis=0)))
 
     def take(self, destination: int) -> Columns:
         """In the order of their sources."""

@@ -9,7 +9,7 @@ import numpy as np
 
 from shoal._files.dates import parse_dates
 from shoal._files.support import blamed_on, connect
-from shoal._files.tables import DATE, MISSING, Table, Values, says_missing
+from shoal._files.tables import DATE, MISSING, Table, Values
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -103,7 +103,7 @@ class SqlTable(Table):
         points = np.column_stack(self._fetch([f"coalesce({v}, 'nan')" for v in values], limit))
         if not (good := np.isfinite(points)).all() and on_nan == "noise":
             excused = [
-                f"({value} IS NOT NULL OR {says_missing(self._text(column))})"
+                f"({value} IS NOT NULL OR lower({self._text(column)}) IN {MISSING})"
                 for column, value in zip(columns, values, strict=True)
             ]
             good = np.column_stack(self._fetch(excused, limit))
@@ -133,7 +133,7 @@ class SqlTable(Table):
 
     def filled_integers(self, column: int) -> Values | None:
         text = self._text(column)
-        is_given = f"NOT {says_missing(text)}"
+        is_given = f"lower({text}) NOT IN {MISSING}"
         some = self._query(f"SELECT {text} FROM cells WHERE {is_given} LIMIT 1")[0][0]
         if not match(r"[-+]?\d+$", some):
             return None

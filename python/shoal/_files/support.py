@@ -6,7 +6,7 @@ import shutil
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -64,7 +64,8 @@ def temporary_folder(inside: Path | None = None) -> Path:
     _folders.append(mkdtemp(prefix=".shoal-", dir=inside))
     for sweeper in _sweepers:
         assert sweeper.stdin
-        sweeper.stdin.write(os.fsencode(_folders[-1]) + b"\0")
+        with suppress(BrokenPipeError):  # the work can do without it
+            sweeper.stdin.write(os.fsencode(_folders[-1]) + b"\0")
     return Path(_folders[-1])
 
 
@@ -146,6 +147,8 @@ def connect() -> "DuckDBPyConnection":
 
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
     database.execute("SET enable_progress_bar = false")
+    # It would make a join of a long IN, and then return a file's row groups in any order.
+    database.execute("SET disabled_optimizers = 'in_clause'")
     # Or what it has freed would still be held while the points are clustered.
     database.execute("SET allocator_bulk_deallocation_flush_threshold = '16MB'")
     return database

@@ -173,11 +173,6 @@ class Table(ABC):
         self.refuse(row, column, problem)
 
 
-def says_missing(text: str, *more: str) -> str:
-    """SQL. DuckDB would make a join of IN, and a join's rows come in any order."""
-    return f"list_contains({[*MISSING, *more]}, lower({text}))"
-
-
 def unnamed(count: int) -> list[str]:
     return [f"column{number}" for number in range(1, count + 1)]
 

@@ -23,7 +23,8 @@ static void attempt(shoal_context *context, void *opaque) {
     memset(sizes, 0, sizeof *sizes * (size_t)batches);
     for (int64_t row = 0; row < count; row++) { /* noise is before the first batch */
         batch_of[row] =
-            (int32_t)first_at_least(job->firsts->data, batches, column_integer(&labels, row) + 1) - 1;
+            (int32_t)first_at_least(job->firsts->data, batches, column_integer(&labels, row) + 1) -
+            1;
         if (batch_of[row] >= 0)
             sizes[batch_of[row]]++;
     }

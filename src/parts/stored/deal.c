@@ -35,9 +35,9 @@ static void attempt_sample(shoal_context *context, void *opaque) {
     if (!begin_on_host(context, job, &whole))
         return;
     const int32_t count = (int32_t)points->shape[0];
-    spot *spots =
-        shoal_new_result(context, job->results, "spots",
-                         shoal_matrix(NULL, SHOAL_FLOAT64, divide_up(count, job->stride), MAP_AXES));
+    spot *spots = shoal_new_result(
+        context, job->results, "spots",
+        shoal_matrix(NULL, SHOAL_FLOAT64, divide_up(count, job->stride), MAP_AXES));
     weight_extent extent = shoal_join_extents(NULL);
     if (count > 0 && spots) {
         deal_state deal = shoal_open_deal(context, &whole.call, points);

@@ -120,7 +120,8 @@ static void label_members(const void *opaque, int64_t begin, int64_t end) {
             racy_store(job->has_strays, 1);
             return;
         }
-        const int64_t label = root == NOISE ? NOISE : label_of(job->numbering->data, (uint64_t)root);
+        const int64_t label =
+            root == NOISE ? NOISE : label_of(job->numbering->data, (uint64_t)root);
         if (job->labels->dtype == SHOAL_INT64)
             ((int64_t *)job->labels->data)[row] = label;
         else
@@ -138,8 +139,9 @@ static void attempt_collect(shoal_context *context, void *opaque) {
                             labels->dtype == SHOAL_INT64 ? SHOAL_INT64 : SHOAL_INT32, ANY_LENGTH,
                             0) ||
         !shoal_check_stored(context, "core", job->core, SHOAL_BOOL, labels->shape[0], 0) ||
-        !shoal_check_stored(context, "numbering", job->numbering, SHOAL_UINT8, ANY_LENGTH, sizeof(root_block)) || !shoal_call_on(context, HOST_DEVICE) ||
-        labels->shape[0] == 0)
+        !shoal_check_stored(context, "numbering", job->numbering, SHOAL_UINT8, ANY_LENGTH,
+                            sizeof(root_block)) ||
+        !shoal_call_on(context, HOST_DEVICE) || labels->shape[0] == 0)
         return;
     context->backend->fill(context, labels->data, 0xff, shoal_packed_bytes(labels));
     context->backend->fill(context, job->core->data, 0, shoal_packed_bytes(job->core));

@@ -11,7 +11,8 @@ typedef struct settle_job {
     int64_t *roots;
 } settle_job;
 
-static bool check_part(shoal_context *context, const stored_part *part, const stored_links *joined) {
+static bool check_part(shoal_context *context, const stored_part *part,
+                       const stored_links *joined) {
     return shoal_check_stored(context, "labels", part->labels, SHOAL_INT32, ANY_LENGTH, 0) &&
            shoal_check_stored(context, "names", part->names, SHOAL_INT64, ANY_LENGTH, 0) &&
            shoal_check_stored(context, "is_open", part->is_open, SHOAL_UINT8, part->names->shape[0],

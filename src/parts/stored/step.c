@@ -44,7 +44,8 @@ bool shoal_pose_stored(shoal_context *context, const stored_points *given, whole
                           "points has %" PRId64 " columns, and can be cut into parts with up to %d",
                           dimensions_of(given->points), SPACE_AXES);
     const weight_extent extent = shoal_join_extents(given->extents);
-    *whole = shoal_pose_whole(context, &call, options->weights && extent.count > 0 ? &extent : NULL);
+    *whole =
+        shoal_pose_whole(context, &call, options->weights && extent.count > 0 ? &extent : NULL);
     whole->posed.space = &whole->call.space;
     return !failed(context);
 }

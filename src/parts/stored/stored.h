@@ -2,8 +2,8 @@
  * docs/parts.md tells the method. None of this is API; only the Python module calls it.
  *
  * Each step is a call of its own on host arrays, and gives the same result whenever it is repeated.
- * Rows are int64, and count through all chunks. A cluster of a part is named by the row of its first
- * core point, and the least name in a cluster of the whole is that one's root. */
+ * Rows are int64, and count through all chunks. A cluster of a part is named by the row of its
+ * first core point, and the least name in a cluster of the whole is that one's root. */
 #pragma once
 
 #include "shoal.h"
@@ -39,8 +39,8 @@ typedef struct stored_points {
 shoal_status shoal_stored_sample(shoal_context *context, const stored_points *chunk, int32_t stride,
                                  stored_results *results);
 
-/* Gives "cuts", "extents" as a single row, and "bytes": about what each copy costs while its part is
- * clustered. It reorders the spots. `like` may have no rows. */
+/* Gives "cuts", "extents" as a single row, and "bytes": about what each copy costs while its part
+ * is clustered. It reorders the spots. `like` may have no rows. */
 shoal_status shoal_stored_cut(shoal_context *context, const stored_points *like,
                               const shoal_array *spots, int32_t parts, stored_results *results);
 
@@ -58,7 +58,8 @@ typedef struct stored_part {
     const shoal_array *rivals;  /* pairs of a member and another open cluster in its reach */
 } stored_part;
 
-/* Gives those fields, the members' "rows", and the links: "link_rows" ascending, and "link_names". */
+/* Gives those fields, the members' "rows", and the links: "link_rows" ascending, and "link_names".
+ */
 shoal_status shoal_stored_cluster(shoal_context *context, const stored_points *part,
                                   const shoal_array *rows, const shoal_array *roles,
                                   stored_results *results);
@@ -96,8 +97,8 @@ shoal_status shoal_stored_collect(shoal_context *context, const shoal_array *row
                                   int64_t first_row, const shoal_array *labels,
                                   const shoal_array *core);
 
-/* Deals a chunk's labelled rows to batches of clusters, which begin at the ascending `firsts`. Gives
- * each batch's "sizes", and the "rows" within the chunk, batch by batch. */
+/* Deals a chunk's labelled rows to batches of clusters, which begin at the ascending `firsts`.
+ * Gives each batch's "sizes", and the "rows" within the chunk, batch by batch. */
 shoal_status shoal_stored_batch(shoal_context *context, const shoal_array *labels,
                                 const shoal_array *firsts, stored_results *results);
 
