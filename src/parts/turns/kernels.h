@@ -72,6 +72,7 @@ SHOAL_FN void fetch_later_name(const forest_state *forest, int32_t row) {
     enum { AHEAD = 32 };
     if (LANES == 1 && row < forest->count - AHEAD) {
         const int32_t name = racy_load(&forest->labels[row + AHEAD]);
+        (void)name; /* by a GPU, which fetches nothing ahead */
         prefetch(&forest->labels[choose(name >= 0, name, row)]);
     }
 }
