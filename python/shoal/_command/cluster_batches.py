@@ -44,7 +44,6 @@ def _described(
     described: ClusterTable, passes: Passes, members: Exchange, firsts: Values
 ) -> Iterator[Table]:
     for number, first in enumerate(firsts.tolist()):
-        passes.begin("describing", number / len(firsts))
         own = members.take(number)
         values = {name: own[_VALUE + name] for name in described.values}
         batch = described.of_rows(own["points"], own.get(_WEIGHTS), values)
@@ -52,6 +51,7 @@ def _described(
         summary["cluster"] = summary["cluster"] + first
         summary["representative"] = own["rows"][summary["representative"]]
         del own, values, batch
+        passes.begin("describing", (number + 1) / len(firsts))
         yield described.as_table(summary)
 
 
