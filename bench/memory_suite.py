@@ -63,7 +63,7 @@ def _processor_seconds():
 
 
 def _run(bench, source, settings):
-    """The median seconds with its CPU seconds and peak bytes, what the command said, and its labels."""
+    """The median run's seconds, CPU seconds and peak bytes; the messages; and the labels."""
     result, runs = source.with_stem("out"), []
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in settings.items()]
     where = f"--device={bench.device}", f"--threads={bench.threads}"
