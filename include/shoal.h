@@ -1,7 +1,8 @@
 /* shoal: the connected groups in points, detector cells and graphs, and the scans beneath them, on
  * CPU threads and CUDA.
  *
- * This header is the whole C API and needs no CUDA header. docs/contract.md defines the results.
+ * This header is the whole C API and needs no CUDA header. docs/contract.md defines the results,
+ * and shoal.hpp adds types for C++.
  *
  * - The library never prints, exits or aborts. A call that fails returns a status, leaves a message
  *   in its context and keeps that context usable. Its outputs are then unspecified.
@@ -18,6 +19,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* The version of this header. For #if, 1.2.3 has the number 10203. */
+#define SHOAL_VERSION_MAJOR 0
+#define SHOAL_VERSION_MINOR 2
+#define SHOAL_VERSION_PATCH 0
+#define SHOAL_VERSION_NUMBER                                                                       \
+    (SHOAL_VERSION_MAJOR * 10000 + SHOAL_VERSION_MINOR * 100 + SHOAL_VERSION_PATCH)
 #define SHOAL_VERSION "0.2.0"
 #define SHOAL_API __attribute__((visibility("default")))
 
@@ -36,6 +43,9 @@ typedef enum shoal_status {
     SHOAL_ERROR_CANCELLED = 5, /* the progress callback asked to stop */
     SHOAL_ERROR_INTERNAL = 6   /* a fault in shoal */
 } shoal_status;
+
+/* Its enumerator, such as "SHOAL_ERROR_VALUE", or "unknown" for any other number. */
+SHOAL_API const char *shoal_status_name(shoal_status status);
 
 /* ---- Devices --------------------------------------------------------------------------------- */
 
@@ -81,6 +91,10 @@ typedef struct shoal_gpu_info {
 } shoal_gpu_info;
 
 SHOAL_API shoal_status shoal_gpu_describe(int index, shoal_gpu_info *info);
+
+/* The GPU whose memory holds `address`, or for managed and pinned memory the thread's current GPU.
+ * Any other address is on the CPU. */
+SHOAL_API shoal_device shoal_device_of(const void *address);
 
 /* ---- Arrays ---------------------------------------------------------------------------------- */
 
@@ -159,6 +173,22 @@ typedef struct shoal_allocator {
 /* Frees the scratch, and takes later scratch and buffers from `allocator` (NULL: the default). */
 SHOAL_API shoal_status shoal_context_set_allocator(shoal_context *context,
                                                    const shoal_allocator *allocator);
+
+/* An allocator that also gets a stream, as cudaMallocAsync and the pools of RMM and PyTorch want.
+ * GPU memory need be ready only for work that is queued on that stream, and host memory at once.
+ *
+ * Scratch comes and goes with the stream that the context has at that moment. A buffer, or anything
+ * else that may outlive its context, is released with the stream that it was allocated with. */
+typedef struct shoal_stream_allocator {
+    size_t size; /* set this to sizeof(shoal_stream_allocator) */
+    void *(*allocate)(void *user, shoal_device device, size_t bytes, void *stream);
+    void (*release)(void *user, shoal_device device, void *memory, size_t bytes, void *stream);
+    void *user;
+} shoal_stream_allocator;
+
+/* As shoal_context_set_allocator. A context has one allocator, of either kind. */
+SHOAL_API shoal_status shoal_context_set_stream_allocator(shoal_context *context,
+                                                          const shoal_stream_allocator *allocator);
 
 /* The most scratch to hold on the host (SHOAL_DEVICE_CPU) or on the GPU (SHOAL_DEVICE_CUDA). A call
  * that needs more fails and names its need, unless it can work in parts, as shoal_dbscan does.

@@ -97,8 +97,7 @@ add_library(shoal SHARED ${objects})
 add_library(shoal_static STATIC ${objects})
 foreach(library shoal shoal_static)
   add_library(shoal::${library} ALIAS ${library})
-  target_include_directories(${library} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${system_libraries})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME shoal LINKER_LANGUAGE C)
 endforeach()
@@ -116,6 +115,11 @@ if(SHOAL_HAS_MPI)
   target_link_libraries(shoal_mpi PUBLIC shoal MPI::MPI_C)
   set_target_properties(shoal_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
                                              INSTALL_RPATH $ORIGIN)
+endif()
+
+# A project that takes shoal in may have a target of the next one's name.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
 endif()
 
 # `cmake --build . --target headers` checks that every header compiles alone.

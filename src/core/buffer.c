@@ -9,10 +9,11 @@
 struct shoal_buffer {
     shoal_array array;
     size_t bytes;
-    shoal_allocator allocator;
+    allocator_hooks allocator;
+    void *stream; /* that it was allocated with */
 };
 
-shoal_buffer *shoal_new_buffer(shoal_context *context, const shoal_allocator *allocator,
+shoal_buffer *shoal_new_buffer(shoal_context *context, const allocator_hooks *allocator,
                                const shoal_array *like) {
     if (failed(context))
         return NULL;
@@ -23,6 +24,7 @@ shoal_buffer *shoal_new_buffer(shoal_context *context, const shoal_allocator *al
     }
     made->bytes = SHOAL_MAX(shoal_packed_bytes(like), 1);
     made->allocator = *allocator;
+    made->stream = context->stream;
     made->array = shoal_packed_like(
         like, shoal_allocate(context, allocator, like->device, made->bytes), like->device);
     if (made->array.data)
@@ -51,7 +53,7 @@ const shoal_array *shoal_buffer_array(const shoal_buffer *buffer) {
 void shoal_buffer_destroy(shoal_buffer *buffer) {
     if (!buffer)
         return;
-    buffer->allocator.release(buffer->allocator.user, buffer->array.device, buffer->array.data,
-                              buffer->bytes);
+    hooks_release(&buffer->allocator, buffer->array.device, buffer->array.data, buffer->bytes,
+                  buffer->stream);
     free(buffer);
 }

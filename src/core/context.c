@@ -7,6 +7,7 @@
 
 #include "core/device.h"
 #include "core/pool.h"
+#include "core/sized.h"
 
 bool shoal_fail(shoal_context *context, shoal_status status, const char *format, ...) {
     shoal_end_chores(context); /* their memory may be about to go */
@@ -18,6 +19,26 @@ bool shoal_fail(shoal_context *context, shoal_status status, const char *format,
         va_end(arguments);
     }
     return false;
+}
+
+const char *shoal_status_name(shoal_status status) {
+    switch (status) { /* with no default, so that the compiler names one that is missing */
+    case SHOAL_OK:
+        return "SHOAL_OK";
+    case SHOAL_ERROR_VALUE:
+        return "SHOAL_ERROR_VALUE";
+    case SHOAL_ERROR_TYPE:
+        return "SHOAL_ERROR_TYPE";
+    case SHOAL_ERROR_MEMORY:
+        return "SHOAL_ERROR_MEMORY";
+    case SHOAL_ERROR_DEVICE:
+        return "SHOAL_ERROR_DEVICE";
+    case SHOAL_ERROR_CANCELLED:
+        return "SHOAL_ERROR_CANCELLED";
+    case SHOAL_ERROR_INTERNAL:
+        return "SHOAL_ERROR_INTERNAL";
+    }
+    return "unknown";
 }
 
 bool shoal_clear_status(shoal_context *context) {
@@ -83,16 +104,39 @@ shoal_status shoal_context_set_stream(shoal_context *context, void *stream) {
     return SHOAL_OK;
 }
 
-shoal_status shoal_context_set_allocator(shoal_context *context, const shoal_allocator *allocator) {
-    if (!shoal_clear_status(context))
-        return SHOAL_ERROR_VALUE;
-    if (allocator && !(allocator->allocate && allocator->release)) {
+static shoal_status take_allocator(shoal_context *context, allocator_hooks hooks) {
+    if (!(hooks.allocate && hooks.release) && !(hooks.allocate_on && hooks.release_on)) {
         shoal_fail(context, SHOAL_ERROR_VALUE, "an allocator needs both allocate and release");
         return context->status;
     }
     shoal_context_release_memory(context);
-    context->allocator = allocator ? *allocator : shoal_default_allocator;
+    context->allocator = hooks;
     return SHOAL_OK;
+}
+
+shoal_status shoal_context_set_allocator(shoal_context *context, const shoal_allocator *allocator) {
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    if (!allocator)
+        return take_allocator(context, shoal_default_allocator);
+    return take_allocator(context, (allocator_hooks){.allocate = allocator->allocate,
+                                                     .release = allocator->release,
+                                                     .user = allocator->user});
+}
+
+shoal_status shoal_context_set_stream_allocator(shoal_context *context,
+                                                const shoal_stream_allocator *allocator) {
+    if (!allocator)
+        return shoal_context_set_allocator(context, NULL);
+    if (!shoal_clear_status(context))
+        return SHOAL_ERROR_VALUE;
+    shoal_stream_allocator own = {0};
+    if (!shoal_read_sized(context, "allocator", &own, sizeof own, allocator,
+                          SIZE_THROUGH(shoal_stream_allocator, user)))
+        return context->status;
+    return take_allocator(context, (allocator_hooks){.allocate_on = own.allocate,
+                                                     .release_on = own.release,
+                                                     .user = own.user});
 }
 
 shoal_status shoal_context_set_progress(shoal_context *context, shoal_progress_fn report,

@@ -41,7 +41,7 @@ struct shoal_context {
     shoal_device device;
     int threads;
     void *stream;
-    shoal_allocator allocator;
+    allocator_hooks allocator;
     shoal_progress_fn report;
     void *report_user;
     bool timing;

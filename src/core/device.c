@@ -60,6 +60,16 @@ shoal_status shoal_gpu_describe(int index, shoal_gpu_info *info) {
     return SHOAL_OK;
 }
 
+shoal_device shoal_device_of(const void *address) {
+    for (int index = 0; index < shoal_gpu_count(NULL); index++) {
+        const address_kind kind = shoal_gpu->locate(index, address).kind;
+        if (kind != OUT_OF_REACH)
+            return (shoal_device){SHOAL_DEVICE_CUDA,
+                                  kind == IN_GPU_MEMORY ? index : shoal_gpu->current()};
+    }
+    return HOST_DEVICE;
+}
+
 #define QUOTED(word) #word
 #define NAME_OF(build) QUOTED(build)
 

@@ -32,7 +32,8 @@ static void default_release(void *user, shoal_device device, void *memory, size_
         free(memory);
 }
 
-const shoal_allocator shoal_default_allocator = {default_allocate, default_release, NULL};
+const allocator_hooks shoal_default_allocator = {.allocate = default_allocate,
+                                                 .release = default_release};
 
 static const char *memory_name(shoal_device device) {
     return device.type == SHOAL_DEVICE_CUDA ? "GPU" : "host";
@@ -42,9 +43,12 @@ void shoal_note_shortage(shoal_context *context, shoal_device device) {
     context->attempt.may_retry_on_cpu &= device.type == SHOAL_DEVICE_CUDA;
 }
 
-void *shoal_allocate(shoal_context *context, const shoal_allocator *allocator, shoal_device device,
+void *shoal_allocate(shoal_context *context, const allocator_hooks *allocator, shoal_device device,
                      size_t bytes) {
-    void *memory = allocator->allocate(allocator->user, device, bytes);
+    void *memory = hooks_allocate(allocator, device, bytes, context->stream);
+    /* The call must not end before an allocation that is only queued: the stream may change. */
+    if (device.type == SHOAL_DEVICE_CUDA && allocator->allocate_on)
+        context->gpu_is_idle = false;
     if (!memory) {
         shoal_note_shortage(context, device);
         shoal_fail(context, SHOAL_ERROR_MEMORY,
@@ -84,8 +88,8 @@ static void release_blocks(shoal_context *context, scratch_block *blocks, int be
     for (scratch_block *block = blocks + begin; block < blocks + end; block++) {
         open_bytes(block->device, block->memory, block->bytes);
         if (block->memory)
-            context->allocator.release(context->allocator.user, block->device, block->memory,
-                                       block->bytes);
+            hooks_release(&context->allocator, block->device, block->memory, block->bytes,
+                          context->stream);
         *block = (scratch_block){0};
     }
 }

@@ -2,6 +2,7 @@
  * grows it if it must, so a repeated call allocates nothing. Reservations end with the call. */
 #pragma once
 
+#include "core/allocator.h"
 #include "core/portable.h"
 #include "core/red_zones.h"
 #include "shoal.h"
@@ -53,10 +54,10 @@ static inline void *plan_bytes(scratch_plan *plan, size_t bytes) {
 
 SHOAL_BEGIN_C
 
-extern const shoal_allocator shoal_default_allocator;
+extern const allocator_hooks shoal_default_allocator;
 
 /* On failure: NULL, and a message that names the size. */
-void *shoal_allocate(shoal_context *context, const shoal_allocator *allocator, shoal_device device,
+void *shoal_allocate(shoal_context *context, const allocator_hooks *allocator, shoal_device device,
                      size_t bytes);
 
 /* NULL if the call has failed, now or before. */
