@@ -1,23 +1,48 @@
-# `cmake --install`: the libraries, the header, gdbscan, and what find_package(shoal) and
-# pkg-config read.
-include(GNUInstallDirs)
+# What is installed: the libraries, the headers, and what find_package(shoal) reads. A wheel has
+# those inside its package. `cmake --install` adds the static library, the programs, and the files
+# for pkg-config.
 include(CMakePackageConfigHelpers)
+
+set(libraries shoal)
+set(headers include/shoal.h include/shoal.hpp)
+if(SHOAL_HAS_MPI)
+  list(APPEND libraries shoal_mpi)
+  list(APPEND headers include/shoal_mpi.h)
+endif()
+
+if(SHOAL_IS_WHEEL)
+  set(CMAKE_INSTALL_BINDIR shoal/bin)
+  set(CMAKE_INSTALL_LIBDIR shoal/lib)
+  set(CMAKE_INSTALL_INCLUDEDIR shoal/include)
+  # A wheel would hold a copy for each symbolic link, so a library has only the name it loads by.
+  set_property(TARGET ${libraries} PROPERTY VERSION)
+  set(links NAMELINK_SKIP)
+else()
+  include(GNUInstallDirs)
+  list(APPEND libraries shoal_static)
+  set(links "")
+endif()
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/shoal)
 configure_file(cmake/shoal-config.cmake.in shoal-config.cmake @ONLY)
 write_basic_package_version_file(shoal-config-version.cmake COMPATIBILITY AnyNewerVersion)
 
-install(TARGETS shoal shoal_static EXPORT shoal-targets)
-install(TARGETS gdbscan)
-install(FILES include/shoal.h TYPE INCLUDE)
-if(SHOAL_HAS_MPI)
-  install(TARGETS shoal_mpi EXPORT shoal-targets)
-  install(TARGETS shoal-mpi)
-  install(FILES include/shoal_mpi.h TYPE INCLUDE)
-endif()
+install(TARGETS ${libraries} EXPORT shoal-targets
+        LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${links}
+        INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(FILES ${headers} TYPE INCLUDE)
 install(EXPORT shoal-targets NAMESPACE shoal:: DESTINATION ${package_dir})
 install(FILES ${PROJECT_BINARY_DIR}/shoal-config.cmake
               ${PROJECT_BINARY_DIR}/shoal-config-version.cmake DESTINATION ${package_dir})
+if(SHOAL_IS_WHEEL)
+  return()
+endif()
+
+foreach(program gdbscan shoal-mpi)
+  if(PROJECT_IS_TOP_LEVEL AND TARGET ${program})
+    install(TARGETS ${program})
+  endif()
+endforeach()
 
 function(shoal_install_pc name)
   configure_file(cmake/${name}.pc.in ${name}.pc @ONLY)

@@ -5,11 +5,16 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE binding.cpp cells.cpp graphs.cpp
                     hdbscan.cpp neighbors.cpp number_types.cpp points.cpp scans.cpp text.cpp
                     timepix.cpp timepix_columns.cpp)
-target_link_libraries(_native PRIVATE shoal_static)
+# The wheel holds the kernels once, in the library that C programs link. Windows has no run path to
+# find that by.
+target_link_libraries(_native PRIVATE $<IF:$<PLATFORM_ID:Windows>,shoal_static,shoal>)
+target_sources(_native PRIVATE foreign.cpp)
 target_include_directories(_native PRIVATE ../src)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
 endif()
+set_target_properties(_native PROPERTIES
+                      INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib)
 install(TARGETS _native LIBRARY DESTINATION shoal)
 
 if(SHOAL_HAS_MPI)

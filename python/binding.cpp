@@ -56,6 +56,7 @@ NB_MODULE(_native, module) {
     module.def("find_gpus", find_gpus);
     module.def("scan_dtype", scan_dtype);
     nb::class_<Buffer>(module, "Buffer")
+        .def("is_on_host", &Buffer::is_on_host)
         .def("capsule", &Buffer::view<>, nb::rv_policy::reference)
         .def("numpy", &Buffer::view<nb::numpy>, nb::rv_policy::reference);
     nb::class_<Context> context(module, "Context");
@@ -64,6 +65,7 @@ NB_MODULE(_native, module) {
     bind_points(context);
     bind_hdbscan(module, context);
     bind_cells(module, context);
+    bind_foreign(module, context);
     bind_graphs(context);
     bind_scans(context);
     bind_text(module);

@@ -66,6 +66,25 @@ inline shoal_dtype dtype_named(const std::string &name) {
     return entry_named(name).dtype;
 }
 
+// Memory of any other kind of device would be read as the host's, and crash.
+inline shoal_device device_of(const any_array &array) {
+    switch (array.device_type()) {
+    case nb::device::cpu::value:
+    case nb::device::cuda_host::value:
+    case nb::device::rocm_host::value:
+        return {SHOAL_DEVICE_CPU, 0};
+    case nb::device::cuda::value:
+    case nb::device::cuda_managed::value:
+        return {SHOAL_DEVICE_CUDA, array.device_id()};
+    default:
+        const std::string kind = array.device_type() == nb::device::rocm::value
+                                     ? "ROCm"
+                                     : "DLPack type " + std::to_string(array.device_type());
+        throw nb::type_error(
+            ("an array is on a device of " + kind + "; copy it to the host or a CUDA GPU").c_str());
+    }
+}
+
 inline shoal_array view_of(const any_array &array) {
     shoal_array view = {};
     view.data = const_cast<void *>(array.data());
@@ -75,9 +94,7 @@ inline shoal_array view_of(const any_array &array) {
         view.shape[axis] = static_cast<int64_t>(array.shape(axis));
         view.strides[axis] = array.stride(axis) * static_cast<int64_t>(array.itemsize());
     }
-    if (array.device_type() == nb::device::cuda::value ||
-        array.device_type() == nb::device::cuda_managed::value)
-        view.device = {SHOAL_DEVICE_CUDA, array.device_id()};
+    view.device = device_of(array);
     return view;
 }
 
@@ -132,6 +149,10 @@ inline PyObject *exception_for(shoal_status status) {
 class Buffer {
   public:
     explicit Buffer(shoal_buffer *buffer) : buffer_(buffer, shoal_buffer_destroy) {}
+
+    [[nodiscard]] bool is_on_host() const {
+        return shoal_buffer_array(buffer_.get())->device.type == SHOAL_DEVICE_CPU;
+    }
 
     // A DLPack capsule, or an array of a framework, that keeps the buffer alive.
     template <typename... Framework> nb::ndarray<Framework...> view() {
@@ -229,6 +250,7 @@ void bind_points(nb::class_<Context> &context);
 void bind_neighbors(nb::module_ &module, nb::class_<Context> &context);
 void bind_hdbscan(nb::module_ &module, nb::class_<Context> &context);
 void bind_cells(nb::module_ &module, nb::class_<Context> &context);
+void bind_foreign(nb::module_ &module, nb::class_<Context> &context);
 void bind_graphs(nb::class_<Context> &context);
 void bind_scans(nb::class_<Context> &context);
 void bind_text(nb::module_ &module);

@@ -6,7 +6,8 @@
 #   wheel  a wheel as it is released, used without a GPU       needs nvcc
 #   sdist  the source package, with the extra for MPI          needs the default MPI
 #   git    pip install git+file://, of HEAD, with no nvcc      needs clang
-#   cmake  cmake --install, then find_package and pkg-config   needs clang, MPICH and pkg-config
+#   cmake  cmake --install, then find_package and pkg-config,  needs clang, MPICH, pkg-config and
+#          and FetchContent                                    Eigen
 #
 # Only the wheel is optimised and has CUDA, which take most of a build's time, and only it and the
 # step git have every instruction set.
@@ -71,6 +72,17 @@ print(shoal.dbscan(xy, eps=1, min_samples=2).labels.tolist())'
     expect '^8,9,1\b' cat labelled.csv
 }
 
+# C and C++ programs take the library from the package, and run with no search path.
+build_against_the_package() {
+    local labels='^0 0 0 1 1 -1 $' flags
+    read -ra flags < <(shoal info --cflags --libs)
+    cc "$root/examples/dbscan.c" "${flags[@]}" -o with_flags
+    expect "$labels" ./with_flags
+    cmake -S "$root/examples/consumer" -B consumer -Dshoal_DIR="$(shoal info --cmake-dir)" >/dev/null
+    cmake --build consumer >/dev/null
+    expect "$labels" consumer/cpp_with_shoal
+}
+
 step_wheel() {
     enter_new_venv
     pip wheel -q --no-deps "$root"
@@ -79,17 +91,21 @@ step_wheel() {
     expect '^GPUs: +none' shoal info
     expect_no 'no CUDA support' shoal info
 
-    local module
+    build_against_the_package
+
+    local module library
     module=$(python -c 'import shoal; print(shoal._native.__file__)')
-    expect_no 'NEEDED.*lib(cuda|mpi)' readelf -d "$module"
+    library=$(dirname "$module")/lib/libshoal.so.0
+    expect_no 'NEEDED.*lib(cuda|mpi)' readelf -d "$module" "$library"
+    expect '^1$' grep -c 'libshoal\.' <(python -m zipfile -l shoal-*.whl)
     expect_no '_native_mpi\..*so|shoal-mpi' python -m zipfile -l shoal-*.whl
 
     pip install -q nvidia-cuda-cuobjdump # not every toolkit has it
     PATH=$(dirname "$(find "$PWD/venv" -name cuobjdump -type f)"):$PATH
     for architecture in 75 80 90; do
-        expect "sm_$architecture\.cubin" cuobjdump --list-elf "$module"
+        expect "sm_$architecture\.cubin" cuobjdump --list-elf "$library"
     done
-    expect 'sm_90\.ptx' cuobjdump --list-ptx "$module"
+    expect 'sm_90\.ptx' cuobjdump --list-ptx "$library"
 }
 
 step_sdist() {
@@ -109,6 +125,8 @@ step_sdist() {
     expect '6 points: 2 clusters' \
         mpiexec -n 2 shoal-mpi points.npy --eps 1 --min-samples 2 -o labels.npy
     expect '^20 haloes' mpiexec -n 2 python source/examples/halos_over_mpi.py
+    build_against_the_package
+    expect '^rank 0 of 2: 0 -1$' mpiexec -n 2 consumer/ranks
 }
 
 step_git() {
@@ -123,7 +141,20 @@ step_git() {
     use_the_package
 }
 
+# After step_cmake's own build, and with its settings, so that ccache has every object.
+fetch_content() {
+    local settings=(-S "$root/examples/fetch_content" -DCMAKE_C_COMPILER=clang
+        -DCMAKE_BUILD_TYPE=Debug -DSHOAL_WERROR=ON -DSHOAL_CUDA=OFF -DSHOAL_ISAS=native
+        -DSHOAL_REPOSITORY="$root" -DSHOAL_COMMIT="$(git -C "$root" rev-parse HEAD)")
+    cmake "${settings[@]}" -B fetched >/dev/null 2>&1 || fail "FetchContent could not take HEAD"
+    # The clone has other paths than the cache knows, so the checkout stands in for it.
+    cmake "${settings[@]}" -B fetched -DFETCHCONTENT_SOURCE_DIR_SHOAL="$root" >/dev/null
+    cmake --build fetched >/dev/null
+    expect '^\(0, 1, 5\) \(8, 8.5, 1\) $' fetched/centres
+}
+
 step_cmake() {
+    export CCACHE_NOHASHDIR=1 # or debug information would tie each object to its build's folder
     expect 'Found MPI_C: .*mpich' cmake -S "$root" -B build -DCMAKE_C_COMPILER=clang \
         -DCMAKE_BUILD_TYPE=Debug -DSHOAL_WERROR=ON -DSHOAL_CUDA=OFF -DSHOAL_TESTS=ON \
         -DSHOAL_ISAS=native -DSHOAL_MPI=ON -DMPI_EXECUTABLE_SUFFIX=.mpich
@@ -156,13 +187,16 @@ step_cmake() {
     read -ra with_mpi < <(pkg-config --cflags --libs shoal_mpi)
     cc examples/dbscan.c "${shared[@]}" -o c_shared
     cc examples/dbscan.c -static "${static[@]}" -o c_static
-    c++ examples/consumer/dbscan.cpp "${shared[@]}" -o cpp_shared
-    c++ examples/consumer/dbscan.cpp -static "${static[@]}" -o cpp_static
+    c++ -std=c++17 examples/consumer/dbscan.cpp "${shared[@]}" -o cpp_shared
+    c++ -std=c++17 examples/consumer/dbscan.cpp -static "${static[@]}" -o cpp_static
     cc examples/consumer/ranks.c "${with_mpi[@]}" -o ranks
     for program in ./{c,cpp}_{shared,static}; do
         expect "$labels" "$program"
     done
     expect "$labels_of_ranks" mpiexec.mpich -n 2 ./ranks
+
+    unset PKG_CONFIG_PATH LD_LIBRARY_PATH
+    fetch_content
 }
 
 (($#)) || set -- wheel sdist git cmake

@@ -20,8 +20,11 @@ from shoal._subgraphs import CutEdges, UsedNodes, cut_edges, remove_unused_nodes
 from shoal._summary import summarize
 from shoal._timepix import iter_tpx3, read_tpx3
 from shoal._tracks import Tracks, build_tracks
+from shoal._types import Array, ArrayLike
 
 __all__ = [
+    "Array",
+    "ArrayLike",
     "CellClusters",
     "CellStream",
     "Clustering",

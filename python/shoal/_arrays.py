@@ -10,12 +10,17 @@ import sys
 from contextlib import AbstractContextManager, nullcontext
 from functools import lru_cache
 from math import gcd
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, cast
 
 from shoal import _native
+from shoal._context import borrowed
+from shoal._foreign import Borrowed, read_foreign
+from shoal._types import Array as Array
+from shoal._types import ArrayLike as ArrayLike
+from shoal._types import HostArray as HostArray
 from shoal._units import split
 
-Array = Any  # of any of the libraries, none of which is imported unless it is in use
+Own = Any  # an array of one `Library`, which is not imported unless it is in use
 
 _DLPACK_CPU, _DLPACK_CUDA = 1, 2
 _DLPACK_NO_ORDERING = -1
@@ -33,7 +38,7 @@ class Column(NamedTuple):
     dtype: Any
 
 
-def _can_lend(array: Array) -> bool:
+def _can_lend(array: Own) -> bool:
     """DLPack has no byte order, and counts strides in elements."""
     return bool(array.dtype.isnative) and gcd(*array.strides) % array.itemsize == 0
 
@@ -68,14 +73,18 @@ class Library:
     device_type = "cpu"
     sharing: Sharing = "dtype"  # PyTorch cannot save views of one block that differ in dtype
 
-    def holds(self, array: Array) -> bool:
+    def holds(self, array: Own) -> bool:
         """Whether another array of its type is on its device. False is always safe."""
         return False
 
-    def adopt(self, name: str, values: Any) -> Array:
+    def adopt(self, name: str, values: Any) -> Own:
         """`values` as an array that can be lent."""
         import numpy as np
 
+        if type(values) is not np.ndarray:
+            values = read_foreign(name, values)
+            if isinstance(values, Borrowed):
+                return values
         if hasattr(values, "mask") and np.ma.is_masked(values):
             raise ValueError(f"{name} has masked values; remove them or fill them in")
         if hasattr(values, "toarray"):
@@ -93,7 +102,7 @@ class Library:
             raise TypeError(f"{name} has dtype {array.dtype}; it must hold numbers")
         return array if _can_lend(array) else array.astype(array.dtype.newbyteorder("="))
 
-    def check_writable(self, name: str, array: Array) -> None:
+    def check_writable(self, name: str, array: Own) -> None:
         import numpy as np
 
         if not isinstance(array, np.ndarray):
@@ -101,7 +110,7 @@ class Library:
         if not (array.flags.writeable and _can_lend(array)):
             raise ValueError(f"{name} must be writable, aligned and in the machine's byte order")
 
-    def note_change(self, array: Array) -> None:
+    def note_change(self, array: Own) -> None:
         """After the library has written to a caller's array."""
 
     def wait(self) -> None:
@@ -111,28 +120,28 @@ class Library:
         """For a `with` block that indexes arrays."""
         return nullcontext()
 
-    def dtype_of(self, array: Array) -> str:
+    def dtype_of(self, array: Own) -> str:
         return _name_of(array.dtype)
 
-    def convert(self, array: Array, dtype: str) -> Array:
+    def convert(self, array: Own, dtype: str) -> Own:
         return array.astype(dtype)
 
-    def lend(self, array: Array) -> object:
+    def lend(self, array: Own) -> object:
         return array
 
-    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Own:
         """An array to lend as an output, and then to pass to `deliver`."""
         import numpy as np
 
         return np.empty(shape, dtype)
 
-    def deliver(self, output: Array, rows: int | None = None) -> Array:
+    def deliver(self, output: Own, rows: int | None = None) -> Array:
         """The output, or its first rows."""
         return output if rows is None else output[:rows]
 
     def carve(
-        self, blocks: list[Array], columns: list[Column], room: int, rows: int
-    ) -> dict[str, Array]:
+        self, blocks: list[Own], columns: list[Column], room: int, rows: int
+    ) -> dict[str, Own]:
         """The first rows of each column, from outputs."""
         table = {}
         for name, block, offset, width, _ in columns:
@@ -140,83 +149,86 @@ class Library:
             table[name] = values if width == 1 else values.reshape(rows, width)
         return table
 
-    def uncut(self, name: str, result: Array) -> Array:
+    def uncut(self, name: str, result: Own) -> Array:
         """A delivered result, unless this library would cut its values when they are used."""
         return result
 
     def take_over(self, buffer: _native.Buffer) -> Array:
-        """A result that the library allocated, on this library's device."""
+        """A result that the library allocated, on the device of the call's arrays."""
+        if not buffer.is_on_host():  # they were `Borrowed`
+            with borrowed("auto", None, 0) as context:
+                buffer = context.copy_to_host(buffer.capsule())
         return buffer.numpy()
 
-    def on_host(self, array: Array) -> Array:
+    def on_host(self, array: Own) -> HostArray:
         """As a NumPy array."""
         import numpy as np
 
-        return np.asarray(array)
+        return np.asarray(read_foreign("an array", array))
 
-    def from_host(self, array: Array) -> Array:
+    def from_host(self, array: Own) -> Own:
         """A NumPy array as one of this library's, on its device."""
         return array
 
-    def reaches(self, array: Array, size: float) -> bool:
+    def reaches(self, array: Own, size: float) -> bool:
         """Whether any value is so far from zero."""
         return bool(((array >= size) | (array <= -size)).any())
 
-    def reinterpret(self, array: Array, dtype: Any) -> Array:
+    def reinterpret(self, array: Own, dtype: Any) -> Own:
         """The same bytes as another dtype of the same size, or the name of one."""
         return array.view(dtype)
 
 
 class _Torch(Library):
-    def __init__(self, tensor: Array) -> None:
+    def __init__(self, tensor: Own) -> None:
         self._torch, self._device = sys.modules["torch"], tensor.device
         if tensor.is_cuda:
             self.device_type = "cuda"
             self.stream = self._torch.cuda.current_stream(self._device.index).cuda_stream
 
-    def holds(self, array: Array) -> bool:
+    def holds(self, array: Own) -> bool:
         return bool(array.device == self._device)
 
-    def adopt(self, name: str, values: Any) -> Array:
+    def adopt(self, name: str, values: Any) -> Own:
         if values.device.type not in ("cpu", "cuda") or values.layout != self._torch.strided:
             raise TypeError(f"{name} must be a dense tensor on the CPU or a CUDA device")
         is_ready = not (values.requires_grad or values.is_conj() or values.is_neg())
         return values if is_ready else values.detach().resolve_conj().resolve_neg()
 
-    def check_writable(self, name: str, array: Array) -> None:
+    def check_writable(self, name: str, array: Own) -> None:
         self.adopt(name, array)
         if array.requires_grad or array.is_conj() or array.is_neg():
             raise ValueError(f"{name} must be a plain tensor that needs no gradient")
 
-    def note_change(self, array: Array) -> None:
+    def note_change(self, array: Own) -> None:
         array[..., :0].zero_()  # raises its version, by which autograd finds a stale value
 
     def wait(self) -> None:
         if self._device.type == "cuda":
             self._torch.cuda.current_stream(self._device).synchronize()
 
-    def dtype_of(self, array: Array) -> str:
+    def dtype_of(self, array: Own) -> str:
         return _torch_name_of(array.dtype)
 
-    def convert(self, array: Array, dtype: str) -> Array:
+    def convert(self, array: Own, dtype: str) -> Own:
         return array.to(getattr(self._torch, dtype))
 
-    def reinterpret(self, array: Array, dtype: Any) -> Array:
+    def reinterpret(self, array: Own, dtype: Any) -> Own:
         return array.view(getattr(self._torch, dtype) if isinstance(dtype, str) else dtype)
 
     def take_over(self, buffer: _native.Buffer) -> Array:
         return self._torch.utils.dlpack.from_dlpack(buffer.capsule())
 
-    def on_host(self, array: Array) -> Array:
-        return array.cpu().numpy()
+    def on_host(self, array: Own) -> HostArray:
+        return cast("HostArray", array.cpu().numpy())
 
-    def from_host(self, array: Array) -> Array:
+    def from_host(self, array: Own) -> Own:
         return self._torch.as_tensor(array, device=self._device)
 
-    def lend(self, array: Array) -> object:
+    def lend(self, array: Own) -> object:
         return self._torch.utils.dlpack.to_dlpack(array)  # the call runs on the tensor's stream
 
-    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Own:
         try:
             return self._torch.empty(shape, dtype=getattr(self._torch, dtype), device=self._device)
         except self._torch.cuda.OutOfMemoryError as error:  # which is no MemoryError
@@ -227,39 +239,39 @@ class _CuPy(Library):
     device_type = "cuda"
     sharing = "all"
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Own) -> None:
         self._cupy = cupy = sys.modules["cupy"]
         self._device = device = array.device
         self.stream = cupy.cuda.get_current_stream(device.id).ptr
 
-    def holds(self, array: Array) -> bool:
+    def holds(self, array: Own) -> bool:
         return bool(array.data.device_id == self._device.id)
 
-    def adopt(self, name: str, values: Any) -> Array:
+    def adopt(self, name: str, values: Any) -> Own:
         return values
 
-    def check_writable(self, name: str, array: Array) -> None:
+    def check_writable(self, name: str, array: Own) -> None:
         pass
 
     def wait(self) -> None:
         self._cupy.cuda.get_current_stream(self._device.id).synchronize()
 
-    def convert(self, array: Array, dtype: str) -> Array:
+    def convert(self, array: Own, dtype: str) -> Own:
         with self._device:
             return array.astype(dtype)
 
-    def lend(self, array: Array) -> object:
+    def lend(self, array: Own) -> object:
         return array.__dlpack__(stream=_DLPACK_NO_ORDERING)  # the call runs on the array's stream
 
-    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Own:
         if self._cupy.cuda.runtime.getDevice() == self._device.id:  # spares a switch, and one back
             return self._cupy.ndarray(shape, dtype)
         with self._device:
             return self._cupy.ndarray(shape, dtype)
 
     def carve(
-        self, blocks: list[Array], columns: list[Column], room: int, rows: int
-    ) -> dict[str, Array]:
+        self, blocks: list[Own], columns: list[Column], room: int, rows: int
+    ) -> dict[str, Own]:
         if not columns:
             return {}
         view, start, shape = self._cupy.ndarray, blocks[0].data, (rows,)
@@ -272,14 +284,14 @@ class _CuPy(Library):
         with self._device:
             return self._cupy.from_dlpack(_Owned(buffer, (_DLPACK_CUDA, self._device.id)))
 
-    def on_host(self, array: Array) -> Array:
-        return array.get()
+    def on_host(self, array: Own) -> HostArray:
+        return cast("HostArray", array.get())
 
-    def from_host(self, array: Array) -> Array:
+    def from_host(self, array: Own) -> Own:
         with self._device:
             return self._cupy.asarray(array)
 
-    def reaches(self, array: Array, size: float) -> bool:
+    def reaches(self, array: Own, size: float) -> bool:
         with self._device:
             return super().reaches(array, size)
 
@@ -302,7 +314,7 @@ class _Jax(Library):
 
     sharing = "none"  # its slices are copies
 
-    def __init__(self, array: Array) -> None:
+    def __init__(self, array: Own) -> None:
         self._jax = sys.modules["jax"]
         if isinstance(array, self._jax.core.Tracer):
             raise TypeError("shoal cannot be traced; call it outside jit, grad and vmap")
@@ -317,50 +329,50 @@ class _Jax(Library):
         self._device = (_DLPACK_CUDA, index) if kind == _DLPACK_CUDA else (_DLPACK_CPU, 0)
         self.device_type = "cuda" if kind == _DLPACK_CUDA else "cpu"
 
-    def adopt(self, name: str, values: Any) -> Array:
+    def adopt(self, name: str, values: Any) -> Own:
         return values
 
-    def check_writable(self, name: str, array: Array) -> None:
+    def check_writable(self, name: str, array: Own) -> None:
         raise TypeError(f"{name} is a JAX array, which cannot be written to")
 
     def keeping_64_bits(self) -> AbstractContextManager[object]:
         manager: AbstractContextManager[object] = self._enable_x64(True)
         return manager
 
-    def convert(self, array: Array, dtype: str) -> Array:
+    def convert(self, array: Own, dtype: str) -> Own:
         with self._enable_x64(True):  # or float64 would quietly be float32
             return array.astype(dtype)
 
-    def from_host(self, array: Array) -> Array:
+    def from_host(self, array: Own) -> Own:
         with self._enable_x64(True):
             return self._jax.device_put(array, self._home)
 
-    def reaches(self, array: Array, size: float) -> bool:
+    def reaches(self, array: Own, size: float) -> bool:
         with self._enable_x64(True):
             return super().reaches(array, size)
 
-    def lend(self, array: Array) -> object:
+    def lend(self, array: Own) -> object:
         if not isinstance(array, _Owned):
             array.block_until_ready()
         return array.__dlpack__()
 
-    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Array:
+    def empty(self, context: _native.Context, shape: tuple[int, ...], dtype: str) -> Own:
         kind, index = self._device
         device = f"cuda:{index}" if kind == _DLPACK_CUDA else "cpu"
         return _Owned(context.allocate(shape, dtype, device), self._device)
 
-    def deliver(self, output: Array, rows: int | None = None) -> Array:
+    def deliver(self, output: Own, rows: int | None = None) -> Array:
         with self._enable_x64(True):  # or 64-bit results would quietly be cut
             return super().deliver(self._jax.numpy.from_dlpack(output), rows)
 
     def carve(
-        self, blocks: list[Array], columns: list[Column], room: int, rows: int
-    ) -> dict[str, Array]:
+        self, blocks: list[Own], columns: list[Column], room: int, rows: int
+    ) -> dict[str, Own]:
         with self._enable_x64(True):
             table = super().carve([*map(self.deliver, blocks)], columns, room, rows)
         return {name: self.uncut(name, values) for name, values in table.items()}
 
-    def uncut(self, name: str, result: Array) -> Array:
+    def uncut(self, name: str, result: Own) -> Array:
         narrow = {"int64": "int32", "uint64": "uint32"}.get(result.dtype.name)
         if narrow and not self._jax.config.jax_enable_x64:
             with self._enable_x64(True):

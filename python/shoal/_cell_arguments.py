@@ -6,7 +6,7 @@ from math import inf
 
 from shoal import _native
 from shoal._arguments import choice, real
-from shoal._arrays import Array, Operand, Sharing
+from shoal._arrays import ArrayLike, Operand, Sharing
 from shoal._choices import DIAMETERS
 from shoal._columns import Layout, lay_out
 from shoal._detector import Detector, as_ids
@@ -57,12 +57,12 @@ class Cells:
 
     def __init__(
         self,
-        module: Array | None,
-        channel0: Array,
-        channel1: Array | None,
-        activation: Array | None,
-        time: Array | None,
-        events: Array | None = None,
+        module: ArrayLike | None,
+        channel0: ArrayLike,
+        channel1: ArrayLike | None,
+        activation: ArrayLike | None,
+        time: ArrayLike | None,
+        events: ArrayLike | None = None,
     ) -> None:
         main = Operand("channel0", channel0, if_empty="int64")
         self._operands = [

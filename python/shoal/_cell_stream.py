@@ -6,7 +6,7 @@ from threading import Lock
 from typing import Any
 
 from shoal._arguments import check_format, real
-from shoal._arrays import Array, Library
+from shoal._arrays import Array, ArrayLike, Library
 from shoal._cell_arguments import Cells, Dtypes, column_names, layout_for, settings_of
 from shoal._columns import allocate
 from shoal._context import borrowed
@@ -91,11 +91,11 @@ class CellStream:
 
     def push(
         self,
-        module: Array | None,
-        channel0: Array,
-        channel1: Array | None,
-        activation: Array | None,
-        time: Array,
+        module: ArrayLike | None,
+        channel0: ArrayLike,
+        channel1: ArrayLike | None,
+        activation: ArrayLike | None,
+        time: ArrayLike,
         *,
         progress: Callable[[float], object] | None = None,
     ) -> StreamClusters:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from shoal._arguments import warn
-from shoal._arrays import Array
+from shoal._arrays import Array, ArrayLike
 from shoal._cell_arguments import Cells, column_names, layout_for, settings_of
 from shoal._columns import allocate
 from shoal._context import borrowed
@@ -29,14 +29,14 @@ class CellClusters:
 
 
 def cluster_cells(
-    module: Array | None,
-    channel0: Array,
-    channel1: Array | None,
-    activation: Array | None = None,
+    module: ArrayLike | None,
+    channel0: ArrayLike,
+    channel1: ArrayLike | None,
+    activation: ArrayLike | None = None,
     *,
-    time: Array | None = None,
+    time: ArrayLike | None = None,
     time_window: float | None = None,
-    events: Array | None = None,
+    events: ArrayLike | None = None,
     connectivity: int = 8,
     threshold: float | None = None,
     detector: Detector | None = None,

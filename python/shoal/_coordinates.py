@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from shoal._arguments import warn
-from shoal._arrays import Array, Library
+from shoal._arrays import HostArray, Library
 from shoal._frames import columns_of, is_from, names_of
 from shoal._geometry import is_geometry, read_geometry
 from shoal._units import COORDINATE_UNITS, Unit, converted, split
@@ -42,7 +42,7 @@ def _is_swapped(table: Any, metric: str) -> bool:
     return metric in ON_SPHERE and is_longitude_first(names)
 
 
-def _side_by_side(name: str, parts: list[Array]) -> Array:
+def _side_by_side(name: str, parts: list[HostArray]) -> HostArray:
     import numpy as np
 
     if len(parts) == 1:

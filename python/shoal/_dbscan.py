@@ -6,7 +6,7 @@ from math import nan
 from typing import Any
 
 from shoal._arguments import check_format, integer, length, real
-from shoal._arrays import Array, Operand, lend_column
+from shoal._arrays import Array, ArrayLike, Operand, lend_column
 from shoal._context import borrowed
 from shoal._points import points_for
 from shoal._space import Box, box_lengths, lend_space
@@ -31,10 +31,10 @@ class Clustering:
     """Where the work was done: "cpu" or "cuda:N"."""
     metric: str = "euclidean"
     box: tuple[float, ...] | None = None
-    groups: Array | None = None
+    groups: ArrayLike | None = None
     """The very array that was given, for `predict`."""
     on_nan: str = "error"
-    mask: Array | None = None
+    mask: ArrayLike | None = None
     time_eps: Any = None
     """As it was given, or None for a clustering without time."""
     _unit: Unit | None = field(default=None, repr=False)
@@ -52,7 +52,7 @@ def _cluster(
     given: Operand,
     neighbors: Operand | None,
     eps: float,
-    weights: Array | None,
+    weights: ArrayLike | None,
     min_samples: int,
     min_cluster_size: int,
     device: str,
@@ -60,10 +60,10 @@ def _cluster(
     progress: Callable[[float], object] | None,
     metric: str = "euclidean",
     box: tuple[float, ...] | None = None,
-    groups: Array | None = None,
+    groups: ArrayLike | None = None,
     on_nan: str = "error",
-    mask: Array | None = None,
-    time: Array | None = None,
+    mask: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     time_eps: Any = None,
     unit: Unit | None = None,
 ) -> Clustering:
@@ -104,17 +104,17 @@ def _cluster(
 
 
 def dbscan(
-    points: Array,
+    points: ArrayLike,
     eps: float,
     min_samples: int = 5,
     *,
     metric: str = "euclidean",
-    weights: Array | None = None,
+    weights: ArrayLike | None = None,
     box: Box | None = None,
-    groups: Array | None = None,
-    time: Array | None = None,
+    groups: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     time_eps: Any = None,
-    mask: Array | None = None,
+    mask: ArrayLike | None = None,
     min_cluster_size: int = 1,
     on_nan: str = "error",
     device: str = "auto",
@@ -159,11 +159,11 @@ def dbscan(
 
 
 def dbscan_graph(
-    offsets: Array,
-    neighbors: Array,
+    offsets: ArrayLike,
+    neighbors: ArrayLike,
     min_samples: int = 5,
     *,
-    weights: Array | None = None,
+    weights: ArrayLike | None = None,
     min_cluster_size: int = 1,
     device: str = "auto",
     threads: int | None = None,
@@ -182,16 +182,16 @@ def dbscan_graph(
 
 
 def fof(
-    points: Array,
+    points: ArrayLike,
     linking_length: float,
     *,
     min_cluster_size: int = 2,
     metric: str = "euclidean",
     box: Box | None = None,
-    groups: Array | None = None,
-    time: Array | None = None,
+    groups: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     time_eps: Any = None,
-    mask: Array | None = None,
+    mask: ArrayLike | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,

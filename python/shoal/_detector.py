@@ -7,12 +7,12 @@ from os import PathLike
 from typing import Any
 
 from shoal._arguments import integer, real
-from shoal._arrays import Array, Operand
+from shoal._arrays import Array, ArrayLike, HostArray, Operand
 from shoal._axes import UniformAxis  # pickles of release 0.1 look for it here
 from shoal._context import borrowed
 
 _Axis = tuple[int, float, float, list[float]]  # as shoal_axis
-_State = tuple[list[_Axis], list[Array], str | None]
+_State = tuple[list[_Axis], list[HostArray | None], str | None]
 
 
 def as_ids(values: Any) -> Any:
@@ -65,15 +65,15 @@ class Detector:
 
     def __init__(
         self,
-        modules: Array,
+        modules: ArrayLike,
         designs: Sequence[tuple[Any, Any]],
-        design: Array | None = None,
+        design: ArrayLike | None = None,
         *,
-        shift: Array | None = None,
-        geometry_id: Array | None = None,
-        dimensions: Array | None = None,
-        subspace: Array | None = None,
-        mask: Array | None = None,
+        shift: ArrayLike | None = None,
+        geometry_id: ArrayLike | None = None,
+        dimensions: ArrayLike | None = None,
+        subspace: ArrayLike | None = None,
+        mask: ArrayLike | None = None,
     ) -> None:
         if any(
             isinstance(pair, UniformAxis) or not isinstance(pair, Sized) or len(pair) != 2
@@ -96,7 +96,8 @@ class Detector:
         surfaces = given["geometry_id"]
         id_dtype = ("uint64" if surfaces.dtype.startswith("u") else "int64") if surfaces else None
         arrays = [
-            part and part.library.on_host(part.array).copy() for part in (main, *given.values())
+            None if part is None else part.library.on_host(part.array).copy()
+            for part in (main, *given.values())
         ]
         self.__setstate__(([_axis(axis) for pair in designs for axis in pair], arrays, id_dtype))
 
@@ -131,7 +132,9 @@ class Detector:
         return read_trackml(Detector, detectors, lorentz_shift)
 
     @staticmethod
-    def trackml_id(volume_id: Array, layer_id: Array, module_id: Array) -> Array:
+    def trackml_id(
+        volume_id: ArrayLike | int, layer_id: ArrayLike | int, module_id: ArrayLike | int
+    ) -> Array:
         """TrackML's three numbers as one id, packed as in ACTS: a NumPy array of uint64."""
         from shoal._detector_files import pack_levels
 

@@ -49,8 +49,8 @@ def _blamed_on(problem: str) -> Iterator[None]:
         raise ValueError(f"{problem}: {error}") from None
 
 
-def pack_levels(*levels: Array) -> Array:
-    packed: Array = np.uint64(0)
+def pack_levels(*levels: Any) -> Array:
+    packed: Any = np.uint64(0)
     for level, (name, (shift, bits)) in zip(levels, _LEVELS.items(), strict=False):
         values = np.asarray(level)
         if values.size and (values.dtype.kind not in "iu" or (values.astype(int) >> bits).any()):

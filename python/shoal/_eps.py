@@ -3,20 +3,20 @@
 from collections.abc import Callable
 
 from shoal._arguments import integer
-from shoal._arrays import Array
+from shoal._arrays import Array, ArrayLike
 from shoal._context import borrowed
 from shoal._points import as_points
 from shoal._space import Box, box_lengths, lend_space
 
 
 def k_distances(
-    points: Array,
+    points: ArrayLike,
     k: int,
     *,
     metric: str = "euclidean",
     box: Box | None = None,
-    groups: Array | None = None,
-    mask: Array | None = None,
+    groups: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
@@ -38,16 +38,16 @@ def k_distances(
 
 
 def knee_and_curve(
-    points: Array,
+    points: ArrayLike,
     min_samples: int,
     metric: str,
     box: Box | None,
-    groups: Array | None,
+    groups: ArrayLike | None,
     on_nan: str,
     device: str,
     threads: int | None,
     progress: Callable[[float], object] | None,
-    mask: Array | None = None,
+    mask: ArrayLike | None = None,
 ) -> tuple[float, list[float], str]:
     """And the device that did the work."""
     given = as_points("points", points, metric)
@@ -59,13 +59,13 @@ def knee_and_curve(
 
 
 def suggest_eps(
-    points: Array,
+    points: ArrayLike,
     min_samples: int = 5,
     *,
     metric: str = "euclidean",
     box: Box | None = None,
-    groups: Array | None = None,
-    mask: Array | None = None,
+    groups: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,

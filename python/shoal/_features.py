@@ -4,7 +4,8 @@ from math import prod
 from typing import Any
 
 from shoal import _native
-from shoal._arrays import Array, Library, Operand, library_of
+from shoal._arrays import Array, HostArray, Library, Operand, library_of
+from shoal._foreign import read_foreign
 
 _MAX_AXES = 4
 _ORDINARY = ("bool", "int", "uint", "float32", "float64", "complex64", "complex128")
@@ -15,7 +16,7 @@ class Feature:
 
     def __init__(self, name: str, values: Any, main: Operand) -> None:
         self._library = library_of(values)
-        self._objects: Array = None
+        self._objects: HostArray | None = None
         if type(self._library) is Library:
             values = self._from_numpy(name, values)
         else:
@@ -32,7 +33,7 @@ class Feature:
     def _from_numpy(self, name: str, values: Any) -> Array:
         import numpy as np
 
-        array = np.asanyarray(values)
+        array = np.asanyarray(read_foreign(name, values))
         self._dtype, self._shape = array.dtype, array.shape
         if array.dtype.hasobject or np.ma.isMaskedArray(array):  # only NumPy may copy these
             self._objects = array

@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping
 
-from shoal._arrays import Array, library_of
+from shoal._arrays import Array, HostArray, library_of
 from shoal._units import unit_of
 
 _MEMBER_LISTS = {"offsets", "members"}
 
 
-def flatten(table: Mapping[str, Array]) -> dict[str, Array]:
+def flatten(table: Mapping[str, Array]) -> dict[str, HostArray]:
     """A summary or cell measurements as 1-D NumPy columns, ready for pandas, polars or Arrow.
 
     `centroid`, of shape (n, 2), becomes `centroid_0` and `centroid_1`, and `axes` becomes
@@ -23,7 +23,7 @@ def flatten(table: Mapping[str, Array]) -> dict[str, Array]:
             "of summarize or the measurements of cluster_cells"
         )
     left_out = _MEMBER_LISTS if table.keys() >= _MEMBER_LISTS else set()
-    flat: dict[str, Array] = {}
+    flat: dict[str, HostArray] = {}
     for name, values in table.items():
         if name in left_out:
             continue

@@ -4,7 +4,7 @@ import sys
 from typing import Any
 
 from shoal._arguments import warn
-from shoal._arrays import Array
+from shoal._arrays import HostArray
 from shoal._frames import is_from
 from shoal._units import COORDINATE_UNITS
 
@@ -33,7 +33,7 @@ def _in_degrees(name: str, located: Any, metric: str) -> Any:
     return located if is_ready and crs.prime_meridian.longitude == 0 else located.to_crs(_WGS84)
 
 
-def _coordinates(name: str, shapes: Array, may_have_z: bool) -> Array:
+def _coordinates(name: str, shapes: HostArray, may_have_z: bool) -> HostArray:
     import numpy as np
 
     shapely = sys.modules["shapely"]
@@ -54,7 +54,7 @@ def _coordinates(name: str, shapes: Array, may_have_z: bool) -> Array:
     return whole
 
 
-def read_geometry(name: str, values: Any, metric: str) -> tuple[Array, Any | None]:
+def read_geometry(name: str, values: Any, metric: str) -> tuple[HostArray, Any | None]:
     """Rows of (x, y) or (x, y, z), and the CRS of a plane. On a sphere x is the longitude.
 
     A missing or empty point is a row of NaN.

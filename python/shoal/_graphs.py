@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from shoal import _native
 from shoal._arguments import integer
-from shoal._arrays import Array, Operand
+from shoal._arrays import Array, ArrayLike, Operand
 from shoal._context import borrowed
 
 _MAX_NODES = 2**31 - 1
@@ -30,7 +30,7 @@ def node_count(context: _native.Context, edges: Operand, n_nodes: int | None) ->
 
 
 def connected_components(
-    edges: Array,
+    edges: ArrayLike,
     n_nodes: int | None = None,
     *,
     device: str = "auto",

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from shoal._arrays import Array, is_plain
+from shoal._arrays import HostArray, is_plain
 from shoal._frames import as_arrow, is_from
 
 Numbering = dict[str, int]
 _NO_GROUP = -1  # of a query whose text no point has
 
 
-def _factorize(values: Any) -> tuple[Array, list[Any]] | None:
+def _factorize(values: Any) -> tuple[HostArray, list[Any]] | None:
     """Each row's place among the distinct values, and those. None for what cannot be text."""
     import numpy as np
 
@@ -38,7 +38,7 @@ def _factorize(values: Any) -> tuple[Array, list[Any]] | None:
     return np.fromiter(map(places.__getitem__, values), np.int64, len(values)), list(places)
 
 
-def _as_text(name: str, values: Any) -> tuple[Array, list[str]] | None:
+def _as_text(name: str, values: Any) -> tuple[HostArray, list[str]] | None:
     if is_plain(values) and getattr(values.dtype, "kind", "i") in "iu":
         return None
     if (factors := _factorize(values)) is None:
@@ -57,7 +57,7 @@ def _as_text(name: str, values: Any) -> tuple[Array, list[str]] | None:
     ]
 
 
-def _numbered(codes: Array, distinct: list[str], numbering: Numbering) -> Array:
+def _numbered(codes: HostArray, distinct: list[str], numbering: Numbering) -> HostArray:
     import numpy as np
 
     return np.array([numbering.get(own, _NO_GROUP) for own in distinct], np.int32)[codes]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from shoal import _native
 from shoal._arguments import integer
-from shoal._arrays import Array, Library, Operand
+from shoal._arrays import Array, ArrayLike, Library, Operand
 from shoal._context import borrowed
 from shoal._hierarchy import HDBSCANClustering, Hierarchy, Selection, Settings
 from shoal._points import as_points
@@ -28,7 +28,7 @@ def _hierarchy(
 
 
 def hdbscan(
-    points: Array,
+    points: ArrayLike,
     min_cluster_size: int = 5,
     min_samples: int | None = None,
     *,
@@ -38,8 +38,8 @@ def hdbscan(
     allow_single_cluster: bool = False,
     metric: str = "euclidean",
     box: Box | None = None,
-    groups: Array | None = None,
-    mask: Array | None = None,
+    groups: ArrayLike | None = None,
+    mask: ArrayLike | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,
@@ -82,7 +82,7 @@ def hdbscan(
 
 
 def hdbscan_of_distances(
-    distances: Array,
+    distances: ArrayLike,
     rows: tuple[Array, Array] | None,
     alpha: float,
     settings: Settings,

@@ -6,7 +6,7 @@ from typing import Any
 
 from shoal import _native
 from shoal._arguments import check_format, choice, integer, real
-from shoal._arrays import Array, Library, library_of
+from shoal._arrays import Array, ArrayLike, Library, library_of
 from shoal._choices import SELECTIONS
 from shoal._context import borrowed, present_device
 from shoal._units import Unit, length_in
@@ -96,7 +96,7 @@ class Settings:
     min_samples: int
     metric: str
     box: tuple[float, ...] | None = None
-    groups: Array | None = None
+    groups: ArrayLike | None = None
     on_nan: str = "error"
     has_mask: bool = False
     _unit: Unit | None = None
@@ -116,12 +116,14 @@ class Hierarchy:
     _nbytes: int
     _count: int
     _settings: Settings
-    _like_points: Array
+    _like_points: Array | None
 
     def __init__(self) -> None:
         raise TypeError("a Hierarchy comes from shoal.hdbscan(points).hierarchy")
 
-    def _take(self, made: "_native.Made", count: int, settings: Settings, like: Array) -> None:
+    def _take(
+        self, made: "_native.Made", count: int, settings: Settings, like: Array | None
+    ) -> None:
         """`like` recalls the points' library and device, and must keep little memory alive."""
         self._built, self._device, self._nbytes = made
         self._count, self._settings, self._like_points = count, settings, like

@@ -5,7 +5,7 @@ from typing import Any
 
 from shoal import _native
 from shoal._arguments import check_format, real
-from shoal._arrays import Array, library_of
+from shoal._arrays import Array, ArrayLike, library_of
 from shoal._context import borrowed, present_device
 from shoal._groups import number_groups, number_query_groups
 from shoal._nearest import Neighbors, find_nearest
@@ -39,11 +39,11 @@ class Index:
 
     def __init__(
         self,
-        points: Array,
+        points: ArrayLike,
         *,
         metric: str = "euclidean",
         box: Box | None = None,
-        groups: Array | None = None,
+        groups: ArrayLike | None = None,
         on_nan: str = "error",
         device: str = "auto",
         threads: int | None = None,
@@ -101,11 +101,11 @@ class Index:
 
     def knn(
         self,
-        queries: Array | None,
+        queries: ArrayLike | None,
         k: int,
         *,
         include_self: bool = False,
-        query_groups: Array | None = None,
+        query_groups: ArrayLike | None = None,
         threads: int | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> Neighbors:
@@ -115,13 +115,13 @@ class Index:
 
     def radius(
         self,
-        queries: Array | None,
+        queries: ArrayLike | None,
         r: float,
         *,
         max_neighbors: int | None = None,
         include_self: bool = False,
         distances: bool = False,
-        query_groups: Array | None = None,
+        query_groups: ArrayLike | None = None,
         threads: int | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> RadiusGraph:
@@ -134,11 +134,11 @@ class Index:
 
     def count(
         self,
-        queries: Array | None,
+        queries: ArrayLike | None,
         r: float,
         *,
         include_self: bool = False,
-        query_groups: Array | None = None,
+        query_groups: ArrayLike | None = None,
         threads: int | None = None,
         progress: Callable[[float], object] | None = None,
     ) -> Array:
@@ -152,7 +152,9 @@ class Index:
             )
         return library.deliver(counts)
 
-    def _lend(self, asking: Points, query_groups: Array | None) -> tuple[object, "_native.Space"]:
+    def _lend(
+        self, asking: Points, query_groups: ArrayLike | None
+    ) -> tuple[object, "_native.Space"]:
         """What stands for the points in a call with these queries, and its space. Aligns them."""
         asking.align(self._unit, self._crs, self._origin)
         if query_groups is None:
@@ -161,7 +163,7 @@ class Index:
         lent = lend_integers("the queries' groups", numbers, asking)
         return self._built, (*_PLAIN_SPACE[:4], lent, *_PLAIN_SPACE[5:])
 
-    def _search(self, queries: Array | None, query_groups: Array | None) -> Search:
+    def _search(self, queries: ArrayLike | None, query_groups: ArrayLike | None) -> Search:
         count = self._shape[0]
         if queries is None:
             check_query_groups(queries, query_groups)
@@ -174,8 +176,7 @@ class Index:
         """Its points, from its origin, and its groups, as new NumPy arrays."""
         with borrowed("auto", None, 0) as context:
             points, groups = context.index_contents(self._built)
-        points_on_host: Array = points.numpy()
-        return points_on_host.reshape(self._shape), groups and groups.numpy()
+        return points.numpy().reshape(self._shape), None if groups is None else groups.numpy()
 
     def __getstate__(self) -> dict[str, Any]:
         points, groups = self._contents()

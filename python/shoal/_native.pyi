@@ -1,5 +1,7 @@
 from collections.abc import Callable, Sequence
 
+from shoal._types import HostArray
+
 Space = tuple[
     int,
     int,
@@ -33,9 +35,25 @@ class Tpx3Decoder:
 class Layout:
     def __init__(self, places: Sequence[tuple[int, int, int, str, int]], /) -> None: ...
 
+class Imported:
+    def __init__(self, capsule: object, /) -> None: ...
+    def describe(self) -> tuple[int, list[int], list[int], tuple[int, int, int], str]: ...
+
+def device_of(address: int, /) -> str: ...
+def capsule_of(
+    address: int,
+    shape: Sequence[int],
+    strides: Sequence[int],
+    dtype: str,
+    device: str,
+    owner: object,
+    /,
+) -> object: ...
+
 class Buffer:
+    def is_on_host(self) -> bool: ...
     def capsule(self) -> object: ...
-    def numpy(self) -> object: ...
+    def numpy(self) -> HostArray: ...
 
 class CellStream:
     @property
@@ -59,6 +77,7 @@ class Context:
         /,
     ) -> None: ...
     def allocate(self, shape: Sequence[int], dtype: str, device: str, /) -> Buffer: ...
+    def copy_to_host(self, array: object, /) -> Buffer: ...
     def dbscan(
         self,
         points_or_offsets: object,

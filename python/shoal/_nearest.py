@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from shoal._arguments import integer
-from shoal._arrays import Array
+from shoal._arrays import Array, ArrayLike
 from shoal._context import borrowed, could_hold
 from shoal._search import Search, search_of
 from shoal._space import Box
@@ -58,15 +58,15 @@ def find_nearest(
 
 
 def knn(
-    points: Array,
+    points: ArrayLike,
     k: int,
     *,
-    queries: Array | None = None,
+    queries: ArrayLike | None = None,
     include_self: bool = False,
     metric: str = "euclidean",
     box: Box | None = None,
-    groups: Array | None = None,
-    query_groups: Array | None = None,
+    groups: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
     on_nan: str = "error",
     device: str = "auto",
     threads: int | None = None,

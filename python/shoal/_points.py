@@ -4,12 +4,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from shoal._arguments import warn
-from shoal._arrays import Array, Operand, is_plain
+from shoal._arrays import Array, HostArray, Operand, is_plain
 from shoal._coordinates import LATITUDES as LATITUDES
 from shoal._coordinates import LONGITUDES as LONGITUDES
 from shoal._coordinates import ON_SPHERE as ON_SPHERE
 from shoal._coordinates import is_longitude_first as is_longitude_first
 from shoal._coordinates import read_coordinates
+from shoal._foreign import read_foreign
 from shoal._frames import names_of
 from shoal._units import Unit, converted, length_in, unit_of
 
@@ -22,7 +23,7 @@ Origin = dict[int, float]
 Extents = dict[int, tuple[int, int]]
 
 
-def extents_of(columns: dict[int, Array]) -> Extents:
+def extents_of(columns: dict[int, HostArray]) -> Extents:
     return {k: (int(own.min()), int(own.max())) for k, own in columns.items() if own.size}
 
 
@@ -44,7 +45,7 @@ def origin_for(name: str, parts: Iterable[Extents]) -> Origin:
     return origin
 
 
-def measured_from(origin: Origin, rounded: Array, columns: dict[int, Array]) -> Array:
+def measured_from(origin: Origin, rounded: HostArray, columns: dict[int, HostArray]) -> HostArray:
     """NumPy points less the origin. `columns` has the exact values of those that are integers."""
     import numpy as np
 
@@ -63,7 +64,7 @@ def measured_from(origin: Origin, rounded: Array, columns: dict[int, Array]) -> 
     return moved
 
 
-def restored(origin: Origin, moved: Array) -> Array:
+def restored(origin: Origin, moved: HostArray) -> HostArray:
     back = {axis: -middle for axis, middle in origin.items()}
     return measured_from(back, moved, {}) if origin else moved
 
@@ -87,6 +88,7 @@ class Points(Operand):
     ) -> None:
         """A call warns of a unit if it takes or returns lengths that have none."""
         if not is_plain(values) or getattr(values.dtype, "kind", None) == "O":
+            values = read_foreign(name, values)
             values, self.unit, self.crs, self.is_swapped = read_coordinates(name, values, metric)
             if warns_of_unit and self.unit is not None:
                 warn(f"{name} is in {self.unit}, and so is every length that has no unit")
@@ -144,7 +146,7 @@ class Points(Operand):
     def is_large(self) -> bool:
         return self._may_be_large and self.library.reaches(self.array, float(LARGE))
 
-    def _integer_columns(self) -> dict[int, Array]:
+    def _integer_columns(self) -> dict[int, HostArray]:
         """As NumPy arrays. A missing value, which is NaN in the points, is some other here."""
         import numpy as np
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from math import isnan
 
-from shoal._arrays import Array, Operand
+from shoal._arrays import Array, ArrayLike, Operand
 from shoal._context import borrowed
 from shoal._dbscan import Clustering
 from shoal._hierarchy import HDBSCANClustering, Settings
@@ -60,11 +60,11 @@ def _check_index(index: Index, count: int, settings: Clustering | Settings, devi
 
 
 def predict(
-    points: Array | Index,
+    points: ArrayLike | Index,
     clustering: Clustering | HDBSCANClustering,
-    queries: Array,
+    queries: ArrayLike,
     *,
-    groups: Array | None = None,
+    groups: ArrayLike | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: Callable[[float], object] | None = None,
@@ -88,7 +88,7 @@ def predict(
     asking = Points("queries", queries, settings.metric, warns_of_unit=False)
     library = asking.library
 
-    def lent(name: str, values: Array) -> object:
+    def lent(name: str, values: ArrayLike) -> object:
         return Operand(name, values, asking).lend()
 
     if isinstance(points, Index):

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from shoal._arguments import integer, real
-from shoal._arrays import Array, Operand, library_of
+from shoal._arrays import Array, ArrayLike, Operand, library_of
 from shoal._context import borrowed
 from shoal._points import points_for
 from shoal._search import Search, search_of
@@ -76,7 +76,7 @@ def find_graph(
     return RadiusGraph(
         offsets=library.uncut("offsets", library.deliver(offsets)),
         neighbors=library.take_over(neighbors),
-        distances=lengths and library.take_over(lengths),
+        distances=None if lengths is None else library.take_over(lengths),
         shape=shape,
         device=used,
         _has_queries=queries is not None,
@@ -84,20 +84,20 @@ def find_graph(
 
 
 def radius_graph(
-    points: Array,
+    points: ArrayLike,
     radius: float,
     *,
-    queries: Array | None = None,
+    queries: ArrayLike | None = None,
     max_neighbors: int | None = None,
     include_self: bool = False,
     distances: bool = False,
     metric: str = "euclidean",
     box: Box | None = None,
-    groups: Array | None = None,
-    query_groups: Array | None = None,
-    time: Array | None = None,
+    groups: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     time_eps: Any = None,
-    mask: Array | None = None,
+    mask: ArrayLike | None = None,
     device: str = "auto",
     threads: int | None = None,
     progress: Callable[[float], object] | None = None,

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from shoal import _native
 from shoal._arguments import choice, integer
-from shoal._arrays import Array, Operand, library_of
+from shoal._arrays import Array, ArrayLike, Operand, library_of
 from shoal._choices import OPERATORS
 from shoal._context import borrowed
 
@@ -39,7 +39,7 @@ def _result_dtype(values: Operand) -> str:
         raise TypeError(f"values has dtype {values.dtype}; {error}") from None
 
 
-def _converted(values: Array, dtype: Any) -> Operand:
+def _converted(values: ArrayLike, dtype: Any) -> Operand:
     import numpy as np
 
     name = str(dtype).removeprefix("torch.") if str(dtype).startswith("torch.") else dtype
@@ -53,7 +53,7 @@ def _converted(values: Array, dtype: Any) -> Operand:
     return Operand("values", given.library.convert(given.array, name))
 
 
-def _keys(keys: Array, values: Operand) -> Operand:
+def _keys(keys: ArrayLike, values: Operand) -> Operand:
     operand = Operand("keys", keys, values, if_empty="int64")
     if operand.dtype not in _KEY_DTYPES:
         raise TypeError(
@@ -63,11 +63,11 @@ def _keys(keys: Array, values: Operand) -> Operand:
 
 
 def scan(
-    values: Array,
+    values: ArrayLike,
     op: str = "add",
     *,
     axis: int = 0,
-    keys: Array | None = None,
+    keys: ArrayLike | None = None,
     exclusive: bool = False,
     reverse: bool = False,
     dtype: Any = None,
@@ -108,8 +108,8 @@ def scan(
 
 
 def reduce_by_key(
-    keys: Array,
-    values: Array,
+    keys: ArrayLike,
+    values: ArrayLike,
     op: str = "add",
     *,
     axis: int = 0,

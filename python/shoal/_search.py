@@ -3,7 +3,7 @@
 from typing import Any
 
 from shoal import _native
-from shoal._arrays import Array, Library
+from shoal._arrays import ArrayLike, Library
 from shoal._points import Points, as_points
 from shoal._space import Box, box_lengths, lend_space
 
@@ -12,21 +12,21 @@ Search = tuple[tuple[object, object | None, "_native.Space"], Library, tuple[int
 results; and the number of rows and of points."""
 
 
-def check_query_groups(queries: Array | None, query_groups: Array | None) -> None:
+def check_query_groups(queries: ArrayLike | None, query_groups: ArrayLike | None) -> None:
     if queries is None and query_groups is not None:
         raise ValueError("query_groups is given without queries")
 
 
 def search_of(
-    points: Array | Points,
-    queries: Array | None,
+    points: ArrayLike | Points,
+    queries: ArrayLike | None,
     metric: str,
     box: Box | None,
-    groups: Array | None,
-    query_groups: Array | None,
+    groups: ArrayLike | None,
+    query_groups: ArrayLike | None,
     on_nan: str = "error",
-    mask: Array | None = None,
-    time: Array | None = None,
+    mask: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     time_eps: Any = None,
 ) -> Search:
     asking = given = points if isinstance(points, Points) else as_points("points", points, metric)

@@ -1,17 +1,16 @@
 """What makes points neighbours, as the library takes it."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from shoal import _native
 from shoal._arguments import choice, real, warn
-from shoal._arrays import Array, Operand, library_of
+from shoal._arrays import Array, ArrayLike, HostArray, Operand, library_of
 from shoal._choices import METRICS, NAN_RULES
 from shoal._groups import number_groups, number_query_groups
 from shoal._points import Points
 from shoal._units import length_in, unit_of
 
-Box = float | Sequence[float] | Array
+Box = float | ArrayLike
 Lengths = tuple[float, ...] | None
 
 
@@ -49,7 +48,7 @@ def _as_mask(mask: Any, points: Operand) -> Operand:
     return given
 
 
-def _without(is_missing: Array, mask: Any, points: Operand, on_nan: str) -> Array:
+def _without(is_missing: HostArray, mask: Any, points: Operand, on_nan: str) -> Array:
     """The mask, less the rows whose time is missing, which the library cannot see in integers."""
     import numpy as np
 
@@ -69,11 +68,11 @@ def lend_space(
     points: Operand,
     metric: str,
     box: Lengths,
-    groups: Array | None = None,
-    query_groups: Array | None = None,
+    groups: ArrayLike | None = None,
+    query_groups: ArrayLike | None = None,
     on_nan: str = "error",
-    mask: Array | None = None,
-    time: Array | None = None,
+    mask: ArrayLike | None = None,
+    time: ArrayLike | None = None,
     time_eps: Any = None,
 ) -> "_native.Space":
     if groups is not None or query_groups is not None:

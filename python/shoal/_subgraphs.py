@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from shoal._arguments import real
-from shoal._arrays import Array, Operand
+from shoal._arrays import Array, ArrayLike, Operand
 from shoal._context import borrowed
 from shoal._features import Feature, Features
 from shoal._graphs import node_count
@@ -38,7 +38,7 @@ class CutEdges:
 
 
 def remove_unused_nodes(
-    edges: Array,
+    edges: ArrayLike,
     n_nodes: int | None = None,
     *,
     features: Any = None,
@@ -82,8 +82,8 @@ def remove_unused_nodes(
 
 
 def cut_edges(
-    edges: Array,
-    scores: Array,
+    edges: ArrayLike,
+    scores: ArrayLike,
     cut: float,
     *,
     features: Any = None,

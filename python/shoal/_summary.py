@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from math import isnan
 from typing import Any, NamedTuple
 
-from shoal._arrays import Array, Operand, library_of
+from shoal._arrays import Array, ArrayLike, Operand, library_of
 from shoal._context import borrowed
 from shoal._dbscan import Clustering
 from shoal._frames import columns_of
@@ -44,7 +44,7 @@ def _contradiction(name: str, given: object, own: object) -> ValueError:
 
 
 def _read_points(
-    points: Array, metric: str, box: Box | None, settings: Clustering | Settings | None
+    points: ArrayLike, metric: str, box: Box | None, settings: Clustering | Settings | None
 ) -> tuple[Points, Lengths]:
     own_box = None if settings is None else settings.box
     # A centroid is wrapped into the box, which a new origin would move.
@@ -105,10 +105,10 @@ def _value_columns(
 
 
 def summarize(
-    points: Array,
-    labels: Array | Clustering | HDBSCANClustering,
+    points: ArrayLike,
+    labels: ArrayLike | Clustering | HDBSCANClustering,
     *,
-    weights: Array | None = None,
+    weights: ArrayLike | None = None,
     values: Any = None,
     oriented: bool = False,
     members: bool = False,

@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
 from shoal._arguments import integer, warn
-from shoal._arrays import Array
+from shoal._arrays import HostArray
 from shoal._context import borrowed
 from shoal._timepix_layouts import Layout, places_of
 
-Columns = dict[str, Array]
+Columns = dict[str, HostArray]
 Source = str | os.PathLike[str] | BinaryIO
 
 # In the order of shoal_tpx3_hits and shoal_tpx3_triggers.

@@ -8,20 +8,21 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 from shoal._arguments import real
-from shoal._arrays import Array, Library, is_plain
+from shoal._arrays import HostArray, Library, is_plain
 from shoal._durations import seconds_of, tick_of
+from shoal._foreign import Borrowed, read_foreign
 from shoal._frames import as_arrow, is_from
 from shoal._units import Unit, converted, length_in, split, unit_of
 
 
 class Times(NamedTuple):
-    values: Array
+    values: HostArray | Borrowed
     eps: float
-    is_missing: Array | None = None
+    is_missing: HostArray | None = None
     """For integers, which have no NaN."""
 
 
-def _from_objects(moments: Array) -> Array:
+def _from_objects(moments: HostArray) -> HostArray:
     """Python's and pandas' datetimes, each to its last digit."""
     import numpy as np
 
@@ -44,7 +45,7 @@ def _from_objects(moments: Array) -> Array:
     return np.array([scalar(exact(own)) for own in moments])
 
 
-def _as_numpy(time: Any) -> tuple[Array, Array | None]:
+def _as_numpy(time: Any) -> tuple[HostArray, HostArray | None]:
     """And which are missing, of integers that NumPy would round to floats for that."""
     import numpy as np
 
@@ -80,7 +81,7 @@ def _exactly(whole: int, time_eps: Any) -> float:
     return float(whole)
 
 
-def _of_datetimes(time: Array, time_eps: Any) -> Times:
+def _of_datetimes(time: HostArray, time_eps: Any) -> Times:
     import numpy as np
 
     seconds = seconds_of("time_eps", time_eps)
@@ -133,6 +134,8 @@ def read_times(time: Any, time_eps: Any) -> Times:
     if is_plain(time) and not is_from("numpy", time):  # it may be on a GPU, and holds numbers
         return Times(time, _eps_for_numbers(time_eps, None))
     numbers, unit = split("time", time)
+    if isinstance(numbers := read_foreign("time", numbers), Borrowed):
+        return Times(numbers, _eps_for_numbers(time_eps, unit))
     array, is_missing = _as_numpy(numbers)
     if getattr(getattr(array, "dtype", None), "kind", "O") in "mM":
         return _of_datetimes(array, time_eps)

@@ -1,10 +1,10 @@
 """From scored edges to track candidates."""
 
-from collections.abc import Callable, Sized
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from shoal._arguments import choice, integer, real
-from shoal._arrays import Array, Operand, lend_column
+from shoal._arrays import Array, ArrayLike, Operand, lend_column
 from shoal._choices import METHODS
 from shoal._context import borrowed
 from shoal._graphs import node_count
@@ -26,14 +26,14 @@ class Tracks:
 
 
 def build_tracks(
-    edges: Array,
-    scores: Array | None,
+    edges: ArrayLike,
+    scores: ArrayLike | None,
     n_nodes: int | None = None,
     *,
     cut: float = 0.5,
     method: str = "components",
     min_size: int = 3,
-    order: Array | None = None,
+    order: ArrayLike | None = None,
     walk_min: float = 0.1,
     walk_add: float = 0.6,
     device: str = "auto",
@@ -60,8 +60,8 @@ def build_tracks(
     settings = choice("method", method, METHODS), real("cut", cut), min_size
     thresholds = real("walk_min", walk_min), real("walk_add", walk_add)
     inputs = given.lend(), lend_column("scores", scores, given), lend_column("order", order, given)
-    if n_nodes is None and order is not None and getattr(order, "ndim", isinstance(order, Sized)):
-        n_nodes = len(order)
+    if n_nodes is None and order is not None and (shape := Operand("order", order).shape):
+        n_nodes = shape[0]
     with borrowed(device, threads, library.stream) as context:
         count = node_count(context, given, n_nodes)
         labels = library.empty(context, (count,), "int32")

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from shoal._arrays import Array, Library
+from shoal._arrays import HostArray, Library
 from shoal._frames import as_arrow, is_from
 
 
-def _width_of(name: str, lengths: Array, is_present: Array) -> int:
+def _width_of(name: str, lengths: HostArray, is_present: HostArray) -> int:
     rows = is_present.nonzero()[0]
     odd = rows[lengths[rows] != lengths[rows[:1]]]
     if odd.size:
@@ -17,7 +17,7 @@ def _width_of(name: str, lengths: Array, is_present: Array) -> int:
     return int(lengths[rows[0]]) if rows.size else 1
 
 
-def _with_gaps(present: Array, is_present: Array) -> Array:
+def _with_gaps(present: HostArray, is_present: HostArray) -> HostArray:
     import numpy as np
 
     if len(present) == len(is_present):
@@ -28,7 +28,7 @@ def _with_gaps(present: Array, is_present: Array) -> Array:
     return whole
 
 
-def _from_arrow(name: str, column: Any) -> Array | None:
+def _from_arrow(name: str, column: Any) -> HostArray | None:
     import numpy as np
 
     column = getattr(column, "storage", column)  # of a tensor
@@ -46,7 +46,7 @@ def _is_vector(value: Any) -> bool:
     return isinstance(value, (list, tuple)) or getattr(value, "ndim", 0) == 1
 
 
-def _from_objects(name: str, rows: Array) -> Array | None:
+def _from_objects(name: str, rows: HostArray) -> HostArray | None:
     import numpy as np
 
     if not any(map(_is_vector, rows)):
@@ -62,7 +62,7 @@ def _from_objects(name: str, rows: Array) -> Array | None:
     return _with_gaps(Library().adopt(name, rows[is_present].tolist()), is_present)
 
 
-def as_matrix(name: str, column: Any) -> Array | None:
+def as_matrix(name: str, column: Any) -> HostArray | None:
     """A NumPy array, on the column's own memory if that is packed. None if it has no vectors."""
     import numpy as np
 

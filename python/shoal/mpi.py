@@ -52,7 +52,7 @@ def _failing_together(comm: _Any) -> _Iterator[None]:
     _raise_together(comm, None)
 
 
-def _lend_weights(weights: _arrays.Array | None, points: _arrays.Operand) -> object | None:
+def _lend_weights(weights: _arrays.ArrayLike | None, points: _arrays.Operand) -> object | None:
     """The binding would refuse an odd dtype too, but on this rank alone."""
     if weights is None:
         return None
@@ -65,12 +65,12 @@ def _lend_weights(weights: _arrays.Array | None, points: _arrays.Operand) -> obj
 
 def dbscan(
     comm: _Any,
-    points: _arrays.Array,
+    points: _arrays.ArrayLike,
     eps: float,
     min_samples: int = 5,
     *,
     metric: str = "euclidean",
-    weights: _arrays.Array | None = None,
+    weights: _arrays.ArrayLike | None = None,
     box: _space.Box | None = None,
     min_cluster_size: int = 1,
     on_nan: str = "error",
@@ -132,7 +132,7 @@ def dbscan(
 
 def fof(
     comm: _Any,
-    points: _arrays.Array,
+    points: _arrays.ArrayLike,
     linking_length: float,
     *,
     min_cluster_size: int = 2,

@@ -215,6 +215,12 @@ def _add_scan(add: _Add) -> None:
     add("--reduce", action="store_true", help="write only the total of each run of the key")
 
 
+def _add_info(add: _Add) -> None:
+    add("--cflags", action="store_true", help="print only a C or C++ compiler's flags")
+    add("--libs", action="store_true", help="print only the linker's flags, with the run path")
+    add("--cmake-dir", action="store_true", help="print only the folder for CMake's shoal_DIR")
+
+
 _COMMANDS = {
     "dbscan": (
         _add_dbscan,
@@ -256,7 +262,7 @@ _COMMANDS = {
         "add the running sum, product, minimum or maximum of some columns",
         "trips.csv --columns km --key driver -o totals.csv",
     ),
-    "info": (None, "show the version, the CPU's features and the GPUs", ""),
+    "info": (_add_info, "show the version and the processors, or how to build against shoal", ""),
 }
 
 
@@ -297,7 +303,7 @@ def parser() -> argparse.ArgumentParser:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,  # or every later flag would break someone's abbreviation
         )
-        if add_own:
-            add_own(command.add_argument)
+        add_own(command.add_argument)
+        if name != "info":
             _add_common(command, name)
     return main
