@@ -25,13 +25,13 @@ IN_VENV := PATH="$(BIN):$$PATH"
 # That PyTorch needs its own, newer C++ library.
 WITH_TORCH = $(addprefix LD_PRELOAD=,$(wildcard $(CURDIR)/.venv/torch/lib/libstdc++.so.6))
 C_FILES = $(shell find include src programs python tests/c bench examples \
-	-name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
-# A project of its own, which the build's compilation database does not cover.
-CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/consumer/*.cpp)
+	-name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+# Projects of their own, which the build's compilation database does not cover.
+CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/*/*.cpp)
 # Without CUDA, the database has no entry that finds its headers.
 NOT_LINTED = $(CONSUMER_FILES) $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
 
-.PHONY: build demo test test-gpu test-install test-aarch64 sanitize lint format bench clean
+.PHONY: build demo docs test test-gpu test-install test-aarch64 sanitize lint format bench clean
 
 .venv/for-building:
 	$(PYTHON) -m venv .venv
@@ -58,6 +58,10 @@ demo: .venv/for-building
 	$(BIN)/shoal dbscan build/demo.csv --eps 0.8 --min-samples 12 \
 		-o build/demo-clusters.csv --plot build/demo.png
 	@echo "The picture is build/demo.png, and the labelled table build/demo-clusters.csv."
+
+# The manual as a site, in build/site. It compiles nothing, and fails on a broken link.
+docs: .venv/for-testing
+	$(BIN)/mkdocs build -f docs/site/mkdocs.yml
 
 test: build .venv/for-testing
 	$(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -LE cuda --output-on-failure
@@ -101,7 +105,7 @@ lint: build .venv/for-testing
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter-out $(NOT_LINTED),$(filter %.c %.cpp,$(C_FILES))) | \
 		xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p $(BUILD)
-	$(BIN)/clang-tidy --quiet $(CONSUMER_FILES) -- -Iinclude $$(pkg-config --cflags mpi-c)
+	$(BIN)/clang-tidy --quiet $(CONSUMER_FILES) -- -Iinclude $$(pkg-config --cflags mpi-c eigen3)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
