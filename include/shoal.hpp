@@ -391,7 +391,7 @@ struct Destroy {
 };
 
 template <typename Given> Given &as_argument(Given &given) {
-    return given;
+    return given; // NOLINT(bugprone-return-const-ref-from-parameter): used within one call
 }
 
 template <typename Handle> Handle *as_argument(const std::unique_ptr<Handle, Destroy> &owner) {

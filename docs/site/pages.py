@@ -102,6 +102,8 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
     sources: set[Path] = set()
     for page in files.documentation_pages():
         page.content_string = relinked(page.content_string, "docs", sources)
+        if page.dest_uri == "search.html":  # which the theme has for its results
+            page.dest_uri = "search-method.html"
     add("index.md", relinked((ROOT / "README.md").read_text(), "", sources))
     for name, text in python_reference().items():
         add(f"reference/{name}.md", text)

@@ -125,8 +125,9 @@ def dbscan(
 
     Args:
         points: shape (n, d), or (n,) for one dimension: a NumPy, PyTorch, CuPy or JAX array, or
-            anything NumPy can read. float32 and float64 are used where they lie. It may also be a
-            table, a column of vectors, point geometry, a quantity with a unit or a SkyCoord.
+            anything that NumPy, DLPack or the CUDA array interface can read. float32 and float64
+            are used where they lie. It may also be a table, a column of vectors, point geometry, a
+            quantity with a unit or a SkyCoord.
         eps: the greatest distance between neighbours, from 1e-150 to 1e150. A quantity is
             converted to the unit of the points, or of the metric.
         min_samples: a point with this many neighbours, itself included, is core.

@@ -72,7 +72,7 @@ def number_groups(groups: Any) -> tuple[Any, Numbering | None]:
     return _numbered(*text, numbering), numbering
 
 
-def number_alike(numbers: Array, own: Numbering, every: list[Numbering]) -> Array:
+def number_alike(numbers: HostArray, own: Numbering, every: list[Numbering]) -> HostArray:
     """One share's numbers, changed so that a text has the same one in every share."""
     texts = dict.fromkeys(text for numbering in every for text in numbering)
     return _numbered(numbers, list(own), {text: number for number, text in enumerate(texts)})

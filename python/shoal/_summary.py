@@ -129,19 +129,20 @@ def summarize(
         members: also list each cluster's points.
         points, weights, metric, box, device, threads, progress: as for `dbscan`.
 
-    Returns:
-        cluster, size: the label, and the number of its members.
-        weight: the sum of their weights, which are 1 by default.
-        centroid: their weighted mean, shape (clusters, d). It is taken on the sphere for the
-            metrics cosine, geo, haversine and sky, and across a periodic face where that is nearer.
-        lower, upper: the least and greatest of each coordinate.
-        radius: the weighted RMS distance to the centroid, in the units of eps.
-        representative: the index of the member nearest the centroid; of equals, the lowest.
-        NAME_sum, NAME_mean, NAME_std: for each of `values`, weighted. The deviation is that of the
-            population.
-        axes, box_centre, extents: with `oriented`, a box that holds the cluster: the rows of a
-            rotation, its centre, and its full length along each axis, the longest first.
-        offsets, members: with `members`, row k has members[offsets[k] : offsets[k + 1]], ascending.
+    The result has these columns:
+
+    - cluster, size: the label, and the number of its members.
+    - weight: the sum of their weights, which are 1 by default.
+    - centroid: their weighted mean, shape (clusters, d). It is taken on the sphere for the metrics
+      cosine, geo, haversine and sky, and across a periodic face where that is nearer.
+    - lower, upper: the least and greatest of each coordinate.
+    - radius: the weighted RMS distance to the centroid, in the units of eps.
+    - representative: the index of the member nearest the centroid; of equals, the lowest.
+    - NAME_sum, NAME_mean, NAME_std: for each of `values`, weighted. The deviation is that of the
+      population.
+    - axes, box_centre, extents: with `oriented`, a box that holds the cluster: the rows of a
+      rotation, its centre, and its full length along each axis, the longest first.
+    - offsets, members: with `members`, row k has members[offsets[k] : offsets[k + 1]], ascending.
     """
     settings = _settings_of(labels)
     if settings is not None:

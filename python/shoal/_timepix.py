@@ -135,9 +135,10 @@ def read_tpx3(path: Source, *, layout: Layout | None = None) -> tuple[Columns, C
         layout: "quad", "quad260", or a dict from each chip to its (x, y, rotation, mirrored). The
             last two are optional. Without a layout, x and y are each chip's own.
 
-    Returns:
-        hits: chip, x, y, tot (in counts of 25 ns) and time.
-        triggers: chip, input (1 or 2), rising, repeated (as for each further chip) and time.
+    The result is two dicts of columns:
+
+    - hits: chip, x, y, tot (in counts of 25 ns) and time.
+    - triggers: chip, input (1 or 2), rising, repeated (as for each further chip) and time.
     """
     import numpy as np
 

@@ -12,6 +12,7 @@ import shoal
 
 ROOT = Path(__file__).parents[2]
 README = "# A\n\n## Documentation\n\n### Begin\n\n| Page |\n|---|\n| [B](docs/b.md) |\n"
+README += "| [E](docs/search.md) |\n"
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_the_reference_has_the_whole_package(hooks):
 @pytest.mark.parametrize(
     ("name", "text", "complaint"),
     [
-        ("b.md", "[a](../README.md#begin) [c](../c.c) `[d](d.md)`", None),
+        ("b.md", "[a](../README.md#begin) [c](../c.c) `[d](d.md)` [e](search.md)", None),
         ("b.md", "[gone](gone.md)", "gone.md"),
         ("b.md", "[gone](../README.md#gone)", "#gone"),
         ("b.md", "[gone](../gone.c)", "gone.c"),
@@ -76,6 +77,7 @@ def test_a_broken_link_or_an_unlisted_page_fails(name, text, complaint, tmp_path
 
     shutil.copytree(ROOT / "docs/site", tmp_path / "docs/site")
     files = {"README.md": README, "docs/b.md": "# B", "c.c": "", "python/shoal/_api.py": ""}
+    files["docs/search.md"] = "# Not the results of a search"
     files |= {f"include/{header.name}": "" for header in (ROOT / "include").iterdir()}
     for path, content in (files | {f"docs/{name}": text}).items():
         (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
@@ -83,7 +85,11 @@ def test_a_broken_link_or_an_unlisted_page_fails(name, text, complaint, tmp_path
     config = load_config(str(tmp_path / "docs/site/mkdocs.yml"))
     if complaint is None:
         build(config)
-        assert 'href="source/c.c.html"' in (tmp_path / "build/site/b.html").read_text()
+        site = tmp_path / "build/site"
+        links = dict(re.findall(r'href="([^"]*)">(\w)</a>', (site / "b.html").read_text()))
+        assert links.items() >= {"source/c.c.html": "c", "search-method.html": "e"}.items()
+        assert "Not the results" in (site / "search-method.html").read_text()
+        assert "Not the results" not in (site / "search.html").read_text()
     else:
         with pytest.raises(Abort):
             build(config)

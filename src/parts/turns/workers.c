@@ -21,20 +21,19 @@ struct work_crew {
     worker workers[];
 };
 
-static void *allocate_in_turn(void *user, shoal_device device, size_t bytes) {
+static void *allocate_in_turn(void *user, shoal_device device, size_t bytes, void *stream) {
     work_crew *crew = user;
-    const shoal_allocator *allocator = &crew->job->context->allocator;
     pthread_mutex_lock(&crew->lock);
-    void *memory = allocator->allocate(allocator->user, device, bytes);
+    void *memory = hooks_allocate(&crew->job->context->allocator, device, bytes, stream);
     pthread_mutex_unlock(&crew->lock);
     return memory;
 }
 
-static void release_in_turn(void *user, shoal_device device, void *memory, size_t bytes) {
+static void release_in_turn(void *user, shoal_device device, void *memory, size_t bytes,
+                            void *stream) {
     work_crew *crew = user;
-    const shoal_allocator *allocator = &crew->job->context->allocator;
     pthread_mutex_lock(&crew->lock);
-    allocator->release(allocator->user, device, memory, bytes);
+    hooks_release(&crew->job->context->allocator, device, memory, bytes, stream);
     pthread_mutex_unlock(&crew->lock);
 }
 
@@ -64,7 +63,8 @@ static void equip(work_crew *crew, worker *own, int number) {
     context->stream = own->device.type == SHOAL_DEVICE_CUDA && !same_device(own->device, plan->home)
                           ? shoal_gpu->thread_stream
                           : caller->stream;
-    context->allocator = (shoal_allocator){allocate_in_turn, release_in_turn, crew};
+    context->allocator = (allocator_hooks){
+        .allocate_on = allocate_in_turn, .release_on = release_in_turn, .user = crew};
     context->report = caller->report ? pass_on_progress : NULL;
     context->report_user = own;
     for (shoal_device_type where = SHOAL_DEVICE_CPU; where <= SHOAL_DEVICE_CUDA; where++) {

@@ -5,7 +5,7 @@
 #include <cuda_runtime.h>
 #endif
 
-enum { POINTS = 5000, MAX_LOANS = 64, ALIGNMENT = 256 };
+enum { POINTS = 100000, MAX_LOANS = 64, ALIGNMENT = 256 };
 
 typedef struct loan {
     void *memory;
@@ -78,6 +78,8 @@ static void use_pool(shoal_context *user, pool *from, void *stream) {
     CHECK(shoal_context_set_stream_allocator(user, &hooks) == SHOAL_OK);
 }
 
+static shoal_dbscan_info last_call = {.size = sizeof last_call};
+
 /* Points 1 apart, in runs of ten that are 3 apart. */
 static shoal_status cluster_runs(void) {
     float *points = temporary(POINTS, sizeof *points);
@@ -89,7 +91,7 @@ static shoal_status cluster_runs(void) {
     options.min_samples = 2;
     const shoal_array *labels = poisoned(shoal_vector(NULL, SHOAL_INT32, POINTS));
     const shoal_status status = shoal_dbscan(
-        context, upload(shoal_vector(points, SHOAL_FLOAT32, POINTS)), &options, labels, NULL);
+        context, upload(shoal_vector(points, SHOAL_FLOAT32, POINTS)), &options, labels, &last_call);
     const int32_t *found = download(labels)->data;
     for (int k = 0; k < POINTS && status == SHOAL_OK; k++)
         CHECK(found[k] == k / 10);
@@ -139,6 +141,18 @@ static void an_empty_pool_is_a_memory_error(void) {
     CHECK(from.held == 0);
 }
 
+static void work_in_parts_passes_the_stream_on(void) {
+    pool from;
+    use_pool(context, &from, new_stream(0));
+    CHECK_OK(cluster_runs());
+    const size_t whole = shoal_context_scratch_bytes(context);
+    CHECK_OK(shoal_context_set_memory_limit(context, device.type, whole / 4 * 3));
+    CHECK_OK(cluster_runs());
+    CHECK(last_call.n_parts > 1);
+    shoal_context_release_memory(context);
+    CHECK(from.held == 0);
+}
+
 static void a_wrong_allocator_leaves_the_last_one(void) {
     pool from;
     use_pool(context, &from, new_stream(0));
@@ -179,6 +193,7 @@ int main(int argc, char **argv) {
         TEST(scratch_follows_the_contexts_stream),
         TEST(a_buffer_keeps_its_allocator_and_its_stream),
         TEST(an_empty_pool_is_a_memory_error),
+        TEST(work_in_parts_passes_the_stream_on),
         TEST(a_wrong_allocator_leaves_the_last_one),
         TEST(an_address_tells_its_device),
         TEST(statuses_and_the_version_have_names),
