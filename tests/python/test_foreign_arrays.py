@@ -132,9 +132,17 @@ CALLS = {
 }
 
 
+def as_columns(result):
+    return result if isinstance(result, dict) else {"only": np.asarray(result)}
+
+
 @pytest.mark.parametrize("name", CALLS)
 def test_every_argument_takes_them(wrap, name):
-    np.testing.assert_equal(CALLS[name](wrap), CALLS[name](lambda array: array))
+    found, expected = (as_columns(CALLS[name](of)) for of in (wrap, lambda array: array))
+    assert found.keys() == expected.keys()
+    for key, column in expected.items():  # a GPU adds floats in another order
+        np.testing.assert_allclose(found[key], column, rtol=1e-6, atol=1e-9)
+        assert (type(found[key]), found[key].dtype) == (np.ndarray, column.dtype)
 
 
 def test_they_are_neither_copied_nor_kept(wrap):
