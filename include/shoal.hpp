@@ -221,6 +221,11 @@ template <typename Matrix> auto view_of_eigen(Matrix &matrix) {
                           {matrix.rowStride() * step, matrix.colStride() * step});
 }
 
+/* A function of its own, since nvcc cannot expand a pack into a lambda's captures. */
+template <typename Member> auto pick(Member member) {
+    return [member](auto &item) { return &(item.*member); };
+}
+
 /* Each of `picks` gives the address of one column's number in an element. */
 template <typename Range, typename... Picks> auto view_of_members(Range &range, Picks... picks) {
     using Pointer = std::tuple_element_t<0, std::tuple<decltype(picks(*std::data(range)))...>>;
@@ -308,7 +313,7 @@ template <typename Given> auto view(Given &&given) {
  * one type and are evenly spaced. */
 template <typename Range, typename... Members> auto fields(Range &&range, Members... members) {
     detail::check_lifetime<Range>();
-    return detail::view_of_members(range, [members](auto &item) { return &(item.*members); }...);
+    return detail::view_of_members(range, detail::pick(members)...);
 }
 
 /* A vector of one member of each struct, which may also be an output. */
