@@ -41,7 +41,7 @@ shoal_folder(hdbscan/select condense.c cut.c predict.c select.c)
 shoal_folder(hdbscan/views condensed.c linkage.c sweep.c views.c)
 shoal_folder(summary summary.c)
 shoal_folder(parts copies.c cut.c deal.c part.c)
-shoal_folder(parts/turns dbscan.c forest.c plan.c turns.c workers.c)
+shoal_folder(parts/turns chunks.c dbscan.c forest.c plan.c turns.c workers.c)
 shoal_folder(ranks dbscan.c merge.c spread.c tables.c team.c)
 
 # Hopper's own matrix instructions need machine code for exactly that GPU.

@@ -34,7 +34,8 @@ typedef struct test_hooks {
     bool reports_eagerly; /* so that the shortest loops can be cancelled */
     /* A GPU refuses a cooperative launch of this many blocks or more; 0 for no refusals. */
     int refused_blocks;
-    int forced_parts, forced_workers; /* of a call that can work in parts; 0 lets it choose */
+    /* Of a call that can work in parts; 0 lets it choose. */
+    int forced_parts, forced_workers, forced_chunk_rows;
 } test_hooks;
 
 struct shoal_context {

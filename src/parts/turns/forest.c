@@ -14,7 +14,8 @@ void shoal_plant_forest(turn_job *job) {
                              .core = job->core.data,
                              .all_core = job->whole.all_core,
                              .rivals.room = (int32_t)job->plan.rival_room};
-    if (source->mask.data || source->skips_bad_rows)
+    const bool leaves_rows = source->mask.data || source->skips_bad_rows;
+    if (leaves_rows)
         forest->source = *source;
     if (job->whole.may_drop)
         forest->min_cluster_size =
@@ -22,7 +23,10 @@ void shoal_plant_forest(turn_job *job) {
     forest->rivals.pairs =
         shoal_reserve(context, job->plan.home, sizeof(rival) * (size_t)forest->rivals.room);
     job->rivals = 0;
-    KERNELS(context, forest_kernels)->plant_row(context, forest, forest->count);
+    if (leaves_rows && job->plan.chunk_rows)
+        shoal_plant_chunks(job);
+    else
+        KERNELS(context, forest_kernels)->plant_row(context, forest, forest->count);
 }
 
 /* Those that find no room are only counted, for the next plan. */

@@ -5,8 +5,13 @@
 #include "primitives/union_find.h"
 #include "space/place.h"
 
-SHOAL_FN void plant_row(const forest_state *forest, int32_t row) {
-    const bool is_dealt = !forest->source.given.data || survey_row(&forest->source, row);
+SHOAL_FN void shift_row(const forest_state *forest, int32_t i) {
+    forest->chunk_rows[i] += forest->first_row;
+}
+
+SHOAL_FN void plant_row(const forest_state *forest, int32_t i) {
+    const bool is_dealt = !forest->source.given.data || survey_row(&forest->source, i);
+    const int32_t row = forest->first_row + i;
     forest->labels[row] = is_dealt ? row : NOISE;
     if (forest->core)
         forest->core[row] = is_dealt & forest->all_core;

@@ -14,7 +14,8 @@ typedef struct forest_state {
     int32_t *labels;
     uint8_t *core; /* NULL if not wanted */
     bool all_core;
-    space_state source; /* has no points unless rows may be left out */
+    space_state source;             /* has no points unless rows may be left out */
+    int32_t first_row, *chunk_rows; /* of a chunk, and rows that count from there */
 
     part_state part;   /* its coded labels become coded names, and its rivals' places rows */
     rival_list rivals; /* of all parts */
@@ -26,6 +27,7 @@ typedef struct forest_state {
 
 #define FOREST_KERNEL_LIST(X)                                                                      \
     X(EACH, plant_row, forest_state)                                                               \
+    X(EACH, shift_row, forest_state)                                                               \
     X(EACH, name_label, forest_state)                                                              \
     X(EACH, name_rival, forest_state)                                                              \
     X(EACH, graft_copy, forest_state)                                                              \

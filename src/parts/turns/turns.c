@@ -9,17 +9,19 @@ static int64_t room_for_rounds(const turn_job *job) {
     int64_t total = 0;
     for (int32_t part = 0; part < job->parts; part++)
         total += job->sizes[part];
-    const size_t owners = job->deal.owners ? sizeof(uint16_t) * (size_t)job->points->shape[0] : 0;
-    const size_t fitting =
-        (job->plan.home_bytes / LIST_SHARE - owners) / (sizeof(int32_t) + sizeof(uint8_t));
+    const size_t each = job->plan.chunk_rows ? shoal_bytes_of_copy(&job->listed)
+                                             : sizeof(int32_t) + sizeof(uint8_t);
+    const size_t fitting = shoal_round_bytes(job) / each;
     return SHOAL_MAX(SHOAL_MIN(total, (int64_t)SHOAL_MIN(fitting, INT32_MAX)), job->largest);
 }
 
 static void cluster_parts(turn_job *job) {
     shoal_context *context = job->context;
-    const int64_t room = room_for_rounds(job);
+    const bool streams = job->plan.chunk_rows > 0;
     job->listed = shoal_copy_format(job->call, job->points);
-    shoal_reserve_copies(context, &job->listed, COPY_ROWS, COPY_POINTS, room);
+    const int64_t room = room_for_rounds(job);
+    shoal_reserve_copies(context, &job->listed, COPY_ROWS, streams ? COPY_COLUMNS : COPY_POINTS,
+                         room);
     work_crew *crew = shoal_hire_workers(job);
     range *round = &job->round;
     for (*round = (range){0, 0}; round->end < job->parts && !failed(context);) {
@@ -28,7 +30,10 @@ static void cluster_parts(turn_job *job) {
             used += job->sizes[round->end++];
         const double begin = (double)round->begin / job->parts;
         shoal_call_part(context, begin, begin);
-        shoal_list_copies(context, &job->deal, job->sizes, *round, &job->listed);
+        if (streams)
+            shoal_gather_chunks(job);
+        else
+            shoal_list_copies(context, &job->deal, job->sizes, *round, &job->listed);
         shoal_call_part(context, begin, (double)round->end / job->parts);
         if (!failed(context))
             shoal_work_through_round(crew);
@@ -41,7 +46,7 @@ static void cluster_parts(turn_job *job) {
 static int32_t follow_plan(turn_job *job) {
     shoal_context *context = job->context;
     const shoal_dbscan_options *options = &job->call->options;
-    shoal_call_move_to(context, job->plan.home);
+    shoal_call_move_to(context, source_of(&job->plan));
     shoal_call_phase(context, "cut", 0.05);
     job->rivals = 0;
     job->can_cut_finer = false;
@@ -51,6 +56,7 @@ static int32_t follow_plan(turn_job *job) {
                                       ? shoal_survey_weights(context, given->weights, given->count)
                                       : (weight_extent){0};
     job->whole = shoal_pose_whole(context, job->call, options->weights ? &weights : NULL);
+    shoal_call_move_to(context, job->plan.home);
     job->labels = shoal_stage_room(context, job->call->labels);
     job->core = options->core ? shoal_stage_room(context, options->core) : (shoal_array){0};
     if (failed(context) || !shoal_cut_to_fit(job))

@@ -3,6 +3,9 @@
  * The arrays' home is the GPU if they are there, and otherwise the host. Rows are dealt and labels
  * joined at home. A worker is a thread with a context of its own, which gathers a part at home,
  * clusters it on its device and grafts it. With two to a GPU, one copies while the other computes.
+ *
+ * Dealing and joining cost a host many times what they cost a GPU. So if one GPU has room for the
+ * labels, it is their home, and the host's points stream through it in chunks for each round.
  */
 #pragma once
 
@@ -25,6 +28,7 @@ typedef struct turn_plan {
     size_t device_bytes, home_bytes; /* all that may be used; the first is for each GPU */
     size_t point_bytes;              /* that a worker is expected to take on its device */
     int64_t rival_room;
+    int32_t chunk_rows; /* 0 unless the points are streamed */
 } turn_plan;
 
 typedef struct turn_job {
@@ -37,8 +41,9 @@ typedef struct turn_job {
     deal_state deal;
     shoal_array labels, core; /* at home */
     forest_state forest;
+    const cut *cuts;
     int32_t parts, *sizes, largest; /* 0 until they are counted */
-    bool can_cut_finer;
+    bool can_cut_finer, streams_in_vain;
 
     /* The parts that are listed, which the workers take one by one. */
     copies listed;
@@ -65,8 +70,11 @@ bool shoal_may_take_turns(const turn_request *job);
 
 void shoal_plan_turns(turn_job *job);
 
-/* The shares of the home's memory. Workers that compute there have the rest. */
-enum { TALLY_SHARE = 16, RIVAL_SHARE = 8, LIST_SHARE = 4, SAMPLE_SHARE = 2 };
+/* What the parts that are listed together may take at home. */
+size_t shoal_round_bytes(const turn_job *job);
+
+/* The share of the home's memory that the tallies get, or with them a chunk. */
+enum { TALLY_SHARE = 16 };
 
 /* Cuts space until every part is expected to fit, and counts their copies. */
 bool shoal_cut_to_fit(turn_job *job);
@@ -74,6 +82,19 @@ bool shoal_cut_to_fit(turn_job *job);
 /* After a shortage. Returns whether to try again; if not, the call has failed. */
 bool shoal_replan_turns(turn_job *job);
 size_t shoal_estimate_need(const turn_job *job);
+
+/* ---- chunks.c ---- */
+
+/* Where the whole of the points can be read. */
+static inline shoal_device source_of(const turn_plan *plan) {
+    return plan->chunk_rows ? HOST_DEVICE : plan->home;
+}
+
+/* Each streams all points once: to fill the sizes, to plant the rows, and to fill all columns of
+ * the round's parts. */
+void shoal_count_chunks(turn_job *job);
+void shoal_plant_chunks(turn_job *job);
+void shoal_gather_chunks(turn_job *job);
 
 /* ---- workers.c ---- */
 

@@ -68,7 +68,9 @@ static void equip(work_crew *crew, worker *own, int number) {
     context->report = caller->report ? pass_on_progress : NULL;
     context->report_user = own;
     for (shoal_device_type where = SHOAL_DEVICE_CPU; where <= SHOAL_DEVICE_CUDA; where++) {
-        const size_t left = shoal_scratch_left(caller, where);
+        size_t left = shoal_scratch_left(caller, where);
+        if (plan->chunk_rows && where == plan->home.type && left != SIZE_MAX)
+            left -= SHOAL_MIN(left, plan->home_bytes / TALLY_SHARE);
         const int64_t sharers =
             divide_up(plan->workers, where == SHOAL_DEVICE_CUDA ? plan->gpus : 1);
         context->arenas[where].limit = left == SIZE_MAX ? left : left / (size_t)sharers;
@@ -81,10 +83,12 @@ work_crew *shoal_hire_workers(turn_job *job) {
         crew->job = job;
         pthread_mutex_init(&crew->lock, NULL);
     }
-    while (crew && crew->count < job->plan.workers &&
-           (crew->workers[crew->count].context = shoal_context_create())) {
-        equip(crew, &crew->workers[crew->count], crew->count);
-        crew->count++;
+    for (; crew && crew->count < job->plan.workers; crew->count++) {
+        worker *own = &crew->workers[crew->count];
+        own->context = shoal_context_create();
+        if (!own->context)
+            break;
+        equip(crew, own, crew->count);
     }
     if (!crew || crew->count == 0)
         shoal_fail(job->context, SHOAL_ERROR_MEMORY, "could not allocate a context for the parts");
@@ -108,9 +112,11 @@ static void attempt_part(shoal_context *context, void *opaque) {
         return;
     shoal_call_move_to(context, job->plan.home);
     copies held = own->part;
-    shoal_reserve_copies(context, &held, COPY_POINTS, COPY_COLUMNS, job->largest);
-    held = shoal_some_copies(&held, 0, count_of_copies(&own->part));
-    shoal_gather_copies(context, &job->deal, &held);
+    if (!job->plan.chunk_rows) {
+        shoal_reserve_copies(context, &held, COPY_POINTS, COPY_COLUMNS, job->largest);
+        held = shoal_some_copies(&held, 0, count_of_copies(&own->part));
+        shoal_gather_copies(context, &job->deal, &held);
+    }
     shoal_call_move_to(context, own->device);
     const part_state part = shoal_cluster_part(context, &job->whole, &held);
     if (!failed(context))
@@ -121,8 +127,10 @@ static void *take_parts(void *opaque) {
     worker *own = opaque;
     turn_job *job = own->job;
     int32_t passed = job->round.begin, first = 0;
-    for (int32_t part; !job->has_stopped && (part = job->next_part++) < job->round.end;
-         job->parts_done++) {
+    for (; !job->has_stopped; job->parts_done++) {
+        const int32_t part = job->next_part++;
+        if (part >= job->round.end)
+            break;
         while (passed < part)
             first += job->sizes[passed++];
         own->part = shoal_some_copies(&job->listed, first, job->sizes[part]);

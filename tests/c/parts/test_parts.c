@@ -31,6 +31,8 @@ static outcome run(const problem *given, bool on_host) {
 static void check_in_parts(const problem *given, int parts, clustering expected) {
     context->hooks.forced_parts = parts;
     context->hooks.forced_workers = one_in(20) ? 8 : (int)random_below(4);
+    if (one_in(3))
+        context->hooks.forced_chunk_rows = (int)(1 + given->count / (1 + random_below(9)));
     const outcome got = run(given, one_in(2));
     context->hooks = (test_hooks){0};
     CHECK_OK(got.status);
@@ -119,6 +121,14 @@ static void groups_are_cut_apart(void) {
     CHECK(check_under_limit(&frames, 1 << 20, false) > 1);
 }
 
+/* On a GPU, the labels fit and the host's points are streamed. */
+static void a_limit_with_room_for_the_labels(void) {
+    problem given = new_problem(1000000, 3, SHOAL_FLOAT32, 0.9, 4);
+    fill_uniform(&given, 100);
+    if (case_is_due())
+        CHECK(check_under_limit(&given, 20 << 20, true) > 3);
+}
+
 static void a_crowd_names_its_need(void) {
     problem given = new_problem(200000, 3, SHOAL_FLOAT32, 1, 5);
     fill_uniform(&given, 100);
@@ -181,6 +191,7 @@ int main(int argc, char **argv) {
         TEST(borders_on_the_cuts),
         TEST(many_rivals),
         TEST(groups_are_cut_apart),
+        TEST(a_limit_with_room_for_the_labels),
         TEST(a_crowd_names_its_need),
         TEST(a_bad_row_is_named),
         TEST(cancelled_or_refused_at_any_step),
