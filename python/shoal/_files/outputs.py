@@ -8,7 +8,10 @@ from pathlib import Path
 
 from shoal._files import fits, las, maps
 from shoal._files.batch_writing import BATCH_WRITERS, write_batches
+from shoal._files.chunk_writing import AddedRows, check_writable, write_chunks, write_tables
+from shoal._files.chunks import ChunkedFile
 from shoal._files.hdf5 import SUFFIXES as HDF5_SUFFIXES
+from shoal._files.reading import is_tile_folder
 from shoal._files.records import named_columns, plain_records
 from shoal._files.spool import Batch
 from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
@@ -65,6 +68,13 @@ def _check(path: Path, suffixes: Collection[str]) -> None:
         require(_NEEDS[_suffix_of(path)], path)
 
 
+def _check_for_tiles(folder: Path) -> None:
+    if not folder.resolve().parent.is_dir():
+        raise ValueError(f"cannot write {folder}: there is no folder {folder.parent}")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise ValueError(f"cannot write {folder}: the tiles need a new folder, or an empty one")
+
+
 def _warn_of_losses(path: Path | None, table: Table) -> None:
     own, lost = _format_of(path) if path else ".csv", list(table.extras)
     if own == _format_of(table.path) and own not in maps.DRIVERS:
@@ -114,8 +124,12 @@ class Outputs:
         """
         self._drafts: dict[Path | None, Path] = {}
         partly_read.clear()
+        self._writes_tiles = rows is not None and not rows.suffix and is_tile_folder(source)
         for path in filter(None, (rows, *tables)):
-            _check(path, [*WRITERS, *(maps.DRIVERS if has_places else ())])
+            if path is rows and self._writes_tiles:
+                _check_for_tiles(path)
+            else:
+                _check(path, [*WRITERS, *(maps.DRIVERS if has_places else ())])
             if _format_of(path) == ".las" and path is not rows:
                 raise ValueError(f"cannot write {path}: only the input's points can be LAS")
         for picture in filter(None, pictures):
@@ -187,6 +201,20 @@ class Outputs:
 
     def write_batches(self, path: Path | None, batches: Iterable[Batch], rows: int) -> None:
         write_batches(batches, rows, self.draft(path), path or "the table")
+
+    def check_for_chunks(self, source: ChunkedFile, *tables: Path | None) -> None:
+        self.check_for_batches(*tables)
+        if not self._writes_tiles:
+            check_writable(source, self._rows, _format_of(self._rows) if self._rows else ".csv")
+
+    def write_chunks(self, source: ChunkedFile, rows: int, added: AddedRows) -> None:
+        """The input's rows, so many at a time, with more columns."""
+        if not self._writes_tiles:
+            _warn_of_losses(self._rows, source.head)
+        write_chunks(source, rows, added, self.draft(self._rows), self._rows or "the table")
+
+    def write_tables(self, path: Path, tables: Iterable[Table], rows: int) -> None:
+        write_tables(tables, rows, self.draft(path), path)
 
     def deliver(self) -> None:
         printed = self._drafts.pop(None, None)

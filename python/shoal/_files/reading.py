@@ -8,6 +8,8 @@ import numpy as np
 
 from shoal._files import fits, hdf5, las, pcd, ply
 from shoal._files.array_table import ArrayTable
+from shoal._files.chunks import ChunkedFile, Hdf5Chunks, NpyChunks
+from shoal._files.las_chunks import LasChunks
 from shoal._files.support import blamed_on, leave_out, tell
 from shoal._files.tables import ReadOptions, Table, unnamed
 from shoal._files.text import (
@@ -110,10 +112,40 @@ _MAPS = (".geojson", ".json", ".gpkg", ".shp")
 _UNREAD = (".xls", ".xlsx", ".ods", ".npz", ".zip", ".root", ".e57")
 
 
+def _is_parquet_folder(path: Path) -> bool:
+    return path.is_dir() and any(own.suffix in _PARQUET for own in path.rglob("*"))
+
+
+def is_tile_folder(path: Path) -> bool:
+    return bool(las.tiles_in(path)) and not _is_parquet_folder(path)
+
+
+def open_chunks(path: Path, dataset: str | None) -> ChunkedFile:
+    suffix = path.suffix.lower()
+    if not path.is_dir() and path != STANDARD_INPUT and not path.is_fifo():
+        path.open("rb").close()
+    if _is_parquet_folder(path) or (suffix in _PARQUET and path.is_file()):
+        from shoal._files.parquet_chunks import ParquetChunks
+
+        return ParquetChunks(path)
+    if is_tile_folder(path) or (suffix in las.SUFFIXES and path.is_file()):
+        return LasChunks(path)
+    if suffix in hdf5.SUFFIXES and path.is_file():
+        return Hdf5Chunks(path, dataset)
+    if suffix == ".npy" and path.is_file():
+        return NpyChunks(path)
+    raise ValueError(
+        f"{path} cannot be read in passes; --memory takes a file of LAS, LAZ, Parquet, HDF5 or "
+        ".npy, or a folder of LAS, LAZ or Parquet files"
+    )
+
+
 def read_table(path: Path, options: ReadOptions) -> Table:
     suffix = path.suffix.lower()
-    if path.is_dir() and any(own.suffix in _PARQUET for own in path.rglob("*")):
+    if _is_parquet_folder(path):
         return _read_parquet(path, options)
+    if is_tile_folder(path):
+        raise ValueError(f"{path} is a folder of tiles, which only shoal dbscan takes as one cloud")
     if path != STANDARD_INPUT and not path.is_fifo():
         path.open("rb").close()  # for one message, whichever library would have found it missing
     if suffix in _UNREAD:

@@ -6,7 +6,7 @@ import shutil
 import sys
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +14,8 @@ from tempfile import gettempdir, mkdtemp
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from subprocess import Popen
+
     from duckdb import DuckDBPyConnection
 
 _EXTRAS = {
@@ -29,7 +31,13 @@ _EXTRAS = {
 }
 _LONGEST_CAUSE = 200
 _MOST_WARNINGS = 20
+_SWEEPER = """
+import shutil, sys
+for folder in sys.stdin.buffer.read().split(b"\\0")[:-1]:
+    shutil.rmtree(folder, ignore_errors=True)
+"""
 _folders: list[str] = []
+_sweepers: list["Popen[bytes]"] = []
 partly_read: dict[Path, str] = {}
 
 
@@ -54,12 +62,26 @@ def shortened(text: str, length: int = 60) -> str:
 def temporary_folder(inside: Path | None = None) -> Path:
     """It lasts until `remove_temporary_folders`, which another thread may call."""
     _folders.append(mkdtemp(prefix=".shoal-", dir=inside))
+    for sweeper in _sweepers:
+        assert sweeper.stdin
+        with suppress(BrokenPipeError):  # the work can do without it
+            sweeper.stdin.write(os.fsencode(_folders[-1]) + b"\0")
     return Path(_folders[-1])
+
+
+def sweep_up_after_a_kill() -> None:
+    """Starts a small process that removes the later temporary folders if this one cannot."""
+    from subprocess import DEVNULL, PIPE, Popen
+
+    line = [sys.executable, "-I", "-S", "-c", _SWEEPER]
+    _sweepers.append(Popen(line, 0, stdin=PIPE, stdout=DEVNULL, start_new_session=True))
 
 
 def remove_temporary_folders() -> None:
     while _folders:
         shutil.rmtree(_folders.pop(), ignore_errors=True)
+    while _sweepers:
+        _sweepers.pop().communicate()
 
 
 @contextmanager
@@ -125,6 +147,8 @@ def connect() -> "DuckDBPyConnection":
 
     database = duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": ""})
     database.execute("SET enable_progress_bar = false")
+    # It would make a join of a long IN, and then return a file's row groups in any order.
+    database.execute("SET disabled_optimizers = 'in_clause'")
     # Or what it has freed would still be held while the points are clustered.
     database.execute("SET allocator_bulk_deallocation_flush_threshold = '16MB'")
     return database
