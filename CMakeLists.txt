@@ -32,6 +32,10 @@ if(SHOAL_SANITIZE)
   add_link_options(-fsanitize=${SHOAL_SANITIZE})
 endif()
 
+if(WIN32) # which has no run path: a program finds a DLL beside itself
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
 include(cmake/cuda.cmake)
 include(cmake/mpi.cmake)
 add_subdirectory(src)

@@ -31,7 +31,7 @@ CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/consumer/*.cpp)
 # Without CUDA, the database has no entry that finds its headers.
 NOT_LINTED = $(CONSUMER_FILES) $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
 
-.PHONY: build demo test test-gpu test-install test-aarch64 sanitize lint format bench clean
+.PHONY: build demo test test-gpu test-install test-aarch64 test-windows build-macos sanitize lint format bench clean
 
 .venv/for-building:
 	$(PYTHON) -m venv .venv
@@ -78,6 +78,7 @@ test-install:
 
 # Needs Debian's gcc-aarch64-linux-gnu and qemu-user. Emulation is slow, so it samples the cases.
 # qemu 7 aborts when a forked child starts a thread, so the context suite runs without that test.
+# The last run is on a core that has no dot product.
 test-aarch64: .venv/for-building
 	$(IN_VENV) cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64.cmake \
 		-DSHOAL_TESTS=ON -DSHOAL_CUDA=OFF -DSHOAL_WERROR=ON
@@ -86,6 +87,20 @@ test-aarch64: .venv/for-building
 		--output-on-failure
 	grep -oP 'TEST\(\K\w+' tests/c/core/test_context.c | grep -v fork | \
 		xargs -n 1 qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/c/test_context cpu
+	QEMU_CPU=cortex-a53 SHOAL_TEST_STRIDE=11 $(BIN)/ctest --test-dir build/aarch64 -j $(JOBS) \
+		-R '(nearest|search)_cpu' --output-on-failure
+
+# STEPS chooses among wheel, c and python.
+test-windows:
+	tests/windows.sh $(STEPS)
+
+# Compiles and links everything, which only a Mac could run. The module takes this Python's headers.
+build-macos: .venv/for-building
+	$(BIN)/pip install -q -r requirements-cross.txt
+	$(IN_VENV) cmake -S . -B build/macos -G Ninja --toolchain cmake/macos.cmake -DSKBUILD=ON \
+		-DPython_EXECUTABLE=$(BIN)/python -Dnanobind_DIR=$$($(BIN)/python -m nanobind --cmake_dir) \
+		-DSHOAL_TESTS=ON -DSHOAL_CUDA=OFF -DSHOAL_WERROR=ON
+	$(BIN)/cmake --build build/macos
 
 sanitize: .venv/for-building
 	set -e; export $(IN_VENV); for kinds in address,undefined thread; do \

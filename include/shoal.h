@@ -19,7 +19,11 @@
 #include <stdint.h>
 
 #define SHOAL_VERSION "0.2.0"
+#ifdef _WIN32
+#define SHOAL_API /* the DLL is linked with a list of these names */
+#else
 #define SHOAL_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 extern "C" {

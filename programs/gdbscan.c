@@ -7,10 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "files.h"
 #include "shoal.h"
 
 static const char usage[] =
@@ -59,14 +59,14 @@ static bool is_space(int c) {
  * a word that is too long, so neither can pass for a number. */
 static bool next_word(reader *input) {
     int64_t line = input->line;
-    int c = getc_unlocked(input->file);
-    for (; is_space(c); c = getc_unlocked(input->file))
+    int c = next_byte(input->file);
+    for (; is_space(c); c = next_byte(input->file))
         line += c == '\n';
     if (c == EOF)
         return false;
     input->line = line;
     size_t length = 0;
-    for (; c != EOF && !is_space(c) && length < MAX_WORD; c = getc_unlocked(input->file))
+    for (; c != EOF && !is_space(c) && length < MAX_WORD; c = next_byte(input->file))
         input->word[length++] = (char)(c > ' ' && c <= '~' ? c : '?');
     if (c != EOF && !is_space(c))
         input->word[length - 1] = '?';
@@ -105,10 +105,10 @@ static bool read_header_integer(reader *input, const char *name, int64_t least, 
 
 static bool read_header(reader *input, job *work) {
     static const unsigned char byte_order_mark[] = {0xef, 0xbb, 0xbf};
-    int c = getc_unlocked(input->file);
+    int c = next_byte(input->file);
     for (size_t k = 0; k < sizeof byte_order_mark && c == byte_order_mark[k]; k++)
-        c = getc_unlocked(input->file);
-    for (; is_space(c); c = getc_unlocked(input->file))
+        c = next_byte(input->file);
+    for (; is_space(c); c = next_byte(input->file))
         input->line += c == '\n';
     if (ferror(input->file))
         return complain(NULL, "cannot read %s: %s", input->path, strerror(errno));
@@ -193,7 +193,7 @@ static bool cluster(shoal_context *context, job *work) {
 }
 
 static bool write_labels(const char *path, const job *work) {
-    FILE *file = fopen(path, "w");
+    FILE *file = fopen(path, "wb");
     if (!file)
         return false;
     bool written = true;
@@ -204,12 +204,12 @@ static bool write_labels(const char *path, const job *work) {
 
 /* A file is written beside its place and renamed, so it is whole or as it was. */
 static bool replace_file(const char *path, const job *work) {
-    char *resolved = realpath(path, NULL); /* a link stays a link */
+    char *resolved = resolve_links(path); /* a link stays a link */
     const char *target = resolved ? resolved : path;
     char *draft = NULL;
     if (asprintf(&draft, "%s.%ld.part", target, (long)getpid()) < 0)
         draft = NULL;
-    const bool written = draft && write_labels(draft, work) && rename(draft, target) == 0;
+    const bool written = draft && write_labels(draft, work) && rename_over(draft, target);
     const int cause = errno;
     if (draft && !written)
         (void)remove(draft);
@@ -220,9 +220,7 @@ static bool replace_file(const char *path, const job *work) {
 }
 
 static bool write_output(const char *path, const job *work) {
-    struct stat found;
-    const bool is_stream = stat(path, &found) == 0 && !S_ISREG(found.st_mode);
-    return (is_stream ? write_labels(path, work) : replace_file(path, work)) ||
+    return (is_stream(path) ? write_labels(path, work) : replace_file(path, work)) ||
            complain(NULL, "cannot write %s: %s", path, strerror(errno));
 }
 

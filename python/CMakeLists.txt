@@ -1,19 +1,21 @@
 enable_language(CXX)
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             ${SKBUILD_SABI_COMPONENT})
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_native NB_SUPPRESS_WARNINGS NOMINSIZE binding.cpp cells.cpp graphs.cpp
+nanobind_add_module(_native STABLE_ABI NB_SUPPRESS_WARNINGS NOMINSIZE binding.cpp cells.cpp graphs.cpp
                     hdbscan.cpp neighbors.cpp number_types.cpp points.cpp scans.cpp text.cpp
                     timepix.cpp timepix_columns.cpp)
 target_link_libraries(_native PRIVATE shoal_static)
 target_include_directories(_native PRIVATE ../src)
+target_sources(_native PRIVATE $<TARGET_OBJECTS:shoal_platform>)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
 endif()
 install(TARGETS _native LIBRARY DESTINATION shoal)
 
 if(SHOAL_HAS_MPI)
-  nanobind_add_module(_native_mpi NB_SUPPRESS_WARNINGS mpi.cpp)
+  nanobind_add_module(_native_mpi STABLE_ABI NB_SUPPRESS_WARNINGS mpi.cpp)
   target_link_libraries(_native_mpi PRIVATE shoal_mpi_objects shoal_static)
   target_include_directories(_native_mpi PRIVATE ../src)
   target_compile_definitions(_native_mpi PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

@@ -1,5 +1,6 @@
 // shoal._native: the module, its contexts and buffers.
 #include "binding.h"
+#include "core/platform.h"
 
 namespace {
 
@@ -53,6 +54,7 @@ NB_MODULE(_native, module) {
     module.def("version", shoal_version);
     module.def("instruction_set", shoal_instruction_set);
     module.def("default_threads", shoal_default_threads);
+    module.def("physical_memory", shoal_physical_memory);
     module.def("find_gpus", find_gpus);
     module.def("scan_dtype", scan_dtype);
     nb::class_<Buffer>(module, "Buffer")

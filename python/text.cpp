@@ -10,13 +10,28 @@ namespace {
 
 constexpr size_t LONGEST_TAIL = sizeof ",-2147483648\n";
 
+bool is_digit(char c) {
+    return c >= '0' && c <= '9';
+}
+
+// Such as 1.5e-7. Apple's C++ library has no from_chars for doubles, and strtod follows the locale.
+bool is_scientific(std::string_view number) {
+    const size_t mark = number.find_first_of("eE");
+    if (mark == number.npos)
+        return false;
+    const std::string_view mantissa = number.substr(0, mark);
+    std::string_view exponent = number.substr(mark + 1);
+    exponent.remove_prefix(!exponent.empty() && (exponent[0] == '-' || exponent[0] == '+'));
+    const auto digits = std::count_if(mantissa.begin(), mantissa.end(), is_digit);
+    const bool has_point = mantissa.find('.') != mantissa.npos;
+    return digits > 0 && static_cast<size_t>(digits + has_point) == mantissa.size() &&
+           !exponent.empty() && std::all_of(exponent.begin(), exponent.end(), is_digit);
+}
+
 bool is_signed_number(std::string_view cell) {
-    const auto is_plain = [](char c) { return c == '.' || (c >= '0' && c <= '9'); };
-    double value = 0;
-    const char *end = cell.data() + cell.size();
+    const auto is_plain = [](char c) { return c == '.' || is_digit(c); };
     return (cell[0] == '-' || cell[0] == '+') &&
-           (std::all_of(cell.begin() + 1, cell.end(), is_plain) ||
-            (is_plain(cell[1]) && std::from_chars(cell.data() + 1, end, value).ptr == end));
+           (std::all_of(cell.begin() + 1, cell.end(), is_plain) || is_scientific(cell.substr(1)));
 }
 
 // Stricter than the writer's own rule, which takes over whenever this is true.

@@ -2,6 +2,11 @@ include(${PROJECT_SOURCE_DIR}/cmake/builds.cmake)
 
 shoal_sources(core array.c buffer.c call.c context.c copy.c cpus.c device.c event_loop.c pool.c
                    scratch.c sized.c staging.c values.c)
+if(WIN32)
+  shoal_objects(shoal_platform core/platform_windows.c)
+else()
+  shoal_objects(shoal_platform core/cgroups.c core/platform_posix.c)
+endif()
 shoal_sources(cpu runtime.c)
 if(SHOAL_HAS_CUDA)
   shoal_sources(cuda cooperative.cu devices.cu mailbox.cu memory.cu transfer.cu watch.cu)
@@ -105,6 +110,8 @@ endforeach()
 set_target_properties(shoal PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(shoal PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+elseif(WIN32)
+  include(${PROJECT_SOURCE_DIR}/cmake/windows_exports.cmake)
 endif()
 
 if(SHOAL_HAS_MPI)
@@ -115,7 +122,7 @@ if(SHOAL_HAS_MPI)
   add_library(shoal::shoal_mpi ALIAS shoal_mpi)
   target_link_libraries(shoal_mpi PUBLIC shoal MPI::MPI_C)
   set_target_properties(shoal_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                                             INSTALL_RPATH $ORIGIN)
+                                             INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
 endif()
 
 # `cmake --build . --target headers` checks that every header compiles alone.

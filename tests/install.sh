@@ -98,7 +98,7 @@ step_sdist() {
     expect 'Successfully built' python -m build --sdist --outdir . "$root"
     mkdir source
     tar -xzf shoal-*.tar.gz -C source --strip-components 1
-    diff <(git -C "$root" ls-files -- . ':!.ci' | sort) \
+    diff <(git -C "$root" ls-files -- . ':!.ci' ':!.github' | sort) \
         <(find source -type f ! -name PKG-INFO -printf '%P\n' | sort) ||
         fail "the source package lacks files that git tracks (<), or has others (>)"
 

@@ -1,6 +1,5 @@
 """The library's contexts. Each running call has its own, and idle ones keep their scratch."""
 
-import os
 import sys
 from collections import deque
 from contextlib import suppress
@@ -12,7 +11,7 @@ from shoal._arguments import integer
 _MAX_THREADS = 1024
 _NO_LIMIT = 2 * sys.maxsize + 1
 # A host would grant more than it has, and end the process when that is used. A GPU refuses.
-_MEMORY = {"cpu": os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"), "cuda": sys.maxsize}
+_MEMORY = {"cpu": _native.physical_memory(), "cuda": sys.maxsize}
 
 _idle: deque[_native.Context] = deque()  # pop and append are atomic, and there is no lock to fork
 _limits = {"cpu": _NO_LIMIT, "cuda": _NO_LIMIT}

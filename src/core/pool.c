@@ -1,7 +1,6 @@
 #include "core/pool.h"
 
 #include <pthread.h>
-#include <signal.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -9,6 +8,7 @@
 
 #include "core/call.h"
 #include "core/cpus.h"
+#include "core/platform.h"
 
 enum {
     /* More chunks balance uneven work; fewer keep neighbouring items on one thread. */
@@ -65,17 +65,6 @@ static void spin_once(void) {
 #endif
 }
 
-/* Good to a few milliseconds, and several times cheaper to read than the exact clock. */
-static int64_t rough_nanoseconds(void) {
-    struct timespec time;
-#ifdef CLOCK_MONOTONIC_COARSE
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &time);
-#else
-    clock_gettime(CLOCK_MONOTONIC, &time);
-#endif
-    return (int64_t)time.tv_sec * SECOND + time.tv_nsec;
-}
-
 /* `caller` is NULL on the other threads. */
 static void report_at(shoal_context *caller, loop *work, int64_t item) {
     if (caller && !shoal_call_poll(caller, (double)item / (double)work->items))
@@ -103,13 +92,13 @@ bool shoal_poll_within_item(void) {
 
 static void run_slices(shoal_context *caller, loop *work, int64_t begin, int64_t end,
                        int64_t *slice) {
-    for (int64_t began = rough_nanoseconds(); begin < end && !work->cancelled;) {
+    for (int64_t began = shoal_rough_nanoseconds(); begin < end && !work->cancelled;) {
         const int64_t next = SHOAL_MIN(begin + *slice, end);
         const running_slice running = {caller, work, begin};
         on_this_thread = &running;
         work->body(work->job, begin, next);
         on_this_thread = NULL;
-        const int64_t ended = rough_nanoseconds();
+        const int64_t ended = shoal_rough_nanoseconds();
         *slice = ended - began > QUICK_NANOSECONDS ? work->least_slice
                                                    : SHOAL_MIN(2 * *slice, work->grain);
         if (ended != began || (caller && caller->hooks.reports_eagerly))
@@ -176,15 +165,9 @@ static void start_workers(thread_pool *pool, const loop *newest) {
     for (const loop *work = pool->open; work; work = work->later)
         wanted += work->wanted;
     wanted = SHOAL_MIN(wanted, SHOAL_MAX(pool->cpus - 1, newest->wanted));
-    if (pool->started >= wanted)
-        return;
-    sigset_t all, before; /* workers inherit the mask, and so leave signals to the program */
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     while (pool->started < wanted &&
-           pthread_create(&pool->workers[pool->started], NULL, work_until_closed, pool) == 0)
+           shoal_start_thread(&pool->workers[pool->started], work_until_closed, pool))
         pool->started++;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 /* A loop, or NULL to close the pool. */
@@ -210,17 +193,17 @@ static void drain(shoal_context *caller, thread_pool *pool, loop *work) {
     while (*link != work)
         link = &(*link)->later;
     *link = work->later;
-    for (int64_t reported = rough_nanoseconds(); work->helping > 0;) {
+    for (int64_t reported = shoal_rough_nanoseconds(); work->helping > 0;) {
         struct timespec until;
         clock_gettime(CLOCK_REALTIME, &until);
         until.tv_nsec += QUICK_NANOSECONDS;
         until.tv_sec += until.tv_nsec / SECOND;
         until.tv_nsec %= SECOND;
         pthread_cond_timedwait(&pool->drained, &pool->lock, &until);
-        if (rough_nanoseconds() - reported >= QUICK_NANOSECONDS) {
+        if (shoal_rough_nanoseconds() - reported >= QUICK_NANOSECONDS) {
             pthread_mutex_unlock(&pool->lock);
             report_at(caller, work, work->items);
-            reported = rough_nanoseconds();
+            reported = shoal_rough_nanoseconds();
             pthread_mutex_lock(&pool->lock);
         }
     }
@@ -235,7 +218,7 @@ static void forget_pool(void) {
 }
 
 static void watch_for_forks(void) {
-    pthread_atfork(NULL, NULL, forget_pool);
+    shoal_call_after_fork(forget_pool);
 }
 
 static thread_pool *create_pool(void) {
@@ -312,7 +295,7 @@ void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, sh
 void shoal_begin_chore(shoal_context *context, int64_t items, int64_t grain, shoal_loop_body *body,
                        const void *job) {
     loop *work =
-        context->threads > 1 && pool_of(context) ? aligned_alloc(CACHE_LINE, sizeof *work) : NULL;
+        context->threads > 1 && pool_of(context) ? shoal_allocate_aligned(CACHE_LINE, sizeof *work) : NULL;
     if (!work)
         return;
     *work = (loop){.body = body,
@@ -327,7 +310,7 @@ void shoal_begin_chore(shoal_context *context, int64_t items, int64_t grain, sho
 }
 
 void shoal_end_chores(shoal_context *context) {
-    for (loop *work; (work = context->chores); free(work)) {
+    for (loop *work; (work = context->chores); shoal_free_aligned(work)) {
         context->chores = work->earlier_chore;
         work->cancelled = true;
         drain(NULL, context->pool, work);

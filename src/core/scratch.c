@@ -1,27 +1,17 @@
 #include "core/scratch.h"
 
 #include <stdlib.h>
-#include <sys/mman.h>
 
 #include "core/context.h"
 #include "core/device.h"
 #include "core/gpu.h"
-
-#define HUGE_PAGE_BYTES ((size_t)2 << 20)
+#include "core/platform.h"
 
 static void *default_allocate(void *user, shoal_device device, size_t bytes) {
     (void)user;
     if (device.type == SHOAL_DEVICE_CUDA)
         return shoal_gpu->allocate(device.index, bytes);
-    const bool huge = bytes >= HUGE_PAGE_BYTES;
-    void *memory = NULL;
-    if (posix_memalign(&memory, huge ? HUGE_PAGE_BYTES : SCRATCH_ALIGNMENT, bytes) != 0)
-        return NULL;
-#ifdef MADV_HUGEPAGE
-    if (huge) /* sorting scatters over more small pages than the TLB holds */
-        madvise(memory, bytes, MADV_HUGEPAGE);
-#endif
-    return memory;
+    return shoal_allocate_aligned(SCRATCH_ALIGNMENT, bytes);
 }
 
 static void default_release(void *user, shoal_device device, void *memory, size_t bytes) {
@@ -29,7 +19,7 @@ static void default_release(void *user, shoal_device device, void *memory, size_
     if (device.type == SHOAL_DEVICE_CUDA)
         shoal_gpu->release(device.index, memory);
     else
-        free(memory);
+        shoal_free_aligned(memory);
 }
 
 const shoal_allocator shoal_default_allocator = {default_allocate, default_release, NULL};

@@ -6,6 +6,8 @@
 
 #ifdef __x86_64__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 /* AVX-512 builds keep 32 bytes for searching: a row of cells rarely fills even that. */
@@ -31,6 +33,8 @@ SHOAL_FN uint32_t signs_32(vector_i32 lanes) {
     return (uint32_t)_mm256_movemask_ps((__m256)lanes);
 #elif defined(__x86_64__)
     return (uint32_t)_mm_movemask_ps((__m128)lanes);
+#elif defined(__aarch64__)
+    return (uint32_t)vaddvq_s32((int32x4_t)((lanes >> 31) & (vector_i32){1, 2, 4, 8}));
 #else
     const vector_i32 bits = (lanes >> 31) & (vector_i32){1, 2, 4, 8};
     return (uint32_t)(bits[0] + bits[1] + bits[2] + bits[3]);
@@ -42,6 +46,8 @@ SHOAL_FN uint32_t signs_64(vector_i64 lanes) {
     return (uint32_t)_mm256_movemask_pd((__m256d)lanes);
 #elif defined(__x86_64__)
     return (uint32_t)_mm_movemask_pd((__m128d)lanes);
+#elif defined(__aarch64__)
+    return (uint32_t)vaddvq_s64((int64x2_t)((lanes >> 63) & (vector_i64){1, 2}));
 #else
     return (uint32_t)(lanes[0] < 0) | (uint32_t)(lanes[1] < 0) << 1;
 #endif
@@ -72,6 +78,8 @@ SHOAL_FN vector_i32 pick_from_two(const int32_t *values, vector_i32 indices) {
 SHOAL_FN vector_i32 least_unsigned(vector_i32 a, vector_i32 b) {
 #ifdef __AVX2__
     return (vector_i32)_mm256_min_epu32((__m256i)a, (__m256i)b);
+#elif defined(__aarch64__)
+    return (vector_i32)vminq_u32((uint32x4_t)a, (uint32x4_t)b);
 #else
     return either((vector_u32)a < (vector_u32)b, a, b);
 #endif
@@ -80,6 +88,8 @@ SHOAL_FN vector_i32 least_unsigned(vector_i32 a, vector_i32 b) {
 SHOAL_FN vector_i32 greatest_signed(vector_i32 a, vector_i32 b) {
 #ifdef __AVX2__
     return (vector_i32)_mm256_max_epi32((__m256i)a, (__m256i)b);
+#elif defined(__aarch64__)
+    return (vector_i32)vmaxq_s32((int32x4_t)a, (int32x4_t)b);
 #else
     return either(a > b, a, b);
 #endif
@@ -91,6 +101,8 @@ SHOAL_FN uint32_t least_of_vector(vector_i32 lanes) {
                                   _mm256_extracti128_si256((__m256i)lanes, 1));
     least = _mm_min_epu32(least, _mm_unpackhi_epi64(least, least));
     return (uint32_t)_mm_cvtsi128_si32(_mm_min_epu32(least, _mm_srli_epi64(least, 32)));
+#elif defined(__aarch64__)
+    return vminvq_u32((uint32x4_t)lanes);
 #else
     const vector_u32 values = (vector_u32)lanes;
     return SHOAL_MIN(SHOAL_MIN(values[0], values[1]), SHOAL_MIN(values[2], values[3]));
@@ -102,6 +114,8 @@ SHOAL_FN vector_i32 shifted_up(vector_i32 earlier, vector_i32 lanes) {
 #ifdef __AVX2__
     const __m256i middle = _mm256_permute2x128_si256((__m256i)earlier, (__m256i)lanes, 0x21);
     return (vector_i32)_mm256_alignr_epi8((__m256i)lanes, middle, 12);
+#elif defined(__aarch64__)
+    return (vector_i32)vextq_s32((int32x4_t)earlier, (int32x4_t)lanes, 3);
 #else
     return (vector_i32){earlier[3], lanes[0], lanes[1], lanes[2]};
 #endif
@@ -111,6 +125,8 @@ SHOAL_FN vector_i32 shifted_up(vector_i32 earlier, vector_i32 lanes) {
 SHOAL_FN vector_f32 add_squares(vector_f32 sums, vector_f32 terms) {
 #if defined(__AVX2__) && defined(__FMA__)
     return _mm256_fmadd_ps(terms, terms, sums);
+#elif defined(__aarch64__)
+    return (vector_f32)vfmaq_f32((float32x4_t)sums, (float32x4_t)terms, (float32x4_t)terms);
 #else
     return sums + terms * terms;
 #endif
@@ -122,6 +138,8 @@ SHOAL_FN int32_t sum_of_vector(vector_i32 lanes) {
                                  _mm256_extracti128_si256((__m256i)lanes, 1));
     sums = _mm_add_epi32(sums, _mm_unpackhi_epi64(sums, sums));
     return _mm_cvtsi128_si32(_mm_add_epi32(sums, _mm_srli_epi64(sums, 32)));
+#elif defined(__aarch64__)
+    return vaddvq_s32((int32x4_t)lanes);
 #else
     return lanes[0] + lanes[1] + lanes[2] + lanes[3];
 #endif

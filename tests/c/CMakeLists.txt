@@ -27,11 +27,14 @@ if(SHOAL_HAS_CUDA)
   endforeach()
 endif()
 
-add_executable(test_parsers programs/test_parsers.c ${PROJECT_SOURCE_DIR}/programs/npy.c)
-target_include_directories(test_parsers PRIVATE ${PROJECT_SOURCE_DIR}/programs)
-target_link_libraries(test_parsers PRIVATE test_support shoal)
-add_test(NAME parsers COMMAND test_parsers cpu)
-set_tests_properties(parsers PROPERTIES LABELS cpu)
+# It needs fmemopen, and the reader of shoal-mpi.
+if(NOT WIN32)
+  add_executable(test_parsers programs/test_parsers.c ${PROJECT_SOURCE_DIR}/programs/npy.c)
+  target_include_directories(test_parsers PRIVATE ${PROJECT_SOURCE_DIR}/programs)
+  target_link_libraries(test_parsers PRIVATE test_support shoal)
+  add_test(NAME parsers COMMAND test_parsers cpu)
+  set_tests_properties(parsers PROPERTIES LABELS cpu)
+endif()
 
 add_executable(test_timepix timepix/test_timepix.c)
 target_link_libraries(test_timepix PRIVATE test_support shoal)
@@ -39,7 +42,7 @@ add_test(NAME timepix COMMAND test_timepix cpu)
 set_tests_properties(timepix PROPERTIES LABELS cpu)
 
 # The runs above take the best instruction set there is.
-if(SHOAL_ISAS STREQUAL "all")
+if(SHOAL_ISAS STREQUAL "all" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(lower_isas baseline avx2)
 endif()
 foreach(isa ${lower_isas})

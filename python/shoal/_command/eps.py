@@ -66,4 +66,4 @@ def run(job: Job) -> None:
         title = f"{arguments.file.name}: eps {eps:g}{unit} at min_samples {k}"
         y_name = f"{max(k, 2)}-distance{unit and ','}{unit}"
         plot.draw_curve(outputs.draft(arguments.plot), curve, sweep, marks, y_name, title)
-    outputs.draft(None).write_text(f"{eps:g}\n")
+    outputs.draft(None).write_text(f"{eps:g}\n", newline="\n")

@@ -18,6 +18,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from shoal._files.support import remove_temporary_folders, tell
+from shoal._system import ENDING_SIGNALS
 
 if TYPE_CHECKING:
     from shoal._files.outputs import Outputs
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
 _QUIET_SECONDS = 1.0
 _FRAME_SECONDS = 0.1
 _STOPPED = 128 + signal.SIGINT
-_ENDING = (signal.SIGTERM, signal.SIGHUP)
 
 _Result = TypeVar("_Result")
 
@@ -140,14 +140,15 @@ class Job:
 
         # One that is ignored, as under nohup, stays so.
         is_main = threading.current_thread() is threading.main_thread()
-        caught = [own for own in _ENDING if is_main and signal.getsignal(own) == signal.SIG_DFL]
+        caught = [own for own in ENDING_SIGNALS if is_main and signal.getsignal(own) == signal.SIG_DFL]
         try:
             for own in caught:
                 signal.signal(own, stop)
             worker.start()
-            worker.join(_QUIET_SECONDS if sys.stderr.isatty() else None)
-            if worker.is_alive():
-                self._show_progress(worker)
+            while worker.is_alive():  # on Windows, Ctrl-C is heard only between waits
+                worker.join(_QUIET_SECONDS)
+                if worker.is_alive() and sys.stderr.isatty():
+                    self._show_progress(worker)
             if errors:
                 raise errors[0]
             if self._outputs:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 from shoal._command.arguments import parser
+from shoal._system import SIGPIPE, writing_to_a_pipe
 
 _KILLED_BY_SIGNAL = 128
 
@@ -30,10 +31,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         Job(arguments).supervise(
             lambda job: import_module(f"shoal._command.{arguments.command}").run(job)
         )
-        sys.stdout.flush()
+        with writing_to_a_pipe():
+            sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
-        return _KILLED_BY_SIGNAL + signal.SIGPIPE
+        return _KILLED_BY_SIGNAL + SIGPIPE
     except KeyboardInterrupt:
         return _KILLED_BY_SIGNAL + signal.SIGINT
     except (ValueError, TypeError, OSError, MemoryError, RuntimeError) as error:

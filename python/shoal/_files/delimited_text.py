@@ -129,7 +129,7 @@ class DelimitedText(SqlTable):
         self._width = 1 + max(
             k for cells in head[titles:] for k, cell in enumerate(cells) if cell or not k
         )
-        with self._file.open("r+", encoding="utf-8") as file:
+        with self._file.open("r+", encoding="utf-8", newline="\n") as file:
             self._rows_above = max(islice(self._places(file), titles + self.has_header), default=0)
             self._start = file.tell()
             file.seek(0)
@@ -166,7 +166,7 @@ class DelimitedText(SqlTable):
             has_open_quote |= b'"' in marks.translate(None, b"," + separator).replace(b'""', b"")
         rows = self._rows(parallel=not has_open_quote)  # padding must see quoted line ends
         if has_open_quote:
-            with self._file.open("a", encoding="utf-8") as file:
+            with self._file.open("a", encoding="utf-8", newline="\n") as file:
                 file.write(f"{_LAST_LINE}\n")
             whole, is_closed = self._query(
                 f"SELECT count(*), bool_or(c0 = '{_LAST_LINE}') FROM {rows} WHERE {self._filled()}"

@@ -14,6 +14,7 @@ from shoal._files.spool import Batch
 from shoal._files.support import blamed_on, partly_read, require, shortened, tell, temporary_folder
 from shoal._files.tables import Layer, Table, Values, unused_name
 from shoal._files.writing import WRITERS, write_table
+from shoal._system import writing_to_a_pipe
 
 _PICTURES = (".png", ".pdf", ".svg")
 _NEEDS = {
@@ -194,5 +195,5 @@ class Outputs:
         with ThreadPoolExecutor(1) as mover:
             [*mover.map(_put_in_place, self._drafts.values(), filter(None, self._drafts))]
         if printed:
-            with printed.open("rb") as file:
+            with printed.open("rb") as file, writing_to_a_pipe():
                 shutil.copyfileobj(file, sys.stdout.buffer)

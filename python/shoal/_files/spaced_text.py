@@ -63,7 +63,7 @@ class SpacedTable(CsvTable):
         self.path, self._spaced, self._lines_above = path, text, 0
         self._no_data = ("",) if options.id_names else ("", "#")  # edges have lost their comments
         header, width = self._find_top(options)
-        with temporary_copy(path) as copy, copy.open("w", encoding="utf-8") as file:
+        with temporary_copy(path) as copy, copy.open("w", encoding="utf-8", newline="\n") as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerows([header] if header else [])
             rows = self._data_lines()

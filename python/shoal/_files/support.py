@@ -10,8 +10,10 @@ from contextlib import contextmanager
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from tempfile import gettempdir, mkdtemp
+from tempfile import gettempdir
 from typing import TYPE_CHECKING, Any
+
+from shoal._system import new_folder
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -53,7 +55,7 @@ def shortened(text: str, length: int = 60) -> str:
 
 def temporary_folder(inside: Path | None = None) -> Path:
     """It lasts until `remove_temporary_folders`, which another thread may call."""
-    _folders.append(mkdtemp(prefix=".shoal-", dir=inside))
+    _folders.append(new_folder(".shoal-", inside))
     return Path(_folders[-1])
 
 

@@ -28,14 +28,19 @@ SHOAL_FN quantum *quantum_at(const quantised_set *set, int64_t axes, int64_t ite
 
 #include "cpu/vector.h"
 
+#ifdef __aarch64__
+typedef int8_t quantum;
+#else
 typedef int16_t quantum;
+#endif
 
-/* A panel of points is stored together, by pairs of axes. */
-enum { AXIS_STEP = 2, PANEL_VECTORS = 2, PANEL_POINTS = PANEL_VECTORS * LANES_32 };
+/* A panel of points is stored together, by as many axes as fill a lane. */
+enum { AXIS_STEP = sizeof(int32_t) / sizeof(quantum) };
+enum { PANEL_VECTORS = 2, PANEL_POINTS = PANEL_VECTORS * LANES_32 };
 
 SHOAL_FN quantum *quantum_at(const quantised_set *set, int64_t axes, int64_t item, int64_t axis) {
     return (quantum *)set->values + item / PANEL_POINTS * PANEL_POINTS * axes +
-           (axis / 2 * PANEL_POINTS + item % PANEL_POINTS) * 2 + axis % 2;
+           (axis / AXIS_STEP * PANEL_POINTS + item % PANEL_POINTS) * AXIS_STEP + axis % AXIS_STEP;
 }
 
 #endif

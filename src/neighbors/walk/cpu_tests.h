@@ -34,6 +34,8 @@ SHOAL_FN held_query hold_query(const search_state *search, const tree_query *que
 SHOAL_FN vector_f32 greater_of(vector_f32 a, vector_f32 b) {
 #ifdef __AVX2__
     return _mm256_max_ps(a, b);
+#elif defined(__aarch64__)
+    return (vector_f32)vmaxnmq_f32((float32x4_t)a, (float32x4_t)b);
 #else
     return (vector_f32)either(a > b, (vector_i32)a, (vector_i32)b);
 #endif
@@ -96,6 +98,8 @@ SHOAL_FN uint32_t members_equal(const int32_t *entries, int32_t value, bool is_a
 SHOAL_FN vector_f64 greater_64(vector_f64 a, vector_f64 b) {
 #ifdef __AVX2__
     return _mm256_max_pd(a, b);
+#elif defined(__aarch64__)
+    return (vector_f64)vmaxnmq_f64((float64x2_t)a, (float64x2_t)b);
 #else
     return (vector_f64)either((vector_i32)(a > b), (vector_i32)a, (vector_i32)b);
 #endif
@@ -107,6 +111,8 @@ SHOAL_FN vector_f64 stored_vector(const void *values, bool is_wide, int64_t offs
     const float *narrow = (const float *)values + offset;
 #ifdef __AVX2__
     return _mm256_cvtps_pd(_mm_loadu_ps(narrow));
+#elif defined(__aarch64__)
+    return (vector_f64)vcvt_f64_f32(vld1_f32(narrow));
 #else
     return (vector_f64){narrow[0], narrow[1]};
 #endif

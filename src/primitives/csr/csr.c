@@ -1,10 +1,10 @@
 #include "primitives/csr/csr.h"
 
 #include <inttypes.h>
-#include <unistd.h>
 
 #include "core/buffer.h"
 #include "core/device.h"
+#include "core/platform.h"
 #include "core/staging.h"
 #include "core/values.h"
 #include "primitives/scan/arrays.h"
@@ -67,7 +67,7 @@ int64_t shoal_sum_lengths(shoal_context *context, int64_t *lengths, int64_t coun
 static double memory_at_most(const shoal_context *context, shoal_device device) {
     const double limit = (double)context->arenas[device.type].limit;
     if (device.type == SHOAL_DEVICE_CPU)
-        return fmin(limit, (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE));
+        return fmin(limit, (double)shoal_physical_memory());
     return limit;
 }
 

@@ -1,7 +1,12 @@
 /* What a context does: scratch, timing, threads, devices and fork. */
 #include <math.h>
+
+/* ThreadSanitizer does not support starting threads in the child of a threaded process. */
+#if !defined(_WIN32) && !defined(__SANITIZE_THREAD__)
+#define CAN_FORK
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include "dbscan/dbscan_support.h"
 #include "support/lender.h"
@@ -107,8 +112,7 @@ static void auto_follows_the_arrays(void) {
     CHECK(info.device.type == SHOAL_DEVICE_CPU);
 }
 
-/* ThreadSanitizer does not support starting threads in the child of a threaded process. */
-#ifndef __SANITIZE_THREAD__
+#ifdef CAN_FORK
 static void a_forked_child_goes_on(void) {
     fixture with = new_fixture(2);
     CHECK_OK(shoal_context_set_threads(context, 3));
@@ -135,7 +139,7 @@ int main(int argc, char **argv) {
         TEST(labels_do_not_depend_on_threads_or_device),
         TEST(devices_by_name),
         TEST(auto_follows_the_arrays),
-#ifndef __SANITIZE_THREAD__
+#ifdef CAN_FORK
         TEST(a_forked_child_goes_on),
 #endif
     };

@@ -8,6 +8,7 @@
 
 #include "core/buffer.h"
 #include "core/call.h"
+#include "core/cgroups.h"
 #include "core/cpus.h"
 #include "support/lender.h"
 
@@ -15,6 +16,7 @@
 #include <cuda_runtime.h>
 #endif
 
+#ifdef __linux__
 static void write_file(const char *path, const char *text) {
     FILE *file = fopen(path, "w");
     CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
@@ -56,6 +58,15 @@ static void quotas_are_read_up_the_hierarchy(void) {
         CHECK(remove(folders[k]) == 0);
     CHECK(chdir("..") == 0 && remove(root) == 0);
 }
+#endif
+
+static void set_variable(const char *name, const char *value) {
+#ifdef _WIN32
+    CHECK(_putenv_s(name, value) == 0);
+#else
+    CHECK(setenv(name, value, true) == 0);
+#endif
+}
 
 static void the_default_threads_follow_openmp(void) {
     const int cpus = shoal_usable_cpus();
@@ -64,19 +75,21 @@ static void the_default_threads_follow_openmp(void) {
         int threads;
     } cases[] = {{"1", 1}, {"37,2", 37}, {"99999", 1024}, {"0", cpus}, {"-3", cpus}, {"", cpus}};
     for (int k = 0; k < COUNT_OF(cases); k++) {
-        setenv("OMP_NUM_THREADS", cases[k].value, true);
+        set_variable("OMP_NUM_THREADS", cases[k].value);
         CHECK(shoal_default_threads() == cases[k].threads);
     }
-    unsetenv("OMP_NUM_THREADS");
 }
 
+/* Elsewhere than on Linux it finds none, and the test below checks only the results. */
 static int count_threads(void) {
+    int count = 0;
+#ifdef __linux__
     DIR *tasks = opendir("/proc/self/task");
     CHECK(tasks);
-    int count = 0;
     for (const struct dirent *entry; (entry = readdir(tasks));)
         count += entry->d_name[0] != '.';
     closedir(tasks);
+#endif
     return count;
 }
 
@@ -195,7 +208,9 @@ static void a_buffer_leaves_the_programs_cuda_error(void) {
 
 int main(int argc, char **argv) {
     static const test tests[] = {
+#ifdef __linux__
         TEST(quotas_are_read_up_the_hierarchy),
+#endif
         TEST(the_default_threads_follow_openmp),
         TEST(callers_share_the_threads),
         TEST(a_buffer_made_within_a_call_keeps_its_failure),

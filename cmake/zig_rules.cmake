@@ -1,0 +1,5 @@
+# zig's archiver is a subcommand, which CMAKE_AR cannot name.
+foreach(language C CXX)
+  set(CMAKE_${language}_CREATE_STATIC_LIBRARY "<CMAKE_COMMAND> -E rm -f <TARGET>"
+                                              "<CMAKE_AR> ar qcs <TARGET> <OBJECTS>")
+endforeach()
