@@ -30,6 +30,10 @@ set_up() {
     grep -vE '^(clang|mypy|ruff|mpi4py|jax)' requirements-dev.txt |
         pip install -q --no-compile --platform win_amd64 --only-binary :all: -r /dev/stdin \
             --target "$target/Lib/site-packages" pip duckdb pyarrow rich matplotlib colorama tzdata
+    # Python does without this module, whose queries crash Wine 8.
+    rm "$target/DLLs/_wmi.pyd"
+    python -m ziglang cc -target x86_64-windows-gnu -O3 -shared tests/wine_random.c \
+        -o "$target/bcryptprimitives.dll"
     wine winecfg -v win10
     touch "$work/ready"
 }

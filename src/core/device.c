@@ -5,6 +5,7 @@
 
 #include "core/context.h"
 #include "core/gpu.h"
+#include "core/instruction_set.h"
 #include "core/sized.h"
 
 const char *shoal_version(void) {
@@ -68,17 +69,10 @@ static const char *const build_names[] = {NAME_OF(SHOAL_FOR_BASELINE), NAME_OF(S
 static kernel_build chosen_build = BUILD_BASELINE;
 
 static void choose_build(void) {
-#ifdef __x86_64__
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                      __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-    const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
-                        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-                        __builtin_cpu_supports("avx512bw");
-    const kernel_build best = avx512 ? BUILD_AVX512 : avx2 ? BUILD_AVX2 : BUILD_BASELINE;
+    const kernel_build best = best_cpu_build();
     const char *highest = getenv("SHOAL_ISA");
     while (chosen_build < best && !(highest && strcmp(highest, build_names[chosen_build]) == 0))
         chosen_build++;
-#endif
 }
 
 kernel_build shoal_cpu_build(void) {

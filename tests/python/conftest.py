@@ -14,6 +14,13 @@ HAS_GPU = bool(_native.find_gpus()[0])
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("posix") and os.name != "posix":
+        pytest.skip("it needs POSIX's processes, files or compiler")
+    if item.get_closest_marker("linux") and sys.platform != "linux":
+        pytest.skip("it needs Linux's /proc or binary tools")
+
+
 @pytest.fixture(params=["cpu", "cuda"] if HAS_GPU else ["cpu"])
 def device(request):
     return request.param

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 INCLUDE = Path(__file__).parents[2] / "include"
-HEADER = (INCLUDE / "shoal.h").read_text()
+HEADER = (INCLUDE / "shoal.h").read_text("utf-8")
 LEGEND = """\
 # The binary interface on 64-bit Linux, which test_abi.py writes and holds: each library's symbols,
 # each enumerator's value, and each struct's size with its fields as name=offset+size."""
@@ -25,7 +25,7 @@ def recorded():
 
 
 def declared(library):
-    header = (INCLUDE / f"{library.removeprefix('lib')}.h").read_text()
+    header = (INCLUDE / f"{library.removeprefix('lib')}.h").read_text("utf-8")
     private = ["shoal_private_dbscan_ranks"] if library == "libshoal" else []  # for libshoal_mpi
     return sorted(re.findall(r"^SHOAL_API [^(]*?(\w+)\(", header, re.M) + private)
 
@@ -71,6 +71,7 @@ def breaks(header):
 
 
 @pytest.mark.parametrize("library", ["libshoal", "libshoal_mpi"])
+@pytest.mark.linux
 def test_the_exports_are_the_header_and_the_record(build_dir, library):
     if library == "libshoal_mpi" and not (build_dir / "shoal-mpi").exists():
         pytest.skip("this build has no MPI")
@@ -80,6 +81,7 @@ def test_the_exports_are_the_header_and_the_record(build_dir, library):
     assert exported == recorded()[library]
 
 
+@pytest.mark.linux
 def test_the_types_keep_their_layouts():
     assert breaks(HEADER) == []
 
@@ -96,6 +98,7 @@ def test_the_types_keep_their_layouts():
         ("SHOAL_OP_MAX = 3", "SHOAL_OP_MAX = 4", False),
     ],
 )
+@pytest.mark.linux
 def test_only_appending_is_allowed(old, new, allowed):
     assert old in HEADER
     assert (breaks(HEADER.replace(old, new)) == []) == allowed

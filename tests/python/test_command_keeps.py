@@ -72,9 +72,11 @@ def test_a_write_that_fails_at_its_very_end_leaves_the_old_file(cluster, tmp_pat
     assert not list(tmp_path.glob(".shoal-*"))
 
 
-@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
-def test_a_signal_leaves_no_copy_of_the_input(tmp_path, monkeypatch, number):
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+@pytest.mark.posix
+def test_a_signal_leaves_no_copy_of_the_input(tmp_path, monkeypatch, name):
     pytest.importorskip("duckdb")
+    number = signal.Signals[name]
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     before = signal.signal(number, signal.SIG_DFL)  # nohup would have the child ignore it
     child = subprocess.Popen([*SHOAL, "dbscan", "-", *SETTINGS], stdin=subprocess.PIPE)
@@ -356,6 +358,7 @@ def test_a_wide_table_is_guarded_as_a_narrow_one(cluster, tmp_path):
     assert printed == f"x\ty\t'=n{names}\tcluster\n1\t2\t'=1+1{zeros}\t-1\n"
 
 
+@pytest.mark.posix
 def test_a_full_temporary_folder_is_named(tmp_path, monkeypatch):
     pytest.importorskip("duckdb")
     monkeypatch.setenv("TMPDIR", str(tmp_path))

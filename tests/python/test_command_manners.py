@@ -1,7 +1,6 @@
 """The command as a process: help, pipes, terminals and Ctrl-C."""
 
 import os
-import pty
 import shlex
 import signal
 import subprocess
@@ -45,13 +44,13 @@ def test_standard_input_and_a_closed_pipe():
         *_, summary, last = child.stderr.read().splitlines()
         assert summary.startswith(b"100,001 points")
         assert last.startswith(b"warning: one cluster has")
-    assert child.returncode == 128 + signal.SIGPIPE
+    assert child.returncode == 141  # as after SIGPIPE
 
 
 @contextmanager
 def waiting_on_a_terminal(folder):
     """A run that has shown its progress bar, and still waits for its input."""
-    screen, terminal = pty.openpty()
+    screen, terminal = pytest.importorskip("pty", exc_type=ImportError).openpty()
     environment = os.environ | {"TMPDIR": str(folder), "TERM": "xterm"}
     line = [*FROM_INPUT, "-o", folder / "out.csv"]
     with subprocess.Popen(line, stdin=PIPE, stderr=terminal, env=environment) as child:

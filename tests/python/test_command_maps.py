@@ -218,6 +218,7 @@ def test_a_shapefile_loses_no_digit_in_silence(shell):
 
 
 @pytest.mark.usefixtures("shell")
+@pytest.mark.posix
 def test_a_full_disk_leaves_no_shapefile(tmp_path):
     """The limit holds the shapes, and not the attributes, whose failure GDAL only logs."""
     np.save("in.npy", np.random.default_rng(0).uniform(0, 100, (3000, 2)))

@@ -215,6 +215,7 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 
 
 @pytest.mark.parametrize("outputs", ["-o h.parquet --clusters c.npy", "-o h.csv --plot p.png"])
+@pytest.mark.linux
 def test_memory_does_not_grow_with_the_file(tmp_path, outputs):
     if "VmHWM" not in Path("/proc/self/status").read_text():
         pytest.skip("this kernel does not tell a process's peak memory")

@@ -28,11 +28,12 @@ def found_in_pages(pattern, pages=PAGES):
     return [
         pytest.param(text, id=page.name)
         for page in pages
-        for text in re.findall(pattern, page.read_text())
+        for text in re.findall(pattern, page.read_text("utf-8"))
     ]
 
 
 @pytest.mark.parametrize("code", found_in_pages(r"(?s)```c\n(.*?)```"))
+@pytest.mark.posix
 def test_c_examples_run(code, build_dir, tmp_path):
     (tmp_path / "example.c").write_text(code)
     folders = [f"-I{ROOT}/include", f"-L{build_dir}/src", f"-Wl,-rpath,{build_dir}/src"]
@@ -129,7 +130,7 @@ def test_the_page_on_haloes(shell):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text()):
+    for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page
         assert target.exists()
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else [""]

@@ -104,6 +104,7 @@ def in_child(device, expected):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.posix
 def test_a_forked_child_goes_on(device):
     expected, before = make_all("cpu"), make_all(device)
     child = multiprocessing.get_context("fork").Process(target=in_child, args=(device, expected))

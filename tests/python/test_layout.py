@@ -26,7 +26,7 @@ def sources_in(folder):
 def test_a_folder_includes_only_those_before_it(folder):
     allowed = LAYERS[: LAYERS.index(folder) + 1]
     for path in sources_in(folder):
-        for header in re.findall(r'#include "(.+)"', path.read_text()):
+        for header in re.findall(r'#include "(.+)"', path.read_text("utf-8")):
             is_public = (ROOT / "include" / header).exists()
             assert is_public or header.split("/")[0] in allowed, f"{path} includes {header}"
 
@@ -34,7 +34,7 @@ def test_a_folder_includes_only_those_before_it(folder):
 @pytest.mark.parametrize("folder", ["core", "cpu", "cuda"])
 def test_the_core_and_the_runtimes_name_no_operation(folder):
     for path in sources_in(folder):
-        code = re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.DOTALL)
+        code = re.sub(r"/\*.*?\*/", "", path.read_text("utf-8"), flags=re.DOTALL)
         assert not re.findall(OPERATIONS, code, re.IGNORECASE), path
 
 
@@ -43,7 +43,7 @@ def test_the_package_has_no_circle_of_imports():
     imports = {
         ".".join(path.relative_to(package).with_suffix("").parts): {
             node.module
-            for node in ast.walk(ast.parse(path.read_text()))
+            for node in ast.walk(ast.parse(path.read_text("utf-8")))
             if isinstance(node, ast.ImportFrom)
         }
         for path in package.rglob("*.py")

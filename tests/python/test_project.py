@@ -16,7 +16,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
     pytest.param(code, id=page.name)
     for page in PAGES
-    for code in re.findall(r"```python\n(.*?)```", page.read_text(), re.DOTALL)
+    for code in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
 ]
 
 
@@ -32,6 +32,7 @@ def test_documented_examples_run(code, python, tmp_path, monkeypatch):
         pytest.skip("this build has no MPI")
 
 
+@pytest.mark.linux
 def test_only_libshoal_mpi_needs_mpi(build_dir):
     for binary in (build_dir / "src/libshoal.so", shoal._native.__file__):
         needed = subprocess.check_output(["readelf", "-d", binary], text=True)

@@ -57,6 +57,7 @@ def test_a_stored_axis_opens():
 
 
 @pytest.mark.parametrize(("compiler", "source"), [("cc", "dbscan.c"), ("c++", "dbscan.cpp")])
+@pytest.mark.posix
 def test_its_examples_run_on_this_library(build_dir, tmp_path, compiler, source):
     library, program = build_dir / "src", tmp_path / "program"
     linking = [f"-L{library}", f"-Wl,-rpath,{library}", "-lshoal"]

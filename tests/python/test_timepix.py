@@ -69,6 +69,8 @@ def test_files_of_unknown_size(tmp_path):
     np.testing.assert_array_equal(read(data)[0]["time"], 25 * ticks)
     with gzip.open(io.BytesIO(gzip.compress(data, 1))) as file:
         np.testing.assert_array_equal(shoal.read_tpx3(file)[0]["time"], 25 * ticks)
+    if os.name != "posix":
+        return
     os.mkfifo(pipe := tmp_path / "pipe")
     with ThreadPoolExecutor() as pool:
         pool.submit(pipe.write_bytes, data)

@@ -10,6 +10,7 @@
 #include "core/call.h"
 #include "core/cgroups.h"
 #include "core/cpus.h"
+#include "core/instruction_set.h"
 #include "support/lender.h"
 
 #ifdef HAS_CUDA
@@ -58,6 +59,14 @@ static void quotas_are_read_up_the_hierarchy(void) {
         CHECK(remove(folders[k]) == 0);
     CHECK(chdir("..") == 0 && remove(root) == 0);
 }
+
+#ifdef __x86_64__
+static void the_instruction_set_is_the_one_that_the_compiler_finds(void) {
+    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    const bool avx512 = __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw");
+    CHECK(best_cpu_build() == (avx512 ? BUILD_AVX512 : avx2 ? BUILD_AVX2 : BUILD_BASELINE));
+}
+#endif
 #endif
 
 static void set_variable(const char *name, const char *value) {
@@ -210,6 +219,9 @@ int main(int argc, char **argv) {
     static const test tests[] = {
 #ifdef __linux__
         TEST(quotas_are_read_up_the_hierarchy),
+#ifdef __x86_64__
+        TEST(the_instruction_set_is_the_one_that_the_compiler_finds),
+#endif
 #endif
         TEST(the_default_threads_follow_openmp),
         TEST(callers_share_the_threads),
