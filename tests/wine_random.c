@@ -1,4 +1,5 @@
-/* bcryptprimitives.dll, which Wine 8 lacks and the tests' packages that are written in Rust need. */
+/* bcryptprimitives.dll, which Wine 8 lacks and the tests' packages that are written in Rust need.
+ */
 #include <windows.h>
 
 #include <ntsecapi.h>

@@ -6,11 +6,11 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import BinaryIO
 
 from shoal._arguments import integer, warn
-from shoal._arrays import Array
+from shoal._arrays import HostArray
 from shoal._context import borrowed
 from shoal._timepix_layouts import Layout, places_of
 
-Columns = dict[str, Array]
+Columns = dict[str, HostArray]
 Source = str | os.PathLike[str] | BinaryIO
 
 # In the order of shoal_tpx3_hits and shoal_tpx3_triggers.
@@ -135,9 +135,10 @@ def read_tpx3(path: Source, *, layout: Layout | None = None) -> tuple[Columns, C
         layout: "quad", "quad260", or a dict from each chip to its (x, y, rotation, mirrored). The
             last two are optional. Without a layout, x and y are each chip's own.
 
-    Returns:
-        hits: chip, x, y, tot (in counts of 25 ns) and time.
-        triggers: chip, input (1 or 2), rising, repeated (as for each further chip) and time.
+    The result is two dicts of columns:
+
+    - hits: chip, x, y, tot (in counts of 25 ns) and time.
+    - triggers: chip, input (1 or 2), rising, repeated (as for each further chip) and time.
     """
     import numpy as np
 

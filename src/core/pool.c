@@ -294,8 +294,9 @@ void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, sh
 
 void shoal_begin_chore(shoal_context *context, int64_t items, int64_t grain, shoal_loop_body *body,
                        const void *job) {
-    loop *work =
-        context->threads > 1 && pool_of(context) ? shoal_allocate_aligned(CACHE_LINE, sizeof *work) : NULL;
+    loop *work = context->threads > 1 && pool_of(context)
+                     ? shoal_allocate_aligned(CACHE_LINE, sizeof *work)
+                     : NULL;
     if (!work)
         return;
     *work = (loop){.body = body,

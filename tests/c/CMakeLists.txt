@@ -27,6 +27,27 @@ if(SHOAL_HAS_CUDA)
   endforeach()
 endif()
 
+# These two take a device as well, but need more than the suites above.
+function(device_suite name source)
+  add_executable(test_${name} ${source})
+  target_link_libraries(test_${name} PRIVATE ${ARGN})
+  foreach(device cpu cuda)
+    add_test(NAME ${name}_${device} COMMAND test_${name} ${device})
+    set_tests_properties(${name}_${device} PROPERTIES LABELS ${device})
+  endforeach()
+endfunction()
+device_suite(allocators core/test_allocators.c test_support shoal)
+if(SHOAL_HAS_CUDA)
+  target_compile_definitions(test_allocators PRIVATE HAS_CUDA)
+  target_link_libraries(test_allocators PRIVATE CUDA::cudart_static)
+endif()
+if(NOT CMAKE_CROSSCOMPILING) # a cross toolchain may have only C
+  enable_language(CXX)
+  device_suite(hpp cpp/test_hpp.cpp shoal)
+  set_target_properties(test_hpp PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
+  target_compile_options(test_hpp PRIVATE -O0 -Wall -Wextra -Wpedantic -Wshadow -Wconversion)
+endif()
+
 # It needs fmemopen, and the reader of shoal-mpi.
 if(NOT WIN32)
   add_executable(test_parsers programs/test_parsers.c ${PROJECT_SOURCE_DIR}/programs/npy.c)

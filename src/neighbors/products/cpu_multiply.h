@@ -65,13 +65,15 @@ SHOAL_RARE_FN void add_candidates(const product_state *products, int64_t query, 
     }
 }
 
-SHOAL_FN void multiply_panel(const product_state *products, int64_t query, int64_t first, bool by_dot_product) {
+SHOAL_FN void multiply_panel(const product_state *products, int64_t query, int64_t first,
+                             bool by_dot_product) {
     typedef int32_t __attribute__((may_alias)) lane_of_axes;
     const int64_t axes = products->axes;
     const lane_of_axes *own = (lane_of_axes *)quantum_at(&products->queries, axes, query, 0);
     const vector_i32 *others = (vector_i32 *)quantum_at(&products->points, axes, first, 0);
     vector_i32 sums[PANEL_QUERIES * PANEL_VECTORS] = {{0}};
-    for (int64_t axis = 0; axis < axes; axis += AXIS_STEP, own += PANEL_POINTS, others += PANEL_VECTORS) {
+    for (int64_t axis = 0; axis < axes;
+         axis += AXIS_STEP, own += PANEL_POINTS, others += PANEL_VECTORS) {
         SHOAL_UNROLL
         for (int k = 0; k < PANEL_QUERIES * PANEL_VECTORS; k++)
             sums[k] = add_products(sums[k], (vector_i32){0} + own[k / PANEL_VECTORS],
@@ -97,7 +99,8 @@ SHOAL_FN void multiply_panel(const product_state *products, int64_t query, int64
     add_candidates(products, query, first, passed, (const int32_t *)excesses);
 }
 
-SHOAL_FN void multiply_panels(const product_state *products, int64_t begin, int64_t end, bool by_dot_product) {
+SHOAL_FN void multiply_panels(const product_state *products, int64_t begin, int64_t end,
+                              bool by_dot_product) {
     const range slab = products->slab;
     for (int64_t task = begin; task < end; task++) {
         const int64_t queries = products->batch.begin + task * TASK_QUERIES;
