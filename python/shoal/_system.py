@@ -2,10 +2,11 @@
 
 import errno
 import os
+import shutil
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import gettempdir, mkdtemp
 
@@ -20,11 +21,23 @@ if sys.platform == "win32":
         os.mkdir(folder)
         return folder
 
+    def link_file(link: Path, source: Path) -> None:
+        """A symbolic link needs a privilege. A hard one cannot lead to another drive, and could
+        not be removed if the file is read-only."""
+        with suppress(OSError):
+            if os.access(source, os.W_OK):
+                return link.hardlink_to(source.resolve())
+        shutil.copyfile(source, link)
+
 else:
     ENDING_SIGNALS = (signal.SIGTERM, signal.SIGHUP)
 
     def new_folder(prefix: str, inside: Path | None) -> str:
         return mkdtemp(prefix=prefix, dir=inside)
+
+    def link_file(link: Path, source: Path) -> None:
+        """Gives a file a second name, to read it by."""
+        link.symlink_to(source.resolve())
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 import gzip
 import io
+import os
 
 import numpy as np
 import pytest
@@ -59,7 +60,7 @@ def test_a_table_as_people_save_it(cluster, content):
 
 def test_other_containers(cluster):
     assert cluster(gzip.compress(CLEAN.encode()), name="in.csv.gz").stdout == LABELLED
-    assert cluster(CLEAN, name="it's [1]*.csv").stdout == LABELLED
+    assert cluster(CLEAN, name=f"it's [1]{'*' * (os.name == 'posix')}.csv").stdout == LABELLED
     latin = CLEAN.replace("id", "clé").encode("latin-1")
     assert "--encoding" in cluster(latin).stderr
     assert cluster(latin, "--encoding", "latin-1").stdout == LABELLED.replace("id", "clé")

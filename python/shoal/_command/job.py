@@ -140,7 +140,9 @@ class Job:
 
         # One that is ignored, as under nohup, stays so.
         is_main = threading.current_thread() is threading.main_thread()
-        caught = [own for own in ENDING_SIGNALS if is_main and signal.getsignal(own) == signal.SIG_DFL]
+        caught = [
+            own for own in ENDING_SIGNALS if is_main and signal.getsignal(own) == signal.SIG_DFL
+        ]
         try:
             for own in caught:
                 signal.signal(own, stop)

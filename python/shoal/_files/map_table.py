@@ -22,6 +22,7 @@ from shoal._files.support import (
     temporary_folder,
 )
 from shoal._files.tables import ReadOptions, Values
+from shoal._system import link_file
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -72,7 +73,7 @@ def _linked(path: Path) -> Path:
     link = temporary_folder() / f"map{path.suffix.lower()}"
     for part in filter(Path.exists, parts_of(path)):
         if not link.with_suffix(part.suffix.lower()).exists():
-            link.with_suffix(part.suffix.lower()).symlink_to(part.resolve())
+            link_file(link.with_suffix(part.suffix.lower()), part)
     for needed in (".shx", ".dbf") if link.suffix == ".shp" else ():
         if not link.with_suffix(needed).exists():
             raise ValueError(f"{path} is not a whole shapefile: {path.stem}{needed} is missing")

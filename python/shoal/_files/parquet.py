@@ -14,6 +14,7 @@ from shoal._files.layers import decode_shapes, parse_crs, primary_geometry, stat
 from shoal._files.sql_table import SqlTable, as_double, with_nan
 from shoal._files.support import blamed_on, temporary_copy
 from shoal._files.tables import Layer, Table, Values, unused_name
+from shoal._system import link_file
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
@@ -49,7 +50,7 @@ class ParquetTable(SqlTable):
                 with blamed_on(f"{path} is not a folder of whole Parquet files"):
                     _join_parts(path, self.link)
             else:
-                self.link.symlink_to((stored or path).resolve())
+                link_file(self.link, stored or path)
         with blamed_on(f"{path} is not {self._kind}"):
             rows = self._database.read_parquet(str(self.link))
             keys = parquet.read_metadata(self.link).metadata or {}
