@@ -14,6 +14,8 @@ target_include_directories(_native PRIVATE ../src)
 target_sources(_native PRIVATE $<TARGET_OBJECTS:shoal_platform>)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(_native PRIVATE -Wl,--exclude-libs,ALL)
+elseif(APPLE AND NOT CMAKE_HOST_APPLE) # zig's linker cannot read nanobind's list of Python's symbols
+  set_property(TARGET _native PROPERTY LINK_OPTIONS -Wl,-undefined,dynamic_lookup)
 endif()
 set_target_properties(_native PROPERTIES
                       INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/lib)

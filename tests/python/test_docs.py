@@ -133,5 +133,5 @@ def test_links_lead_somewhere(page):
     for name, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
         target = page.parent / name if name else page
         assert target.exists()
-        headings = re.findall(r"(?m)^#+ (.*)", target.read_text()) if anchor else [""]
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else [""]
         assert anchor in [heading.lower().replace(" ", "-") for heading in headings]

@@ -128,7 +128,7 @@ def resources():
     return pages * os.sysconf("SC_PAGE_SIZE"), *counts
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="it needs Linux's /proc")
+@pytest.mark.linux
 def test_memory_stays_flat_over_ten_thousand_calls(device):
     def repeat(calls):
         for _ in range(calls // len(NAMES) + 1):
