@@ -183,7 +183,7 @@ def test_a_cut_file(cells):
         ("run.tpx3 --mask other.csv", "the columns x and y"),
         ("run.tpx3 --lateness -1", "lateness"),
         ("text.tpx3 --clusters c.csv", "not raw Timepix3"),
-        ("absent.tpx3", "No such file"),
+        ("absent.tpx3", "absent.tpx3: "),
         ("one.csv --layout quad", "--layout is for raw Timepix3"),
         ("one.csv --mask twice.csv", "numbers its modules"),
     ],
