@@ -27,13 +27,13 @@ set_up() {
     micromamba create -qy -p "$target" -c conda-forge --platform win-64 python=$version
     rm -rf "${target:?}/lib" # micromamba's guess for pip; to Windows it would be the same as Lib
     # pip reads markers as Linux, so colorama and tzdata must be named.
-    grep -vE '^(clang|mypy|ruff|mpi4py|jax)' requirements-dev.txt |
+    grep -vE '^(clang|mypy|ruff|mkdocs|mpi4py|jax)' requirements-dev.txt |
         pip install -q --no-compile --platform win_amd64 --only-binary :all: -r /dev/stdin \
             --target "$target/Lib/site-packages" pip duckdb pyarrow rich matplotlib colorama tzdata
     # Python does without this module, whose queries crash Wine 8.
     rm "$target/DLLs/_wmi.pyd"
-    python -m ziglang cc -target x86_64-windows-gnu -O3 -shared tests/wine_random.c \
-        -o "$target/bcryptprimitives.dll"
+    (cd "$target" && python -m ziglang cc -target x86_64-windows-gnu -O3 -shared \
+        "$OLDPWD/tests/wine_random.c" -o bcryptprimitives.dll)
     wine winecfg -v win10
     touch "$work/ready"
 }
