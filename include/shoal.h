@@ -26,7 +26,11 @@
 #define SHOAL_VERSION_NUMBER                                                                       \
     (SHOAL_VERSION_MAJOR * 10000 + SHOAL_VERSION_MINOR * 100 + SHOAL_VERSION_PATCH)
 #define SHOAL_VERSION "0.2.0"
+#ifdef _WIN32
+#define SHOAL_API /* the DLL is linked with a list of these names */
+#else
 #define SHOAL_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -183,7 +183,7 @@ def test_a_cut_file(cells):
         ("run.tpx3 --mask other.csv", "the columns x and y"),
         ("run.tpx3 --lateness -1", "lateness"),
         ("text.tpx3 --clusters c.csv", "not raw Timepix3"),
-        ("absent.tpx3", "No such file"),
+        ("absent.tpx3", "absent.tpx3: "),
         ("one.csv --layout quad", "--layout is for raw Timepix3"),
         ("one.csv --mask twice.csv", "numbers its modules"),
     ],
@@ -215,6 +215,7 @@ print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 
 
 @pytest.mark.parametrize("outputs", ["-o h.parquet --clusters c.npy", "-o h.csv --plot p.png"])
+@pytest.mark.linux
 def test_memory_does_not_grow_with_the_file(tmp_path, outputs):
     if "VmHWM" not in Path("/proc/self/status").read_text():
         pytest.skip("this kernel does not tell a process's peak memory")

@@ -104,6 +104,7 @@ def in_child(device, expected):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.posix
 def test_a_forked_child_goes_on(device):
     expected, before = make_all("cpu"), make_all(device)
     child = multiprocessing.get_context("fork").Process(target=in_child, args=(device, expected))
@@ -127,7 +128,7 @@ def resources():
     return pages * os.sysconf("SC_PAGE_SIZE"), *counts
 
 
-@pytest.mark.skipif(not Path("/proc/self/statm").exists(), reason="it needs Linux's /proc")
+@pytest.mark.linux
 def test_memory_stays_flat_over_ten_thousand_calls(device):
     def repeat(calls):
         for _ in range(calls // len(NAMES) + 1):
