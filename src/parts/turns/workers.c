@@ -1,8 +1,8 @@
 /* The threads and contexts that take the parts: see turns.h. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "core/call.h"
+#include "core/platform.h"
 #include "parts/turns/turns.h"
 
 typedef struct worker {
@@ -147,7 +147,7 @@ void shoal_work_through_round(work_crew *crew) {
     job->parts_done = 0;
     job->has_stopped = false;
     for (worker *own = crew->workers + 1; own < crew->workers + crew->count; own++)
-        own->has_thread = pthread_create(&own->thread, NULL, take_parts, own) == 0;
+        own->has_thread = shoal_start_thread(&own->thread, take_parts, own);
     take_parts(&crew->workers[0]);
     for (worker *own = crew->workers; own < crew->workers + crew->count; own++) {
         if (own->has_thread)
