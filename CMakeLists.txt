@@ -13,6 +13,11 @@ set(SHOAL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,un
 option(SHOAL_TESTS "Build the C tests, examples and native benchmarks" OFF)
 option(SHOAL_WERROR "Treat warnings as errors" OFF)
 
+# SKBUILD is also set within another project's wheel.
+if(SKBUILD AND PROJECT_IS_TOP_LEVEL)
+  set(SHOAL_IS_WHEEL ON)
+endif()
+
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release)
 endif()
@@ -32,22 +37,27 @@ if(SHOAL_SANITIZE)
   add_link_options(-fsanitize=${SHOAL_SANITIZE})
 endif()
 
+if(WIN32) # which has no run path: a program finds a DLL beside itself
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endif()
+
 include(cmake/cuda.cmake)
 include(cmake/mpi.cmake)
 add_subdirectory(src)
 
-add_executable(gdbscan programs/gdbscan.c)
-target_link_libraries(gdbscan PRIVATE shoal_static)
-if(SHOAL_HAS_MPI)
+if(PROJECT_IS_TOP_LEVEL)
+  add_executable(gdbscan programs/gdbscan.c)
+  target_link_libraries(gdbscan PRIVATE shoal_static)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND SHOAL_HAS_MPI)
   add_executable(shoal-mpi programs/shoal-mpi.c programs/npy.c)
   target_link_libraries(shoal-mpi PRIVATE shoal_mpi_objects shoal_static)
 endif()
 
-if(SKBUILD)
+if(SHOAL_IS_WHEEL)
   add_subdirectory(python)
-else()
-  include(cmake/install.cmake)
 endif()
+include(cmake/install.cmake)
 if(SHOAL_TESTS)
   enable_testing()
   add_subdirectory(tests/c)

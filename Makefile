@@ -25,13 +25,14 @@ IN_VENV := PATH="$(BIN):$$PATH"
 # That PyTorch needs its own, newer C++ library.
 WITH_TORCH = $(addprefix LD_PRELOAD=,$(wildcard $(CURDIR)/.venv/torch/lib/libstdc++.so.6))
 C_FILES = $(shell find include src programs python tests/c bench examples \
-	-name '*.[ch]' -o -name '*.cpp' -o -name '*.cu' -o -name '*.cuh')
-# A project of its own, which the build's compilation database does not cover.
-CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/consumer/*.cpp)
-# Without CUDA, the database has no entry that finds its headers.
-NOT_LINTED = $(CONSUMER_FILES) $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
+	-name '*.[ch]' -o -name '*.[ch]pp' -o -name '*.cu' -o -name '*.cuh')
+# Projects of their own, which the build's compilation database does not cover.
+CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/*/*.cpp)
+# The database has no entry that finds Windows's headers, nor without CUDA one that finds CUDA's.
+NOT_LINTED = $(CONSUMER_FILES) %_windows.c $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
 
-.PHONY: build demo test test-gpu test-install test-aarch64 sanitize lint format bench clean
+.PHONY: build demo docs test test-gpu test-install test-aarch64 test-windows build-macos sanitize \
+	lint format bench clean
 
 .venv/for-building:
 	$(PYTHON) -m venv .venv
@@ -59,6 +60,10 @@ demo: .venv/for-building
 		-o build/demo-clusters.csv --plot build/demo.png
 	@echo "The picture is build/demo.png, and the labelled table build/demo-clusters.csv."
 
+# The manual as a site, in build/site. It compiles nothing, and fails on a broken link.
+docs: .venv/for-testing
+	$(BIN)/mkdocs build -f docs/site/mkdocs.yml
+
 test: build .venv/for-testing
 	$(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -LE cuda --output-on-failure
 	@if $(BIN)/shoal info | grep '^GPUs: *none'; then echo "So the CUDA tests are left out."; \
@@ -78,6 +83,7 @@ test-install:
 
 # Needs Debian's gcc-aarch64-linux-gnu and qemu-user. Emulation is slow, so it samples the cases.
 # qemu 7 aborts when a forked child starts a thread, so the context suite runs without that test.
+# The last run is on a core that has no dot product.
 test-aarch64: .venv/for-building
 	$(IN_VENV) cmake -S . -B build/aarch64 -G Ninja --toolchain cmake/aarch64.cmake \
 		-DSHOAL_TESTS=ON -DSHOAL_CUDA=OFF -DSHOAL_WERROR=ON
@@ -86,6 +92,20 @@ test-aarch64: .venv/for-building
 		--output-on-failure
 	grep -oP 'TEST\(\K\w+' tests/c/core/test_context.c | grep -v fork | \
 		xargs -n 1 qemu-aarch64 -L /usr/aarch64-linux-gnu build/aarch64/tests/c/test_context cpu
+	QEMU_CPU=cortex-a53 SHOAL_TEST_STRIDE=11 $(BIN)/ctest --test-dir build/aarch64 -j $(JOBS) \
+		-R '(nearest|search)_cpu' --output-on-failure
+
+# STEPS chooses among wheel, c and python.
+test-windows:
+	tests/windows.sh $(STEPS)
+
+# Compiles and links everything, which only a Mac could run. The module takes this Python's headers.
+build-macos: .venv/for-building
+	$(BIN)/pip install -q -r requirements-cross.txt
+	$(IN_VENV) cmake -S . -B build/macos -G Ninja --toolchain cmake/macos.cmake -DSKBUILD=ON \
+		-DPython_EXECUTABLE=$(BIN)/python -Dnanobind_DIR=$$($(BIN)/python -m nanobind --cmake_dir) \
+		-DSHOAL_TESTS=ON -DSHOAL_CUDA=OFF -DSHOAL_WERROR=ON
+	$(BIN)/cmake --build build/macos
 
 sanitize: .venv/for-building
 	set -e; export $(IN_VENV); for kinds in address,undefined thread; do \
@@ -101,7 +121,7 @@ lint: build .venv/for-testing
 	$(BIN)/clang-format --dry-run --Werror $(C_FILES)
 	printf '%s\n' $(filter-out $(NOT_LINTED),$(filter %.c %.cpp,$(C_FILES))) | \
 		xargs -n 1 -P $(JOBS) $(BIN)/clang-tidy --quiet -p $(BUILD)
-	$(BIN)/clang-tidy --quiet $(CONSUMER_FILES) -- -Iinclude $$(pkg-config --cflags mpi-c)
+	$(BIN)/clang-tidy --quiet $(CONSUMER_FILES) -- -Iinclude $$(pkg-config --cflags mpi-c eigen3)
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy

@@ -1,5 +1,6 @@
 // shoal._native: the module, its contexts and buffers.
 #include "binding.h"
+#include "core/platform.h"
 
 namespace {
 
@@ -53,9 +54,11 @@ NB_MODULE(_native, module) {
     module.def("version", shoal_version);
     module.def("instruction_set", shoal_instruction_set);
     module.def("default_threads", shoal_default_threads);
+    module.def("physical_memory", shoal_physical_memory);
     module.def("find_gpus", find_gpus);
     module.def("scan_dtype", scan_dtype);
     nb::class_<Buffer>(module, "Buffer")
+        .def("is_on_host", &Buffer::is_on_host)
         .def("capsule", &Buffer::view<>, nb::rv_policy::reference)
         .def("numpy", &Buffer::view<nb::numpy>, nb::rv_policy::reference);
     nb::class_<Context> context(module, "Context");
@@ -65,6 +68,7 @@ NB_MODULE(_native, module) {
     bind_parts(module, context);
     bind_hdbscan(module, context);
     bind_cells(module, context);
+    bind_foreign(module, context);
     bind_graphs(context);
     bind_scans(context);
     bind_text(module);

@@ -2,6 +2,11 @@ include(${PROJECT_SOURCE_DIR}/cmake/builds.cmake)
 
 shoal_sources(core array.c buffer.c call.c context.c copy.c cpus.c device.c event_loop.c pool.c
                    scratch.c sized.c staging.c values.c)
+if(WIN32)
+  shoal_objects(shoal_platform core/platform_windows.c)
+else()
+  shoal_objects(shoal_platform core/cgroups.c core/platform_posix.c)
+endif()
 shoal_sources(cpu runtime.c)
 if(SHOAL_HAS_CUDA)
   shoal_sources(cuda cooperative.cu devices.cu mailbox.cu memory.cu transfer.cu watch.cu)
@@ -41,7 +46,7 @@ shoal_folder(hdbscan/select condense.c cut.c predict.c select.c)
 shoal_folder(hdbscan/views condensed.c linkage.c sweep.c views.c)
 shoal_folder(summary summary.c)
 shoal_folder(parts copies.c cut.c deal.c part.c)
-shoal_folder(parts/turns dbscan.c forest.c plan.c turns.c workers.c)
+shoal_folder(parts/turns chunks.c dbscan.c forest.c plan.c turns.c workers.c)
 shoal_sources(parts/stored batch.c cluster.c deal.c join.c number.c settle.c step.c)
 shoal_folder(ranks dbscan.c merge.c spread.c tables.c team.c)
 
@@ -100,14 +105,15 @@ add_library(shoal SHARED ${objects})
 add_library(shoal_static STATIC ${objects})
 foreach(library shoal shoal_static)
   add_library(shoal::${library} ALIAS ${library})
-  target_include_directories(${library} INTERFACE
-    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>)
+  target_include_directories(${library} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
   target_link_libraries(${library} PRIVATE ${system_libraries})
   set_target_properties(${library} PROPERTIES OUTPUT_NAME shoal LINKER_LANGUAGE C)
 endforeach()
 set_target_properties(shoal PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
   target_link_options(shoal PRIVATE -Wl,--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+elseif(WIN32)
+  include(${PROJECT_SOURCE_DIR}/cmake/windows_exports.cmake)
 endif()
 
 if(SHOAL_HAS_MPI)
@@ -118,7 +124,12 @@ if(SHOAL_HAS_MPI)
   add_library(shoal::shoal_mpi ALIAS shoal_mpi)
   target_link_libraries(shoal_mpi PUBLIC shoal MPI::MPI_C)
   set_target_properties(shoal_mpi PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0
-                                             INSTALL_RPATH $ORIGIN)
+                                             INSTALL_RPATH $<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>)
+endif()
+
+# A project that takes shoal in may have a target of the next one's name.
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
 endif()
 
 # `cmake --build . --target headers` checks that every header compiles alone.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from math import isnan
 from typing import Any, NamedTuple
 
-from shoal._arrays import Array, Operand, library_of
+from shoal._arrays import Array, ArrayLike, Operand, library_of
 from shoal._context import borrowed
 from shoal._dbscan import Clustering
 from shoal._frames import columns_of
@@ -44,7 +44,7 @@ def _contradiction(name: str, given: object, own: object) -> ValueError:
 
 
 def _read_points(
-    points: Array, metric: str, box: Box | None, settings: Clustering | Settings | None
+    points: ArrayLike, metric: str, box: Box | None, settings: Clustering | Settings | None
 ) -> tuple[Points, Lengths]:
     own_box = None if settings is None else settings.box
     # A centroid is wrapped into the box, which a new origin would move.
@@ -105,10 +105,10 @@ def _value_columns(
 
 
 def summarize(
-    points: Array,
-    labels: Array | Clustering | HDBSCANClustering,
+    points: ArrayLike,
+    labels: ArrayLike | Clustering | HDBSCANClustering,
     *,
-    weights: Array | None = None,
+    weights: ArrayLike | None = None,
     values: Any = None,
     oriented: bool = False,
     members: bool = False,
@@ -129,19 +129,20 @@ def summarize(
         members: also list each cluster's points.
         points, weights, metric, box, device, threads, progress: as for `dbscan`.
 
-    Returns:
-        cluster, size: the label, and the number of its members.
-        weight: the sum of their weights, which are 1 by default.
-        centroid: their weighted mean, shape (clusters, d). It is taken on the sphere for the
-            metrics cosine, geo, haversine and sky, and across a periodic face where that is nearer.
-        lower, upper: the least and greatest of each coordinate.
-        radius: the weighted RMS distance to the centroid, in the units of eps.
-        representative: the index of the member nearest the centroid; of equals, the lowest.
-        NAME_sum, NAME_mean, NAME_std: for each of `values`, weighted. The deviation is that of the
-            population.
-        axes, box_centre, extents: with `oriented`, a box that holds the cluster: the rows of a
-            rotation, its centre, and its full length along each axis, the longest first.
-        offsets, members: with `members`, row k has members[offsets[k] : offsets[k + 1]], ascending.
+    The result has these columns:
+
+    - cluster, size: the label, and the number of its members.
+    - weight: the sum of their weights, which are 1 by default.
+    - centroid: their weighted mean, shape (clusters, d). It is taken on the sphere for the metrics
+      cosine, geo, haversine and sky, and across a periodic face where that is nearer.
+    - lower, upper: the least and greatest of each coordinate.
+    - radius: the weighted RMS distance to the centroid, in the units of eps.
+    - representative: the index of the member nearest the centroid; of equals, the lowest.
+    - NAME_sum, NAME_mean, NAME_std: for each of `values`, weighted. The deviation is that of the
+      population.
+    - axes, box_centre, extents: with `oriented`, a box that holds the cluster: the rows of a
+      rotation, its centre, and its full length along each axis, the longest first.
+    - offsets, members: with `members`, row k has members[offsets[k] : offsets[k + 1]], ascending.
     """
     settings = _settings_of(labels)
     if settings is not None:

@@ -5,6 +5,7 @@
 
 #include "core/context.h"
 #include "core/gpu.h"
+#include "core/instruction_set.h"
 #include "core/sized.h"
 
 const char *shoal_version(void) {
@@ -64,6 +65,16 @@ shoal_status shoal_gpu_describe(int index, shoal_gpu_info *info) {
     return SHOAL_OK;
 }
 
+shoal_device shoal_device_of(const void *address) {
+    for (int index = 0; index < shoal_gpu_count(NULL); index++) {
+        const address_kind kind = shoal_gpu->locate(index, address).kind;
+        if (kind != OUT_OF_REACH)
+            return (shoal_device){SHOAL_DEVICE_CUDA,
+                                  kind == IN_GPU_MEMORY ? index : shoal_gpu->current()};
+    }
+    return HOST_DEVICE;
+}
+
 #define QUOTED(word) #word
 #define NAME_OF(build) QUOTED(build)
 
@@ -72,17 +83,10 @@ static const char *const build_names[] = {NAME_OF(SHOAL_FOR_BASELINE), NAME_OF(S
 static kernel_build chosen_build = BUILD_BASELINE;
 
 static void choose_build(void) {
-#ifdef __x86_64__
-    const bool avx2 = __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                      __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-    const bool avx512 = avx2 && __builtin_cpu_supports("avx512f") &&
-                        __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq") &&
-                        __builtin_cpu_supports("avx512bw");
-    const kernel_build best = avx512 ? BUILD_AVX512 : avx2 ? BUILD_AVX2 : BUILD_BASELINE;
+    const kernel_build best = best_cpu_build();
     const char *highest = getenv("SHOAL_ISA");
     while (chosen_build < best && !(highest && strcmp(highest, build_names[chosen_build]) == 0))
         chosen_build++;
-#endif
 }
 
 kernel_build shoal_cpu_build(void) {

@@ -51,6 +51,7 @@ def test_missing_values_of_pandas_are_nan():
     assert found.labels.tolist() == [0, -1, 0]
 
 
+@pytest.mark.skipif(np.longdouble().itemsize == 8, reason="a long double is a float64 here")
 def test_long_double_weights_are_refused_by_name():
     with pytest.raises(TypeError, match="weights has dtype float128"):
         shoal.dbscan([0, 5], 1, 2, weights=np.longdouble([1, 2]))
