@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 import shoal
+from shoal import _native
 from shoal._arguments import integer, real
 from shoal._arrays import Operand
 from shoal._command import cluster_batches
@@ -189,7 +190,7 @@ def _steps_for(head: Table, reader: _Reader, arguments: argparse.Namespace) -> S
 def run(job: Job) -> None:
     arguments = job.arguments
     _check_flags(arguments)
-    machine = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    machine = _native.physical_memory()
     memory = min(arguments.memory or machine // _MACHINE_SHARE, machine)
     # Before pyarrow is imported. Its own pool keeps what it has freed, beyond any limit.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
