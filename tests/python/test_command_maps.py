@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from ctypes.util import find_library
 from pathlib import Path
 
 import numpy as np
@@ -162,6 +163,8 @@ def test_heights_count_unless_they_are_left_out(shell):
 @pytest.mark.filterwarnings("ignore:Field t created as String")
 @pytest.mark.parametrize("suffix", FORMATS)
 def test_a_map_has_times(shell, suffix):
+    if sys.platform == "win32" and not find_library("icu.dll"):
+        pytest.skip("pyarrow takes its time zones from a part of Windows that Wine lacks")
     times = pd.to_datetime(["2024-05-01 10:00", "2024-05-01 10:15", "2024-05-01 10:31"], utc=True)
     save(frame_of(np.zeros((3, 2)), t=times), f"in.{suffix}")
     shell(f"dbscan in.{suffix} --linking-length 1 --time t --time-eps 15min -o out.shp")
@@ -269,7 +272,7 @@ def test_an_old_shapefile_keeps_its_letters(shell, trees, has_code_page):
 def test_a_shapefile_is_replaced_whole_or_not_at_all(shell, trees, tmp_path):
     save(trees, "out.shp")
     Path("out.qix").write_text("an index of the old shapes")
-    Path("in.csv").write_text("x,y,a_rather_long_name,é\n0,0,1,2\n")
+    Path("in.csv").write_text("x,y,a_rather_long_name,é\n0,0,1,2\n", "utf-8")
     before = {own: own.read_bytes() for own in tmp_path.iterdir()}
     failing = "--summarize é --clusters c.fits"  # FITS has only ASCII, and is written last
     assert "cannot write c.fits" in shell(f"dbscan in.csv --eps 1 -o out.shp {failing}", 1).stderr

@@ -153,6 +153,7 @@ class Saboteur(distributed.WorkerPlugin):
 
 
 @pytest.mark.parametrize("step", ["cluster", "collect"])
+@pytest.mark.posix
 def test_a_killed_worker_changes_nothing(client, tmp_path, step):
     cloudpickle = pytest.importorskip("cloudpickle")
     cloudpickle.register_pickle_by_value(__import__(__name__))

@@ -405,6 +405,7 @@ main("dbscan points.npy --eps 1 --memory 100kB -o out.csv".split())
 
 
 @pytest.mark.parametrize(("step", "by"), [("cluster", 9), ("collect", 9), ("collect", 15)])
+@pytest.mark.posix
 def test_a_kill_leaves_nothing(spill, step, by):
     np.save("points.npy", blobs(8000))
     Path("out.csv").write_text("old")
