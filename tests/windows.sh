@@ -27,7 +27,7 @@ set_up() {
     micromamba create -qy -p "$target" -c conda-forge --platform win-64 python=$version
     rm -rf "${target:?}/lib" # micromamba's guess for pip; to Windows it would be the same as Lib
     # pip reads markers as Linux, so colorama and tzdata must be named.
-    grep -vE '^(clang|mypy|ruff|mkdocs|mpi4py|jax)' requirements-dev.txt |
+    grep -vE '^(clang|mypy|ruff|mkdocs|mpi4py|jax|dask)' requirements-dev.txt |
         pip install -q --no-compile --platform win_amd64 --only-binary :all: -r /dev/stdin \
             --target "$target/Lib/site-packages" pip duckdb pyarrow rich matplotlib colorama tzdata
     # Python does without this module, whose queries crash Wine 8.

@@ -50,7 +50,9 @@ def test_the_folder_for_cmake_stands_alone(command):
     assert "goes with neither" in done.stderr
 
 
-PAGES = "".join(page.read_text() for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))])
+PAGES = "".join(
+    page.read_text("utf-8") for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+)
 
 
 @pytest.mark.parametrize("code", re.findall(r"(?s)```cpp\n(.*?)```", PAGES), ids=len)

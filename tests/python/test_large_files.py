@@ -342,6 +342,7 @@ def test_a_misleading_first_count_overfills_no_part(shell, monkeypatch):
     assert max(sizes) <= 1e6
 
 
+@pytest.mark.posix  # Windows does not let a mapped file be replaced
 def test_an_input_that_changes_between_passes_is_refused(shell, monkeypatch):
     rank = _steps.Steps.rank
     np.save("points.npy", blobs(3000))
