@@ -20,7 +20,7 @@ static const char usage[] =
     "all first coordinates, then all second ones. Coordinates and eps are read as float32.\n"
     "\n"
     "  -o, --output OUT     one label a line: 0 for noise, clusters from 1 (out_shared.txt)\n"
-    "  -d, --device DEVICE  auto, cpu, cuda or cuda:N (auto)\n";
+    "  -d, --device DEVICE  auto, cpu, cuda, cuda:N or cuda:all (auto)\n";
 
 enum { EXIT_USAGE = 2, MAX_WORD = 127, FIRST_CAPACITY = 1 << 16 };
 
@@ -259,7 +259,8 @@ int main(int argc, char **argv) {
     }
     shoal_device device;
     if (shoal_device_parse(device_name, &device) != SHOAL_OK) {
-        complain(NULL, "the device is '%s'; it must be auto, cpu, cuda or cuda:N", device_name);
+        complain(NULL, "the device is '%s'; it must be auto, cpu, cuda, cuda:N or cuda:all",
+                 device_name);
         return EXIT_USAGE;
     }
 

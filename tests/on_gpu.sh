@@ -16,7 +16,7 @@ ctest --test-dir "$build" -j 8 -L cuda --output-on-failure
 # It would also flag the cell tiles, whose union-find shortens paths by a race that is meant.
 export SHOAL_TEST_STRIDE=11
 runs=()
-for job in memcheck:{arrays,cells,compaction,components,dbscan,dbscan_bulk,dbscan_hard,event_loop,faults,hdbscan,nearest,scan,search,space,stream,summary,tracks} \
+for job in memcheck:{allocators,arrays,cells,compaction,components,dbscan,dbscan_bulk,dbscan_hard,event_loop,faults,hdbscan,nearest,parts,scan,search,space,stream,summary,tracks} \
     {init,sync}check:{arrays,cells,compaction,components,dbscan,dbscan_bulk,hdbscan,nearest,scan,search,space,stream,summary,tracks} \
     racecheck:{arrays,compaction,dbscan,dbscan_bulk,scan}; do
     compute-sanitizer --tool "${job%:*}" --error-exitcode 1 "$build/tests/c/test_${job#*:}" cuda \

@@ -279,7 +279,7 @@ def _add_common(parser: argparse.ArgumentParser, name: str) -> None:
     add = parser.add_argument
     if name != "eps":
         add("-o", "--output", type=Path, metavar="OUT", help=_OUTPUT)
-    add("--device", default="auto", help="auto, cpu, cuda or cuda:N (auto)")
+    add("--device", default="auto", help="auto, cpu, cuda, cuda:N or cuda:all (auto)")
     add("--threads", type=int, metavar="N", help="the most CPU threads (all)")
     add = parser.add_argument_group("reading").add_argument
     add("--header", action=argparse.BooleanOptionalAction, help="whether there is one (found)")
