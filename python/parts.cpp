@@ -52,27 +52,27 @@ nb::tuple run_step(Context &self, Step step, const Arguments &...arguments) {
 }
 
 nb::tuple sample(Context &self, const problem_fields &chunk, int32_t stride) {
-    return run_step(self, shoal_stored_sample, Problem(chunk), stride);
+    return run_step(self, shoal_private_sample, Problem(chunk), stride);
 }
 
 nb::tuple cut(Context &self, const problem_fields &like, const any_array &spots, int32_t parts) {
-    return run_step(self, shoal_stored_cut, Problem(like), View(spots), parts);
+    return run_step(self, shoal_private_cut, Problem(like), View(spots), parts);
 }
 
 nb::tuple deal(Context &self, const problem_fields &chunk, int64_t first_row, const any_array &cuts,
                bool only_counts) {
-    return run_step(self, shoal_stored_deal, Problem(chunk), first_row, View(cuts), only_counts);
+    return run_step(self, shoal_private_deal, Problem(chunk), first_row, View(cuts), only_counts);
 }
 
 nb::tuple cluster(Context &self, const problem_fields &part, const any_array &rows,
                   const any_array &roles) {
-    return run_step(self, shoal_stored_cluster, Problem(part), View(rows), View(roles));
+    return run_step(self, shoal_private_cluster, Problem(part), View(rows), View(roles));
 }
 
 nb::tuple join(Context &self, const any_array &rows, const any_array &names) {
     const View rows_view(rows), names_view(names);
     const stored_links links = {rows_view, names_view};
-    return run_step(self, shoal_stored_join, &links);
+    return run_step(self, shoal_private_join, &links);
 }
 
 nb::tuple settle(Context &self, const any_array &labels, const any_array &names,
@@ -82,18 +82,18 @@ nb::tuple settle(Context &self, const any_array &labels, const any_array &names,
         roots_view(roots), joined_view(joined_names);
     const stored_part part = {labels_view, names_view, open_view, rivals_view};
     const stored_links joined = {roots_view, joined_view};
-    return run_step(self, shoal_stored_settle, &part, &joined, min_cluster_size);
+    return run_step(self, shoal_private_settle, &part, &joined, min_cluster_size);
 }
 
 nb::tuple mark(Context &self, const any_array &roots, const any_array &sizes,
                int64_t min_cluster_size, int64_t first_row, const any_array &blocks) {
-    return run_step(self, shoal_stored_mark, View(roots), View(sizes), min_cluster_size, first_row,
+    return run_step(self, shoal_private_mark, View(roots), View(sizes), min_cluster_size, first_row,
                     View(blocks));
 }
 
 void rank(Context &self, const any_array &numbering) {
     const View blocks(numbering);
-    self.run({}, [&] { return shoal_stored_rank(self.get(), blocks); });
+    self.run({}, [&] { return shoal_private_rank(self.get(), blocks); });
 }
 
 void collect(Context &self, const any_array &rows, const any_array &coded,
@@ -102,13 +102,13 @@ void collect(Context &self, const any_array &rows, const any_array &coded,
     const View rows_view(rows), coded_view(coded), blocks(numbering), labels_view(labels),
         core_view(core);
     self.run({}, [&] {
-        return shoal_stored_collect(self.get(), rows_view, coded_view, blocks, first_row,
-                                    labels_view, core_view);
+        return shoal_private_collect(self.get(), rows_view, coded_view, blocks, first_row,
+                                     labels_view, core_view);
     });
 }
 
 nb::tuple batch(Context &self, const any_array &labels, const any_array &firsts) {
-    return run_step(self, shoal_stored_batch, View(labels), View(firsts));
+    return run_step(self, shoal_private_batch, View(labels), View(firsts));
 }
 
 } // namespace

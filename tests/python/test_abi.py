@@ -24,10 +24,14 @@ def recorded():
     return {name: items.split() for name, items in re.findall(r"^(\w+):(.*(?:\n .*)*)", text, re.M)}
 
 
+def marked(header):
+    return re.findall(r"^SHOAL_API [^(]*?(\w+)\(", header.read_text("utf-8"), re.M)
+
+
 def declared(library):
-    header = (INCLUDE / f"{library.removeprefix('lib')}.h").read_text("utf-8")
+    header = INCLUDE / f"{library.removeprefix('lib')}.h"
     private = ["shoal_private_dbscan_ranks"] if library == "libshoal" else []  # for libshoal_mpi
-    return sorted(re.findall(r"^SHOAL_API [^(]*?(\w+)\(", header, re.M) + private)
+    return sorted(marked(header) + private)
 
 
 def measure(header):
@@ -77,8 +81,11 @@ def test_the_exports_are_the_header_and_the_record(build_dir, library):
         pytest.skip("this build has no MPI")
     line = ["nm", "-Dj", "--defined-only", build_dir / f"src/{library}.so"]
     exported = sorted(subprocess.check_output(line, text=True).split())
-    assert exported == declared(library)
-    assert exported == recorded()[library]
+    # The Python module comes in one wheel with its library, so what only it calls is not recorded.
+    steps = marked(INCLUDE.parent / "src/parts/stored/stored.h") if library == "libshoal" else []
+    assert all(name.startswith("shoal_private_") for name in steps)
+    assert exported == sorted(declared(library) + steps)
+    assert declared(library) == recorded()[library]
 
 
 @pytest.mark.linux

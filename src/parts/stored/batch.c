@@ -37,7 +37,7 @@ static void attempt(shoal_context *context, void *opaque) {
             rows[next[batch_of[row]]++] = row;
 }
 
-shoal_status shoal_stored_batch(shoal_context *context, const shoal_array *labels,
-                                const shoal_array *firsts, stored_results *results) {
+shoal_status shoal_private_batch(shoal_context *context, const shoal_array *labels,
+                                 const shoal_array *firsts, stored_results *results) {
     return shoal_call_run(context, attempt, &(batch_job){labels, firsts, results});
 }

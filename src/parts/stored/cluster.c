@@ -127,8 +127,8 @@ static void attempt(shoal_context *context, void *opaque) {
     give_members(context, job, &part, whole.all_core);
 }
 
-shoal_status shoal_stored_cluster(shoal_context *context, const stored_points *part,
-                                  const shoal_array *rows, const shoal_array *roles,
-                                  stored_results *results) {
+shoal_status shoal_private_cluster(shoal_context *context, const stored_points *part,
+                                   const shoal_array *rows, const shoal_array *roles,
+                                   stored_results *results) {
     return shoal_call_run(context, attempt, &(cluster_job){part, rows, roles, results});
 }

@@ -48,8 +48,8 @@ static void attempt_sample(shoal_context *context, void *opaque) {
     give_extent(context, job->results, extent);
 }
 
-shoal_status shoal_stored_sample(shoal_context *context, const stored_points *chunk, int32_t stride,
-                                 stored_results *results) {
+shoal_status shoal_private_sample(shoal_context *context, const stored_points *chunk,
+                                  int32_t stride, stored_results *results) {
     deal_job job = {chunk, results, .stride = SHOAL_MAX(stride, 1)};
     return shoal_call_run(context, attempt_sample, &job);
 }
@@ -72,8 +72,8 @@ static void attempt_cut(shoal_context *context, void *opaque) {
     shoal_cut_map(context, &whole.map, job->spots->data, job->spots->shape[0], cuts, job->parts);
 }
 
-shoal_status shoal_stored_cut(shoal_context *context, const stored_points *like,
-                              const shoal_array *spots, int32_t parts, stored_results *results) {
+shoal_status shoal_private_cut(shoal_context *context, const stored_points *like,
+                               const shoal_array *spots, int32_t parts, stored_results *results) {
     deal_job job = {like, results, .spots = spots, .parts = SHOAL_MAX(parts, 1)};
     return shoal_call_run(context, attempt_cut, &job);
 }
@@ -142,9 +142,9 @@ static void attempt_deal(shoal_context *context, void *opaque) {
         give_copies(context, job, &whole, &deal, sizes, parts);
 }
 
-shoal_status shoal_stored_deal(shoal_context *context, const stored_points *chunk,
-                               int64_t first_row, const shoal_array *cuts, bool only_counts,
-                               stored_results *results) {
+shoal_status shoal_private_deal(shoal_context *context, const stored_points *chunk,
+                                int64_t first_row, const shoal_array *cuts, bool only_counts,
+                                stored_results *results) {
     deal_job job = {chunk, results, .cuts = cuts, .first_row = first_row,
                     .only_counts = only_counts};
     return shoal_call_run(context, attempt_deal, &job);

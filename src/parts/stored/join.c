@@ -81,7 +81,7 @@ static void attempt(shoal_context *context, void *opaque) {
     give_roots(context, job);
 }
 
-shoal_status shoal_stored_join(shoal_context *context, const stored_links *links,
-                               stored_results *results) {
+shoal_status shoal_private_join(shoal_context *context, const stored_links *links,
+                                stored_results *results) {
     return shoal_call_run(context, attempt, &(join_job){.links = links, .results = results});
 }

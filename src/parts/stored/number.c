@@ -64,10 +64,10 @@ static void attempt_mark(shoal_context *context, void *opaque) {
         memcpy(sizes, listed, sizeof *sizes * (size_t)marked);
 }
 
-shoal_status shoal_stored_mark(shoal_context *context, const shoal_array *roots,
-                               const shoal_array *sizes, int64_t min_cluster_size,
-                               int64_t first_row, const shoal_array *blocks,
-                               stored_results *results) {
+shoal_status shoal_private_mark(shoal_context *context, const shoal_array *roots,
+                                const shoal_array *sizes, int64_t min_cluster_size,
+                                int64_t first_row, const shoal_array *blocks,
+                                stored_results *results) {
     mark_job job = {roots, sizes, blocks, min_cluster_size, first_row, results};
     return shoal_call_run(context, attempt_mark, &job);
 }
@@ -86,7 +86,7 @@ static void attempt_rank(shoal_context *context, void *opaque) {
     }
 }
 
-shoal_status shoal_stored_rank(shoal_context *context, const shoal_array *numbering) {
+shoal_status shoal_private_rank(shoal_context *context, const shoal_array *numbering) {
     shoal_array blocks = *numbering;
     return shoal_call_run(context, attempt_rank, &blocks);
 }
@@ -150,10 +150,10 @@ static void attempt_collect(shoal_context *context, void *opaque) {
         refuse_stray(context);
 }
 
-shoal_status shoal_stored_collect(shoal_context *context, const shoal_array *rows,
-                                  const shoal_array *coded, const shoal_array *numbering,
-                                  int64_t first_row, const shoal_array *labels,
-                                  const shoal_array *core) {
+shoal_status shoal_private_collect(shoal_context *context, const shoal_array *rows,
+                                   const shoal_array *coded, const shoal_array *numbering,
+                                   int64_t first_row, const shoal_array *labels,
+                                   const shoal_array *core) {
     int32_t has_strays = 0;
     collect_job job = {rows, coded, numbering, labels, core, first_row, &has_strays};
     return shoal_call_run(context, attempt_collect, &job);

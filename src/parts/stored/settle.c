@@ -98,9 +98,9 @@ static void attempt(shoal_context *context, void *opaque) {
     give_tallies(context, job);
 }
 
-shoal_status shoal_stored_settle(shoal_context *context, const stored_part *part,
-                                 const stored_links *joined, int64_t min_cluster_size,
-                                 stored_results *results) {
+shoal_status shoal_private_settle(shoal_context *context, const stored_part *part,
+                                  const stored_links *joined, int64_t min_cluster_size,
+                                  stored_results *results) {
     settle_job job = {
         .part = part, .joined = joined, .min_cluster_size = min_cluster_size, .results = results};
     return shoal_call_run(context, attempt, &job);

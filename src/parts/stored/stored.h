@@ -36,19 +36,20 @@ typedef struct stored_points {
 } stored_points;
 
 /* Gives "spots", of one row in each stride, and "extents". */
-shoal_status shoal_stored_sample(shoal_context *context, const stored_points *chunk, int32_t stride,
-                                 stored_results *results);
+SHOAL_API shoal_status shoal_private_sample(shoal_context *context, const stored_points *chunk,
+                                            int32_t stride, stored_results *results);
 
 /* Gives "cuts", "extents" as a single row, and "bytes": about what each copy costs while its part
  * is clustered. It reorders the spots. `like` may have no rows. */
-shoal_status shoal_stored_cut(shoal_context *context, const stored_points *like,
-                              const shoal_array *spots, int32_t parts, stored_results *results);
+SHOAL_API shoal_status shoal_private_cut(shoal_context *context, const stored_points *like,
+                                         const shoal_array *spots, int32_t parts,
+                                         stored_results *results);
 
 /* Gives each part's "sizes". Unless it only counts, it also gives the copies, part by part: "rows",
  * "roles", "points", and such of "weights", "groups" and "time" as the chunk has. */
-shoal_status shoal_stored_deal(shoal_context *context, const stored_points *chunk,
-                               int64_t first_row, const shoal_array *cuts, bool only_counts,
-                               stored_results *results);
+SHOAL_API shoal_status shoal_private_deal(shoal_context *context, const stored_points *chunk,
+                                          int64_t first_row, const shoal_array *cuts,
+                                          bool only_counts, stored_results *results);
 
 /* What a part has found. Its members are the points that it owns, but for plain noise. */
 typedef struct stored_part {
@@ -60,9 +61,9 @@ typedef struct stored_part {
 
 /* Gives those fields, the members' "rows", and the links: "link_rows" ascending, and "link_names".
  */
-shoal_status shoal_stored_cluster(shoal_context *context, const stored_points *part,
-                                  const shoal_array *rows, const shoal_array *roles,
-                                  stored_results *results);
+SHOAL_API shoal_status shoal_private_cluster(shoal_context *context, const stored_points *part,
+                                             const shoal_array *rows, const shoal_array *roles,
+                                             stored_results *results);
 
 /* Links that have a row or a name in common are one cluster. */
 typedef struct stored_links {
@@ -71,36 +72,36 @@ typedef struct stored_links {
 
 /* Gives links again: "names" ascending, with their roots as "rows". A name that joins no other is
  * left out. So links may be joined in batches, of which each has all the links of some rows. */
-shoal_status shoal_stored_join(shoal_context *context, const stored_links *links,
-                               stored_results *results);
+SHOAL_API shoal_status shoal_private_join(shoal_context *context, const stored_links *links,
+                                          stored_results *results);
 
 /* Gives the members' roots, "coded" as their labels were, and the tallies of those clusters that
  * may be large enough: "roots" ascending, and "sizes". */
-shoal_status shoal_stored_settle(shoal_context *context, const stored_part *part,
-                                 const stored_links *joined, int64_t min_cluster_size,
-                                 stored_results *results);
+SHOAL_API shoal_status shoal_private_settle(shoal_context *context, const stored_part *part,
+                                            const stored_links *joined, int64_t min_cluster_size,
+                                            stored_results *results);
 
 /* Takes all tallies whose roots are in these blocks of the numbering, and marks there the clusters
  * that are large enough. Gives their "sizes". */
-shoal_status shoal_stored_mark(shoal_context *context, const shoal_array *roots,
-                               const shoal_array *sizes, int64_t min_cluster_size,
-                               int64_t first_row, const shoal_array *blocks,
-                               stored_results *results);
+SHOAL_API shoal_status shoal_private_mark(shoal_context *context, const shoal_array *roots,
+                                          const shoal_array *sizes, int64_t min_cluster_size,
+                                          int64_t first_row, const shoal_array *blocks,
+                                          stored_results *results);
 
 /* Completes a numbering whose blocks are all marked. */
-shoal_status shoal_stored_rank(shoal_context *context, const shoal_array *numbering);
+SHOAL_API shoal_status shoal_private_rank(shoal_context *context, const shoal_array *numbering);
 
 /* Fills a chunk's labels, int32 or int64, and its core flags, from all members among its rows.
  * It takes the numbering as bytes, which need no alignment: a copy for each chunk would be slow. */
-shoal_status shoal_stored_collect(shoal_context *context, const shoal_array *rows,
-                                  const shoal_array *coded, const shoal_array *numbering,
-                                  int64_t first_row, const shoal_array *labels,
-                                  const shoal_array *core);
+SHOAL_API shoal_status shoal_private_collect(shoal_context *context, const shoal_array *rows,
+                                             const shoal_array *coded, const shoal_array *numbering,
+                                             int64_t first_row, const shoal_array *labels,
+                                             const shoal_array *core);
 
 /* Deals a chunk's labelled rows to batches of clusters, which begin at the ascending `firsts`.
  * Gives each batch's "sizes", and the "rows" within the chunk, batch by batch. */
-shoal_status shoal_stored_batch(shoal_context *context, const shoal_array *labels,
-                                const shoal_array *firsts, stored_results *results);
+SHOAL_API shoal_status shoal_private_batch(shoal_context *context, const shoal_array *labels,
+                                           const shoal_array *firsts, stored_results *results);
 
 #ifdef __cplusplus
 }
