@@ -48,7 +48,8 @@ class Reader(NamedTuple):
         chunk["points"] = points[:, None] if points.ndim == 1 else points
         if time is not None:
             on_host = time if isinstance(time, np.ndarray) else _on_host("time", time)
-            chunk["time"], _, is_missing = read_times(on_host, self.time_eps)
+            times, _, is_missing = read_times(on_host, self.time_eps)
+            chunk["time"] = np.asarray(times)
             if is_missing is not None:
                 chunk["mask"] = self._without(is_missing, chunk.get("mask"), first_row)
         return {name: Operand(name, own, widen_half=True).array for name, own in chunk.items()}

@@ -25,7 +25,8 @@ def _outcome(found: shoal.Clustering, kept: Values | None) -> Outcome:
     sizes = np.bincount(found.labels + 1, minlength=1)
     left_out = 0 if kept is None else int(np.count_nonzero(~kept))
     noise, largest = int(sizes[0]), int(sizes[1:].max(initial=0))
-    return Outcome(len(found.labels), left_out, found.n_clusters, noise, largest, found.core.any())
+    has_core = bool(found.core.any())
+    return Outcome(len(found.labels), left_out, found.n_clusters, noise, largest, has_core)
 
 
 def run(job: Job) -> None:
