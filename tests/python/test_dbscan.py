@@ -112,7 +112,7 @@ def test_bad_input_is_refused_by_name(device, change, error, words):
 
 
 def test_memory_limit(device):
-    points = blobs(5000, 2)
+    points = blobs(5000, 4)  # fewer dimensions would be clustered in parts
     try:
         shoal.set_memory_limit(100_000, device)
         with pytest.raises(MemoryError, match=r"needs at least \d+ bytes"):

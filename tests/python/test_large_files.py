@@ -110,6 +110,14 @@ def test_every_option_applies(shell, flags):
     assert same_bytes("{}.npy")
 
 
+def test_the_parts_go_to_the_device(shell, device):
+    np.save("points.npy", blobs(20_000))
+    done = both(shell, f"points.npy --eps 1 --device {device}", ".npy", "--memory 400kB")
+    assert f"({device}" in done.stderr
+    assert parts_of(done) > 3
+    assert same_bytes("{}.npy")
+
+
 def test_missing_values_are_refused_by_their_row_or_are_noise(shell):
     columns = table()
     columns["x"] = pa.array(columns["x"], pa.float32(), np.arange(6000) % 3001 == 3000)

@@ -172,7 +172,7 @@ SHOAL_FN bool next_node(tree_walk *walk) {
             if (lanes_where(walk->is_wanted))
                 return true;
         } else if (walk->level < top_of_stage(walk->stage)) {
-            walk->children = walk->path->children[++walk->level];
+            walk->children = walk->path->children[++walk->level]; /* NOLINT(*ArrayBound): from 0 */
             walk->family >>= FAN_BITS;
         } else if (!begin_stage(walk)) {
             return false;

@@ -41,6 +41,10 @@ static int count_allocations(const sample_call *call, twist layout) {
     return from.requests;
 }
 
+static bool may_work_in_parts(const sample_call *call) {
+    return strncmp(call->name, "dbscan ", strlen("dbscan ")) == 0;
+}
+
 static void fail_each_allocation(const sample_call *call, twist layout) {
     const attempt expected = undisturbed(call, layout);
     for (int failing = count_allocations(call, layout); failing > 0; failing--) {
@@ -50,7 +54,12 @@ static void fail_each_allocation(const sample_call *call, twist layout) {
         lender from;
         start_lending(&from);
         from.failing_request = failing;
-        CHECK_FAILS(plainly(call, layout).status, SHOAL_ERROR_MEMORY, " bytes");
+        const attempt found = plainly(call, layout);
+        if (found.status == SHOAL_OK && from.refused_on == SHOAL_DEVICE_CUDA &&
+            may_work_in_parts(call))
+            check_same(found, expected);
+        else
+            CHECK_FAILS(found.status, SHOAL_ERROR_MEMORY, " bytes");
         CHECK(from.bytes_out == shoal_context_scratch_bytes(context));
         check_same(plainly(call, layout), expected);
         stop_lending(&from);
@@ -190,8 +199,8 @@ static void a_memory_limit_names_the_need(void) {
         if (limit == 0)
             continue;
         const attempt below = under_limit(call, limit - 1);
-        if (below.status == SHOAL_OK && strncmp(call->name, "dbscan ", strlen("dbscan ")) == 0)
-            check_same(below, expected); /* in parts */
+        if (below.status == SHOAL_OK && may_work_in_parts(call))
+            check_same(below, expected);
         else
             CHECK(below.status == SHOAL_ERROR_MEMORY && need_in_message() == limit);
     }
