@@ -5,6 +5,8 @@
 #include "primitives/bitmap_ranks.h"
 
 enum {
+    SLICE_SHARE = 4, /* of the scratch that is left, for a slice of the sample */
+    LEAST_SLICE = 256,
     LEAST_BLOCK_ROWS = 2048,
     MOST_BLOCKS = 1 << 14,
     MOST_TALLY_BYTES = 1 << 27,
@@ -30,18 +32,25 @@ deal_state shoal_open_deal(shoal_context *context, const dbscan_call *call,
     return deal;
 }
 
+/* In slices, so that a limit on a GPU does not thin the sample, which makes the parts uneven. */
 void shoal_sample_spots(shoal_context *context, const whole_problem *whole, deal_state *deal,
                         int32_t stride, spot *spots) {
     const scratch_mark mark = shoal_mark_scratch(context);
     const int64_t count = divide_up(deal->source.given.count, stride);
-    const shoal_array on_host = shoal_matrix(spots, SHOAL_FLOAT64, count, MAP_AXES),
-                      staged = shoal_stage_room(context, &on_host);
+    const size_t room = shoal_scratch_left(context, context->computes_on.type) / SLICE_SHARE;
+    const int64_t slice = (int64_t)SHOAL_MAX(room / sizeof *spots, LEAST_SLICE);
     deal->map = whole->map;
     deal->stride = stride;
-    deal->spots = staged.data;
-    KERNELS(context, part_kernels)->sample_spot(context, deal, count);
-    shoal_move(context, &staged, &on_host);
-    shoal_rewind_scratch(context, mark);
+    for (int64_t first = 0; first < count && !failed(context); first += slice) {
+        const int64_t taken = SHOAL_MIN(slice, count - first);
+        const shoal_array on_host = shoal_matrix(spots + first, SHOAL_FLOAT64, taken, MAP_AXES),
+                          staged = shoal_stage_room(context, &on_host);
+        deal->first_spot = (int32_t)first;
+        deal->spots = staged.data;
+        KERNELS(context, part_kernels)->sample_spot(context, deal, taken);
+        shoal_move(context, &staged, &on_host);
+        shoal_rewind_scratch(context, mark);
+    }
 }
 
 typedef struct tally_job {

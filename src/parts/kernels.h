@@ -48,13 +48,13 @@ SHOAL_FN bool locate(const deal_state *deal, int32_t row, spot *p) {
 }
 
 /* One row of each stride, at random, since the rows' order may have that period too. */
-SHOAL_FN void sample_spot(const deal_state *deal, int32_t k) {
-    const int32_t first = k * deal->stride,
+SHOAL_FN void sample_spot(const deal_state *deal, int32_t place) {
+    const int32_t k = deal->first_spot + place, first = k * deal->stride,
                   choices = SHOAL_MIN(deal->stride, deal->source.given.count - first);
     spot p;
     if (!locate(deal, first + (int32_t)(mix_bits((uint64_t)k) % (uint64_t)choices), &p))
         p.at[0] = NAN;
-    deal->spots[k] = p;
+    deal->spots[place] = p;
 }
 
 /* The lanes that have a copy for one part take their turn together, which keeps the rows' order. */

@@ -13,7 +13,7 @@ typedef struct deal_state {
     const cut *host_cuts;
     bool is_plain; /* every finite row is dealt, and lies where its coordinates say */
 
-    int32_t stride; /* of the sample */
+    int32_t stride, first_spot; /* of the sample, and of its slice in `spots` */
     spot *spots;
 
     /* A warp deals a block of rows. For each part and then each block, and one more: the number of

@@ -154,12 +154,9 @@ static int64_t points_that_fit(const turn_plan *plan) {
     return (int64_t)fmin(fmax((each - FIXED_BYTES) / (double)plan->point_bytes, 0), INT32_MAX);
 }
 
-/* Under a small limit, the host's labels are the larger room for a sample. They are not yet in use.
- */
+/* Under a small limit, the host's labels, which are not yet in use, are more room for a sample. */
 static spot *room_for_sample(const turn_job *job, int64_t *spots) {
-    const size_t on_host = shoal_scratch_left(job->context, SHOAL_DEVICE_CPU),
-                 at_source = shoal_scratch_left(job->context, source_of(&job->plan).type),
-                 left = SHOAL_MIN(on_host, at_source) / SAMPLE_SHARE;
+    const size_t left = shoal_scratch_left(job->context, SHOAL_DEVICE_CPU) / SAMPLE_SHARE;
     const size_t in_scratch = left / sizeof(spot) + 1,
                  in_labels = SHOAL_MIN(shoal_packed_bytes(&job->labels) / 2 / sizeof(spot),
                                        left / sizeof(double));
