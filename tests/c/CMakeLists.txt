@@ -17,6 +17,9 @@ foreach(suite arrays cells compaction components context dbscan dbscan_bulk dbsc
   set_tests_properties(${suite}_cuda PROPERTIES LABELS cuda)
 endforeach()
 
+# The longest goes first, or one core would end alone with it.
+set_tests_properties(search_cpu PROPERTIES COST 1000)
+
 find_package(Threads REQUIRED)
 target_link_libraries(test_nearest PRIVATE Threads::Threads)
 
