@@ -29,9 +29,12 @@ def _from_objects(moments: HostArray) -> HostArray:
     if len({own.tzinfo is None for own in moments if isinstance(own, datetime) and own == own}) > 1:
         raise ValueError("time has datetimes with and without a time zone")
 
+    is_span = any(isinstance(own, (timedelta, np.timedelta64)) for own in moments)
+    scalar = np.timedelta64 if is_span else np.datetime64
+
     def exact(own: Any) -> Any:
         if own is None or own != own:
-            return "NaT"
+            return scalar("NaT", "D")  # NumPy wants a unit, and a coarse one changes no other
         if is_from("pandas", own):
             return own.to_numpy()
         if isinstance(own, datetime) and own.tzinfo:
@@ -40,8 +43,6 @@ def _from_objects(moments: HostArray) -> HostArray:
             raise TypeError(f"time holds both datetimes and {own!r}")
         return own
 
-    is_span = any(isinstance(own, (timedelta, np.timedelta64)) for own in moments)
-    scalar = np.timedelta64 if is_span else np.datetime64
     return np.array([scalar(exact(own)) for own in moments])
 
 

@@ -135,7 +135,7 @@ def test_integers_stay_exact_beside_a_missing_one(make):
         (MOMENTS, "365d 1ns", ValueError, "a double cannot hold"),
         (MOMENTS, "15m", ValueError, "like '15min'"),
         (MOMENTS, np.timedelta64(1, "M"), ValueError, "no fixed length"),
-        (MOMENTS, np.timedelta64("NaT"), ValueError, "time_eps is NaT"),
+        (MOMENTS, np.timedelta64("NaT", "s"), ValueError, "time_eps is NaT"),
         (MOMENTS, timedelta(seconds=-1), ValueError, "at least 0"),
         (MOMENTS, None, ValueError, "time is given without time_eps"),
         (None, 1, ValueError, "time_eps is given without time"),
