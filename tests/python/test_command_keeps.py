@@ -212,6 +212,7 @@ def test_las_keeps_what_it_says_of_its_extra_dimensions(cluster):
     depth, added = laspy.read("out.las").vlrs.get("ExtraBytesVlr")[0].extra_bytes_structs
     assert (depth.no_data.tolist(), depth.description) == ([-999], b"below ground")
     assert added.format_name() == "cluster"
+    assert (depth.min, depth.max, added.min, added.max) == (None,) * 4
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])

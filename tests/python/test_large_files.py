@@ -193,6 +193,7 @@ def test_a_cloud_comes_back_as_it_was(shell, given, wanted):
     assert passes.header.are_points_compressed == (wanted == ".laz")
     assert np.array_equal(passes.header.maxs, whole.header.maxs)
     assert passes.evlrs[0].record_data == b"flown twice"
+    assert same_bytes("{}" + wanted)
 
 
 def test_a_folder_of_tiles_is_one_cloud(shell):

@@ -14,6 +14,8 @@ from shoal._files.support import blamed_on, library, require, tell
 from shoal._files.tables import Crs, Table, Values, unused_name
 
 SUFFIXES = (".las", ".laz")
+_STATES_RANGE = 0b110  # an extra dimension's options for its least and greatest value
+_PLAIN_BYTES = 0  # the type whose options are its size
 _AXES = ("x", "y", "z")
 _DIGITS = 15  # that float64 holds
 _FINEST_DECIMALS = 9
@@ -153,6 +155,10 @@ def add_dimensions(laspy: Any, cloud: Any, added: dict[str, Values]) -> None:
     # laspy describes all extra dimensions anew, and forgets such things as their no_data.
     for vlr in cloud.vlrs.get("ExtraBytesVlr"):
         vlr.extra_bytes_structs[: len(described)] = described
+        # It also takes a dimension's range from the first point of each write, so none is stated.
+        for own in vlr.extra_bytes_structs:
+            if own.data_type != _PLAIN_BYTES:
+                own.options &= ~_STATES_RANGE
 
 
 def write_las(table: Table, added: dict[str, Values], path: Path) -> None:
