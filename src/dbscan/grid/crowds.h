@@ -105,8 +105,8 @@ SHOAL_FN void tilt_branch(const grid_state *grid, int32_t index) {
     const int64_t begin = (int64_t)(index - tree->level_start[level]) << span_bits(level);
     const int64_t end =
         SHOAL_MIN(begin + ((int64_t)1 << span_bits(level)), grid->cores - grid->nodes);
-    const range members = {(int32_t)begin, (int32_t)end};
-    const tilted_box around = tilted_box_of(&grid->reach, &tree->followers, members);
+    const range held = {(int32_t)begin, (int32_t)end};
+    const tilted_box around = tilted_box_of(&grid->reach, &tree->followers, held);
     if (own_lane() == 0)
         ((tilted_box *)tree->tilted_boxes)[index] = around;
 }

@@ -270,6 +270,11 @@ static void link_small_nodes(grid_job *job) {
     grid_state *grid = &job->state;
     const int32_t nodes = items_for(job, grid->nodes);
     const int64_t rows = (int64_t)nodes * job->kernels->rows_behind;
+    if (!job->kernels->list_unfinished) {
+        run(job, job->kernels->snapshot_root, nodes);
+        run(job, job->kernels->link_rest, nodes);
+        return;
+    }
     if (grid->is_hurried || rows <= job->backend->items_at_once) {
         run(job, job->kernels->snapshot_root, nodes);
         run(job, job->kernels->link_rest_by_row, rows);

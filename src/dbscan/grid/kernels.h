@@ -1,4 +1,4 @@
-/* The launchers of one variant's kernels, but for the two that count. */
+/* The launchers of one variant's kernels, but for those that each back end has its own of. */
 #pragma once
 
 #include "dbscan/grid/core.h"
@@ -17,8 +17,10 @@ static inline row_list rows_of(const cloud *points) {
 
 GRID_KERNEL_LIST(GRID_LAUNCHER)
 
-/* What both back ends put in their tables, once they have launched is_core and is_heavy. */
+/* What both back ends put in their tables, once they have made their own launchers. */
 #define COMMON_GRID_ENTRIES                                                                        \
     .point_bytes = CLOUD_POINT_BYTES, .box_bytes = sizeof(box),                                    \
     .tilted_box_bytes = sizeof(tilted_box), .rows_behind = ROWS_BEHIND, .rows_of = rows_of,        \
-    GRID_KERNEL_LIST(SHOAL_NAMED_ENTRY).is_core = launch_is_core, .is_heavy = launch_is_heavy
+    GRID_KERNEL_LIST(SHOAL_NAMED_ENTRY).is_core = launch_is_core, .is_heavy = launch_is_heavy,     \
+    .link_sample = launch_link_sample, .link_rest = launch_link_rest,                              \
+    .label_border = launch_label_border

@@ -3,7 +3,10 @@
  *   link_sample      a few leader-to-leader links a node, which join nearly everything
  *   link_rest        the pairs of small nodes that the sample left in different sets
  *   link_heavy_pairs pairs of larger nodes, a team of threads to each
- *   crowds.h         pairs of huge nodes, through a tree of boxes */
+ *   crowds.h         pairs of huge nodes, through a tree of boxes
+ *
+ * For the first two, each back end goes through the rows in its own order: see cpu_visits.h and
+ * cuda_visits.cuh. */
 #pragma once
 
 #include "dbscan/grid/search.h"
@@ -16,63 +19,27 @@ enum {
     HEAVY_FOLLOWERS = 1024,
 };
 
-/* The nodes of one row that lie behind `node`. */
-SHOAL_FN range nodes_behind(const grid_state *grid, int32_t node, uint64_t key, int row) {
-    range nodes = row_range(grid, key, row);
-    if (row == 0)
-        nodes.end = node;
-    return nodes;
-}
-
-/* Links to one leader in each row, and returns whether some row may hold more links. All searching
- * comes before the first link, so that a warp's lanes do it in step. */
-SHOAL_FN bool link_sample(const grid_state *grid, int32_t node) {
-    if (node >= count_of_nodes(grid))
-        return false;
-    const uint32_t lanes = lanes_in_step();
-    const uint64_t key = key_at(grid->packed.keys, node);
-    const point leader = packed_point(grid, node);
-    const bool has_followers = length_of(followers_of(grid, node)) > 0;
+SHOAL_FN void begin_lowest(const grid_state *grid, int32_t node, bool has_followers) {
     const bool needs_company = grid->link_all && grid->min_samples == 2 && !has_followers;
     grid->lowest[node] =
         (uint32_t)load_row(&grid->packed.points, node) | (needs_company ? ALONE : 0);
-    int32_t partners[ROWS_BEHIND] = {0};
-    uint32_t linked_rows = 0, unfinished_rows = 0;
-    SHOAL_UNROLL
-    for (int row = 0; row < ROWS_BEHIND; row++) {
-        const range nodes = nodes_behind(grid, node, key, row);
-        if (!any_lane(lanes, length_of(nodes) > 0))
-            continue;
-        const uint32_t near = near_leaders(grid, nodes, leader);
-        const bool unfinished = ((near & (near - 1)) != 0) |
-                                (has_followers & (length_of(nodes) > 0)) |
-                                (length_of(followers_of_nodes(grid, nodes)) > 0);
-        partners[row] = nodes.begin + lowest_bit(near | 1U << (WORD_BITS - 1));
-        linked_rows |= (uint32_t)(near != 0) << row;
-        unfinished_rows |= (uint32_t)unfinished << row;
-    }
-    grid->unfinished_rows[node] = (uint8_t)unfinished_rows;
-    for (int32_t root = node; any_lane(lanes, linked_rows != 0); linked_rows &= linked_rows - 1) {
-        int32_t partner = 0; /* a run-time index would take the array out of a GPU's registers */
-        SHOAL_UNROLL
-        for (int row = ROWS_BEHIND - 1; row >= 0; row--)
-            partner = choose(linked_rows >> row & 1, partners[row], partner);
-        if (linked_rows)
-            root = unite(grid->parent, root, partner);
-    }
-    return unfinished_rows != 0;
+}
+
+/* Whether a row may hold more links than the one to the first of its `near` leaders. */
+SHOAL_FN bool is_unfinished_row(const grid_state *grid, range nodes, uint32_t near,
+                                bool has_followers) {
+    return ((near & (near - 1)) != 0) | (has_followers & (length_of(nodes) > 0)) |
+           (length_of(followers_of_nodes(grid, nodes)) > 0);
+}
+
+/* Any node, if none is near. */
+SHOAL_FN int32_t first_near(range nodes, uint32_t near) {
+    return nodes.begin + lowest_bit(near | 1U << (WORD_BITS - 1));
 }
 
 SHOAL_FN void snapshot_root(const grid_state *grid, int32_t node) {
     if (node < count_of_nodes(grid))
         grid->root[node] = find_root(grid->parent, node);
-}
-
-/* Takes the snapshot too. */
-SHOAL_FN void list_unfinished(const grid_state *grid, int32_t node) {
-    snapshot_root(grid, node);
-    if (is_marked(grid->unfinished, node))
-        grid->unfinished_nodes[rank_of(grid->unfinished, node)] = node;
 }
 
 /* A node's leader and some or all of its followers. */
@@ -138,46 +105,17 @@ SHOAL_FN bool link_light_pair(const grid_state *grid, members own, members other
     return false;
 }
 
-/* `share` has a bit for each node of a row that this thread takes. */
-SHOAL_FN void link_rows(const grid_state *grid, int32_t node, uint32_t rows, uint32_t share) {
-    const uint32_t lanes = lanes_in_step();
-    const uint64_t key = key_at(grid->packed.keys, node);
-    const int32_t root = grid->root[node];
-    const members own = members_of(grid, node);
-    for (; any_lane(lanes, rows != 0); rows &= rows - 1) {
-        range nodes = {0, 0};
-        if (rows)
-            nodes = nodes_behind(grid, node, key, lowest_bit(rows));
-        const int32_t *roots = grid->root + nodes.begin;
-        uint32_t apart = differing_mask(roots, length_of(nodes), root) & share;
-        for (; any_lane(lanes, apart != 0); apart &= apart - 1) {
-            if (!apart)
-                continue;
-            const int k = lowest_bit(apart);
-            if (link_light_pair(grid, own, members_of(grid, nodes.begin + k)))
-                apart &= differing_mask(roots, length_of(nodes), roots[k]) | 1U << k;
-        }
+/* `apart` has a bit for each of `nodes` that the snapshot has in another set. */
+SHOAL_FN void link_apart(const grid_state *grid, uint32_t lanes, members own, range nodes,
+                         uint32_t apart) {
+    const int32_t *roots = grid->root + nodes.begin;
+    for (; any_lane(lanes, apart != 0); apart &= apart - 1) {
+        if (!apart)
+            continue;
+        const int k = lowest_bit(apart);
+        if (link_light_pair(grid, own, members_of(grid, nodes.begin + k)))
+            apart &= differing_mask(roots, length_of(nodes), roots[k]) | 1U << k;
     }
-}
-
-SHOAL_FN void link_rest(const grid_state *grid, int32_t item) {
-    const int32_t node = grid->unfinished_nodes[item];
-    link_rows(grid, node, grid->unfinished_rows[node], UINT32_MAX);
-}
-
-/* The same with a thread for each row of each node, for when there are threads to spare. In a hurry
- * there may be enough for a row to have two or four. */
-SHOAL_FN void link_rest_by_row(const grid_state *grid, int32_t item) {
-    const int32_t nodes = count_of_nodes(grid),
-                  items = grid->is_hurried ? grid->input.count : nodes;
-    const int halvings = (nodes <= items / 2) + (nodes <= items / 4);
-    const uint32_t first_share = halvings == 2   ? 0x11111111
-                                 : halvings == 1 ? 0x55555555
-                                                 : UINT32_MAX;
-    const int32_t row = item >> halvings, node = row / ROWS_BEHIND;
-    if (node < nodes)
-        link_rows(grid, node, grid->unfinished_rows[node] & 1U << row % ROWS_BEHIND,
-                  first_share << (item - (row << halvings)));
 }
 
 SHOAL_FN void link_heavy_pair(const grid_state *grid, node_pair pair, int lane) {

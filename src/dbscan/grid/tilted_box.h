@@ -48,13 +48,12 @@ SHOAL_FN arrow across_axes(const tilted_box *around, arrow way) {
 
 /* Towards the point of a sample that lies furthest off the axes so far. Short steps along the
  * coordinates' axes stand in where none does. */
-SHOAL_FN arrow next_axis(const tilted_box *around, const cloud *points, range members) {
+SHOAL_FN arrow next_axis(const tilted_box *around, const cloud *points, range held) {
     enum { SAMPLES = 8 };
     arrow best = {{0}};
     for (int k = -GRID_AXES; k < SAMPLES; k++) {
-        const int64_t past =
-            (int64_t)(members.end - members.begin - 1) * SHOAL_MAX(k + 1, 0) / SAMPLES;
-        arrow way = arrow_to(around, load_point(points, members.begin + (int32_t)past));
+        const int64_t past = (int64_t)(held.end - held.begin - 1) * SHOAL_MAX(k + 1, 0) / SAMPLES;
+        arrow way = arrow_to(around, load_point(points, held.begin + (int32_t)past));
         EACH_AXIS (axis)
             way.at[axis] += k + GRID_AXES == axis ? 0x1p-40 : 0;
         way = across_axes(around, across_axes(around, way));
@@ -67,19 +66,19 @@ SHOAL_FN arrow next_axis(const tilted_box *around, const cloud *points, range me
 }
 
 /* All lanes must call this. */
-SHOAL_FN tilted_box tilted_box_of(const pair_test *within, const cloud *points, range members) {
+SHOAL_FN tilted_box tilted_box_of(const pair_test *within, const cloud *points, range held) {
     tilted_box none, around;
     memset(&none, 0, sizeof none);
     around = none;
-    around.origin = load_point(points, members.begin);
+    around.origin = load_point(points, held.begin);
     around.scale = 1 / sqrt(within->bound);
     EACH_AXIS (k)
-        around.axes[k] = next_axis(&around, points, members);
+        around.axes[k] = next_axis(&around, points, held);
     bool fits = true; /* NaN fails every test */
     EACH_AXIS (k)
         EACH_AXIS (other)
             fits &= fabs(dot(around.axes[k], around.axes[other]) - (k == other)) < 0x1p-40;
-    for (int64_t i = (int64_t)members.begin + own_lane(); i < members.end; i += LANES) {
+    for (int64_t i = (int64_t)held.begin + own_lane(); i < held.end; i += LANES) {
         const arrow way = arrow_to(&around, load_point(points, (int32_t)i));
         EACH_AXIS (k) {
             const double along = dot(way, around.axes[k]);
