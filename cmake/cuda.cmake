@@ -23,7 +23,8 @@ if(SHOAL_HAS_CUDA)
   endif()
   enable_language(CXX CUDA)
   find_package(CUDAToolkit 12 REQUIRED)
-  set(CMAKE_CUDA_STANDARD 20)
+  # CMake before 3.25.2 drops a CUDA_STANDARD of 20 in silence.
+  add_compile_options($<$<COMPILE_LANGUAGE:CUDA>:-std=c++20>)
   set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
   set(CMAKE_CUDA_RUNTIME_LIBRARY None) # linked by name, so that C programs inherit it
   add_compile_options("$<$<COMPILE_LANGUAGE:CUDA>:-fmad=false;-Xcompiler=-Wno-deprecated-enum-enum-conversion>")
