@@ -102,22 +102,16 @@ SHOAL_FN uint32_t neighbor_mask(const pair_test *within, const cloud *points, in
 
 #endif
 
-/* All ones in the lanes whose bit is set. */
-SHOAL_FN vector_i32 lanes_of_bits(uint32_t bits) {
-    vector_i32 bit;
-    for (int k = 0; k < LANES_32; k++)
-        bit[k] = 1 << k;
-    return (bit & (int32_t)bits) == bit;
-}
-
 /* What the marked points from `begin` on count for. */
 SHOAL_FN int32_t worth_of(uint32_t near, const int32_t *weights, int32_t begin, int count) {
     if (!weights)
         return count_bits(near);
-    vector_i32 sums = {0};
+    vector_i32 sums = {0}, bit;
+    for (int k = 0; k < LANES_32; k++)
+        bit[k] = 1 << k;
     int k = 0;
     do {
-        sums += *(const vector_i32 *)(weights + begin + k) & lanes_of_bits(near >> k);
+        sums += *(const vector_i32 *)(weights + begin + k) & ((bit & (int32_t)(near >> k)) == bit);
         k += LANES_32;
     } while (k < count);
     return sum_of_vector(sums);

@@ -22,5 +22,4 @@ GRID_KERNEL_LIST(GRID_LAUNCHER)
     .point_bytes = CLOUD_POINT_BYTES, .box_bytes = sizeof(box),                                    \
     .tilted_box_bytes = sizeof(tilted_box), .rows_behind = ROWS_BEHIND, .rows_of = rows_of,        \
     GRID_KERNEL_LIST(SHOAL_NAMED_ENTRY).is_core = launch_is_core, .is_heavy = launch_is_heavy,     \
-    .link_sample = launch_link_sample, .link_rest = launch_link_rest,                              \
-    .label_border = launch_label_border
+    .link_sample = launch_link_sample, .link_rest = launch_link_rest

@@ -63,18 +63,14 @@ SHOAL_FN uint32_t lower_by_followers(const grid_state *grid, uint32_t lanes, ran
     return best;
 }
 
-/* Of a point that is not core, a bit for each row of cells that may have a neighbour. */
-SHOAL_FN uint32_t near_rows_of(const grid_state *grid, int32_t i) {
-    return (uint32_t)grid->first_follower[(int64_t)i + 1] & low_bits(GRID_ROWS);
-}
-
 /* The least label from `base` on that is in reach of a point that is not core, or NOISE. */
 SHOAL_FN int32_t least_label_in_reach(const grid_state *grid, int32_t i, uint32_t base) {
     const uint32_t lanes = lanes_in_step();
     const uint64_t key = key_at(grid->packed.keys, i);
     const point p = packed_point(grid, i);
     uint32_t best = NO_LABEL;
-    for (uint32_t rows = near_rows_of(grid, i); any_lane(lanes, rows != 0); rows &= rows - 1) {
+    for (uint32_t rows = (uint32_t)grid->first_follower[(int64_t)i + 1] & low_bits(GRID_ROWS);
+         any_lane(lanes, rows != 0); rows &= rows - 1) {
         range nodes = {0, 0};
         if (rows)
             nodes = row_range(grid, key, lowest_bit(rows));
@@ -83,6 +79,13 @@ SHOAL_FN int32_t least_label_in_reach(const grid_state *grid, int32_t i, uint32_
         best = lower_by_followers(grid, lanes, nodes, p, base, best);
     }
     return choose(best == NO_LABEL, NOISE, (int32_t)(best + base));
+}
+
+SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
+    if (position >= grid->input.count - count_of_cores(grid))
+        return;
+    const int32_t i = count_of_cores(grid) + position;
+    give_label(grid, i, flip_border(least_label_in_reach(grid, i, 0)));
 }
 
 SHOAL_FN void list_rivals(const grid_state *grid, int32_t position) {

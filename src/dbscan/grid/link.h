@@ -5,8 +5,8 @@
  *   link_heavy_pairs pairs of larger nodes, a team of threads to each
  *   crowds.h         pairs of huge nodes, through a tree of boxes
  *
- * For the first two, each back end goes through the rows in its own order: see cpu_visits.h and
- * cuda_visits.cuh. */
+ * For the first two, each back end goes through the rows in its own order: see cpu_link.h and
+ * cuda_link.cuh. */
 #pragma once
 
 #include "dbscan/grid/search.h"

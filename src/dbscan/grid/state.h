@@ -208,6 +208,7 @@ SHOAL_FN int32_t count_of_cores(const grid_state *grid) {
     X(EACH, mark_first_core)                                                                       \
     X(EACH, label_leader)                                                                          \
     X(EACH, label_follower)                                                                        \
+    X(EACH, label_border)                                                                          \
     X(EACH, list_rivals)
 
 /* One table for each variant and back end. */
@@ -216,9 +217,9 @@ typedef struct grid_kernels {
     int rows_behind;
     row_list (*rows_of)(const cloud *);
     GRID_KERNEL_LIST(SHOAL_KERNEL_FIELD)
-    /* For these a CPU takes several points at once: see cpu_sweep.h and cpu_visits.h. */
+    /* For these a CPU takes several points at once: see cpu_sweep.h and cpu_link.h. */
     shoal_mark_kernel *is_core, *is_heavy, *link_sample;
-    shoal_kernel *link_rest, *label_border;
+    shoal_kernel *link_rest;
     /* NULL on a CPU, whose link_rest takes all nodes and passes over those that are finished. */
     shoal_kernel *list_unfinished, *link_rest_by_row;
     shoal_kernel *sort_carrying, *deliver_labels; /* NULL where a variant has none */

@@ -1,7 +1,6 @@
-/* Linking, and labelling the borders, on a GPU: a thread takes one point through its rows. */
+/* Linking on a GPU: a thread takes one node through its rows. */
 #pragma once
 
-#include "dbscan/grid/label.h"
 #include "dbscan/grid/link.h"
 
 /* The nodes of one row that lie behind `node`. */
@@ -87,11 +86,4 @@ SHOAL_FN void link_rest_by_row(const grid_state *grid, int32_t item) {
     if (node < nodes)
         link_rows(grid, node, grid->unfinished_rows[node] & 1U << row % ROWS_BEHIND,
                   first_share << (item - (row << halvings)));
-}
-
-SHOAL_FN void label_border(const grid_state *grid, int32_t position) {
-    if (position >= grid->input.count - count_of_cores(grid))
-        return;
-    const int32_t i = count_of_cores(grid) + position;
-    give_label(grid, i, flip_border(least_label_in_reach(grid, i, 0)));
 }
