@@ -131,7 +131,7 @@ SHOAL_FN int search_some_rows(const grid_state *grid, const node_word *word, row
         SHOAL_UNROLL
         for (int row = 0; row < ROWS_BEHIND; row++) {
             wanted[count] = (uint16_t)(k + WORD_BITS * row);
-            count += (int)(word->rows[k] >> row & 1);
+            count += word->rows[k] >> row & 1;
         }
     }
     for (const uint16_t *next = wanted; next < wanted + count; next++)
