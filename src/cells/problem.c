@@ -27,8 +27,7 @@ void shoal_open_cells(shoal_context *context, cell_problem *problem, cells_state
     state->diameter = options->diameter;
     state->time_dtype = problem->time_dtype;
     state->sets.min_size = 1;
-    for (int k = 0; k < CELL_COLUMNS; k++)
-        state->in[k] = shoal_stage_column(context, problem->in[k]);
+    shoal_stage_columns(context, problem->in, CELL_COLUMNS, state->in);
     for (int k = 0; k < CELL_OUTPUTS; k++)
         if (problem->out[k]) {
             problem->staged[k] = shoal_stage_room(context, problem->out[k]);
@@ -77,6 +76,5 @@ bool shoal_check_cell_report(shoal_context *context, const cells_state *state,
 
 void shoal_deliver_measurements(shoal_context *context, const cell_problem *problem,
                                 int64_t clusters) {
-    for (int k = 0; k < CELL_OUTPUTS; k++)
-        shoal_deliver_rows(context, &problem->staged[k], problem->out[k], clusters);
+    shoal_deliver_columns(context, problem->staged, problem->out, CELL_OUTPUTS, clusters);
 }

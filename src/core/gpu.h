@@ -20,6 +20,14 @@ typedef struct gpu_visit {
     bool has_switched; /* from another GPU, or from none */
 } gpu_visit;
 
+typedef struct byte_copy {
+    char *to;
+    const char *from;
+    size_t bytes;
+} byte_copy;
+
+enum { MOST_COPIES = 16 }; /* in one transfer */
+
 typedef struct gpu_runtime {
     const shoal_backend *backend;
     int (*current)(void); /* this thread's GPU */
@@ -31,8 +39,8 @@ typedef struct gpu_runtime {
     void (*release)(int index, void *memory);
     void (*release_mailbox)(int index, program_report *mailbox);
     void (*release_ring)(shoal_context *);
-    /* Copies between host and GPU, either way, in the order of the context's stream. */
-    void (*transfer)(shoal_context *, void *to, const void *from, size_t bytes);
+    /* Copies between host and GPU, all the same way, in the order of the context's stream. */
+    void (*transfer)(shoal_context *, const byte_copy *copies, int count);
     bool (*describe)(int index, shoal_gpu_info *);
     size_t (*free_bytes)(int index);
     void *thread_stream; /* stands for a stream of the calling thread's own */

@@ -24,22 +24,51 @@ static void copy_on_device(shoal_context *context, const shoal_array *from, cons
         backend->copy(context, &copy);
 }
 
-/* Only packed bytes cross the bus: each side packs or unpacks its own. */
-void shoal_move(shoal_context *context, const shoal_array *from, const shoal_array *to) {
+/* Moves that cross the bus together, all the same way. Only packed bytes do: each side packs or
+ * unpacks its own. */
+typedef struct crossing {
+    byte_copy copies[MOST_COPIES];
+    shoal_array destinations[MOST_COPIES];
+    int count;
+} crossing;
+
+static void cross(shoal_context *context, crossing *all) {
+    if (all->count == 0)
+        return;
+    if (!on_gpu(&all->destinations[0]))
+        shoal_end_chores(context);
+    shoal_gpu->transfer(context, all->copies, all->count);
+    for (int k = 0; k < all->count; k++) {
+        const shoal_array *to = &all->destinations[k];
+        const shoal_array received = shoal_packed_like(to, all->copies[k].to, to->device);
+        copy_on_device(context, &received, to);
+    }
+    all->count = 0;
+}
+
+/* A move within one side is made at once. */
+static void add_move(shoal_context *context, crossing *all, const shoal_array *from,
+                     const shoal_array *to) {
     if (shoal_element_count(from) == 0)
         return;
     if (on_gpu(from) == on_gpu(to)) {
         copy_on_device(context, from, to);
         return;
     }
+    if (all->count == MOST_COPIES)
+        cross(context, all);
     const shoal_array sent =
         shoal_is_packed(from) ? *from : scratch_like(context, from, from->device);
     const shoal_array received = shoal_is_packed(to) ? *to : scratch_like(context, to, to->device);
     copy_on_device(context, from, &sent);
-    if (!on_gpu(to))
-        shoal_end_chores(context);
-    shoal_gpu->transfer(context, received.data, sent.data, shoal_packed_bytes(from));
-    copy_on_device(context, &received, to);
+    all->copies[all->count] = (byte_copy){received.data, sent.data, shoal_packed_bytes(from)};
+    all->destinations[all->count++] = *to;
+}
+
+void shoal_move(shoal_context *context, const shoal_array *from, const shoal_array *to) {
+    crossing all = {.count = 0};
+    add_move(context, &all, from, to);
+    cross(context, &all);
 }
 
 bool shoal_usable_in_place(const shoal_context *context, const shoal_array *array) {
@@ -56,7 +85,7 @@ static shoal_array transposed(shoal_array array) {
     return array;
 }
 
-shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) {
+static shoal_array add_input(shoal_context *context, crossing *all, const shoal_array *input) {
     if (shoal_usable_in_place(context, input))
         return *input;
     shoal_call_phase(context, "copy in", 0);
@@ -67,8 +96,15 @@ shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) 
                               !shoal_is_packed(input) && shoal_is_packed(&turned);
     const shoal_array *source = stays_turned ? &turned : input;
     const shoal_array staged = scratch_like(context, source, context->computes_on);
-    shoal_move(context, source, &staged);
+    add_move(context, all, source, &staged);
     return stays_turned ? transposed(staged) : staged;
+}
+
+shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) {
+    crossing all = {.count = 0};
+    const shoal_array staged = add_input(context, &all, input);
+    cross(context, &all);
+    return staged;
 }
 
 shoal_array shoal_stage_room(shoal_context *context, const shoal_array *output) {
@@ -101,17 +137,38 @@ shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *
     return staged;
 }
 
+void shoal_stage_columns(shoal_context *context, const shoal_array *const *inputs, int count,
+                         column *columns) {
+    crossing all = {.count = 0};
+    for (int k = 0; k < count; k++) {
+        const bool has_rows = inputs[k] && inputs[k]->shape[0] > 0;
+        const shoal_array staged =
+            has_rows ? add_input(context, &all, inputs[k]) : (shoal_array){0};
+        columns[k] = (column){staged.data, staged.strides[0], staged.dtype};
+    }
+    cross(context, &all);
+}
+
 column shoal_stage_column(shoal_context *context, const shoal_array *input) {
-    if (!input || input->shape[0] == 0)
-        return (column){0};
-    const shoal_array staged = shoal_stage_input(context, input);
-    return (column){staged.data, staged.strides[0], staged.dtype};
+    column staged;
+    shoal_stage_columns(context, &input, 1, &staged);
+    return staged;
+}
+
+void shoal_deliver_columns(shoal_context *context, const shoal_array *staged,
+                           const shoal_array *const *outputs, int count, int64_t rows) {
+    crossing all = {.count = 0};
+    for (int k = 0; k < count; k++) {
+        if (!outputs[k] || staged[k].data == outputs[k]->data)
+            continue;
+        const shoal_array from = shoal_rows_of(&staged[k], 0, rows),
+                          to = shoal_rows_of(outputs[k], 0, rows);
+        add_move(context, &all, &from, &to);
+    }
+    cross(context, &all);
 }
 
 void shoal_deliver_rows(shoal_context *context, const shoal_array *staged,
                         const shoal_array *output, int64_t rows) {
-    if (!output || staged->data == output->data)
-        return;
-    const shoal_array from = shoal_rows_of(staged, 0, rows), to = shoal_rows_of(output, 0, rows);
-    shoal_move(context, &from, &to);
+    shoal_deliver_columns(context, staged, &output, 1, rows);
 }

@@ -17,6 +17,10 @@ shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *
 /* The same for a vector, which may be NULL. */
 column shoal_stage_column(shoal_context *context, const shoal_array *input);
 
+/* The same for several, which cross the bus sooner together. */
+void shoal_stage_columns(shoal_context *context, const shoal_array *const *inputs, int count,
+                         column *columns);
+
 /* A packed, aligned array on the computing device to write the output's values to. While a GPU
  * works, the host's threads get the pages of an output that is theirs. */
 shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output);
@@ -30,6 +34,10 @@ shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array
 /* Copies the first rows of a staged output back. `output` may be NULL. */
 void shoal_deliver_rows(shoal_context *context, const shoal_array *staged,
                         const shoal_array *output, int64_t rows);
+
+/* The same for several, together. */
+void shoal_deliver_columns(shoal_context *context, const shoal_array *staged,
+                           const shoal_array *const *outputs, int count, int64_t rows);
 
 /* A loop's body for the bytes of new memory, which the system gives page by page as it is first
  * written. It changes no value, even beside other writers. */

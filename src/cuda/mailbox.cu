@@ -74,7 +74,8 @@ bool shoal_cuda_can_chain(shoal_context *context) {
 /* A few bytes come sooner through the mailbox than by the driver's copy. */
 void shoal_cuda_fetch(shoal_context *context, void *host, const void *memory, size_t bytes) {
     if (bytes > PARCEL_BYTES || bytes == 0) {
-        shoal_cuda_transfer(context, host, memory, bytes);
+        const byte_copy whole = {(char *)host, (const char *)memory, bytes};
+        shoal_cuda_transfer(context, &whole, 1);
         return;
     }
     gpu_mailbox *mailbox = (gpu_mailbox *)shoal_cuda_mailbox(context);

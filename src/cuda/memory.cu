@@ -21,8 +21,10 @@ static __global__ void copy_kernel(const __grid_constant__ strided_copy copy) {
 }
 
 void shoal_cuda_copy(shoal_context *context, const strided_copy *copy) {
+    const byte_copy whole = {(char *)copy->to.data, (const char *)copy->from.data,
+                             shoal_packed_bytes(&copy->to)};
     if (shoal_is_packed(&copy->from) && shoal_is_packed(&copy->to))
-        shoal_cuda_transfer(context, copy->to.data, copy->from.data, shoal_packed_bytes(&copy->to));
+        shoal_cuda_transfer(context, &whole, 1);
     else
         launch(context, copy_kernel, divide_up(copy->elements, BLOCK_SIZE), BLOCK_SIZE, *copy);
 }

@@ -3,13 +3,13 @@
 
 #include <cuda_runtime.h>
 
-#include "core/backend.h"
+#include "core/gpu.h"
 
 extern const shoal_backend shoal_cuda_backend;
 
 void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t bytes);
 void shoal_cuda_copy(shoal_context *context, const strided_copy *copy);
-void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, size_t bytes);
+void shoal_cuda_transfer(shoal_context *context, const byte_copy *copies, int count);
 cudaError_t shoal_cuda_free_ring(struct pinned_ring *ring);
 void shoal_cuda_fetch(shoal_context *context, void *host, const void *memory, size_t bytes);
 void shoal_cuda_wait(shoal_context *context);

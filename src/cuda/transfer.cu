@@ -2,7 +2,7 @@
  *
  * The driver takes pageable memory through a buffer of its own, on one thread, at an eighth of the
  * bus's speed. Here the pool's threads fill or empty one pinned buffer while another is on the bus.
- */
+ * Several arrays go as one train, so that neither the threads nor the bus stop between them. */
 #include <stdlib.h>
 
 #include "core/pool.h"
@@ -17,6 +17,7 @@ enum {
     MOST_BUFFER_BYTES = 1 << 24,
     LEAST_TURNS = 6, /* of a long copy, since its first and last overlap nothing */
     COPY_GRAIN = 1 << 17,
+    COPY_ALIGNMENT = 256, /* of each array in a train */
 };
 
 struct pinned_ring {
@@ -57,77 +58,141 @@ static pinned_ring *ring_for(shoal_context *context, size_t buffer_bytes) {
     return context->ring;
 }
 
-typedef struct byte_copy {
-    char *to;
-    const char *from;
-    size_t bytes;
-} byte_copy;
+/* ---- Trains ---- */
 
-static void copy_range(const void *job, int64_t begin, int64_t end) {
-    const byte_copy *copy = (const byte_copy *)job;
-    memcpy(copy->to + begin, copy->from + begin, (size_t)(end - begin));
+/* Copies that lie end to end, as if they were one. */
+typedef struct copy_train {
+    byte_copy copies[MOST_COPIES];
+    int64_t starts[MOST_COPIES + 1];
+    int count;
+} copy_train;
+
+static int64_t length_of(const copy_train *train) {
+    return train->starts[train->count];
 }
 
-static void copy_on_host(shoal_context *context, byte_copy copy) {
-    shoal_parallel_for(context, (int64_t)copy.bytes, COPY_GRAIN, copy_range, &copy);
+static void couple(copy_train *train, byte_copy copy) {
+    const int64_t end =
+        length_of(train) + divide_up((int64_t)copy.bytes, COPY_ALIGNMENT) * COPY_ALIGNMENT;
+    train->copies[train->count++] = copy;
+    train->starts[train->count] = end;
 }
 
-static void queue_copy(shoal_context *context, byte_copy copy, cudaEvent_t then = NULL) {
-    if (!failed(context) &&
-        shoal_cuda_check(
-            context,
-            cudaMemcpyAsync(copy.to, copy.from, copy.bytes, cudaMemcpyDefault, queue_on(context)),
-            "copying memory") &&
-        then)
-        shoal_cuda_check(context, cudaEventRecord(then, queue_on(context)), "copying memory");
+/* Calls visit(piece, offset) for what each copy has in a stretch. The offset is from `begin`. */
+template <typename Visit>
+static void visit_pieces(const copy_train *train, int64_t begin, int64_t end, Visit visit) {
+    for (int k = 0; k < train->count; k++) {
+        const byte_copy copy = train->copies[k];
+        const int64_t start = train->starts[k], first = SHOAL_MAX(begin - start, 0),
+                      last = SHOAL_MIN(end - start, (int64_t)copy.bytes);
+        if (first < last)
+            visit(byte_copy{copy.to + first, copy.from + first, (size_t)(last - first)},
+                  start + first - begin);
+    }
 }
 
-/* One buffer's worth of a copy. */
+static void touch_destinations(const void *train, int64_t begin, int64_t end) {
+    visit_pieces((const copy_train *)train, begin, end, [](byte_copy piece, int64_t) {
+        shoal_touch_pages(piece.to, 0, (int64_t)piece.bytes);
+    });
+}
+
+/* ---- Turns ---- */
+
+typedef struct ring_passage {
+    copy_train train;
+    const pinned_ring *ring;
+    int64_t step; /* the bytes of a turn */
+    bool goes_up;
+} ring_passage;
+
+/* One buffer's worth of a train. */
 typedef struct ring_turn {
-    byte_copy into_buffer, out_of_buffer;
+    const ring_passage *passage;
+    int64_t begin, bytes;
+    char *buffer;
     cudaEvent_t copied;
 } ring_turn;
 
-static ring_turn turn_of(const pinned_ring *ring, byte_copy whole, size_t step, int64_t turn) {
-    char *buffer = ring->memory + turn % RING_BUFFERS * ring->buffer_bytes;
-    const size_t done = (size_t)turn * step, bytes = SHOAL_MIN(step, whole.bytes - done);
-    return {{buffer, whole.from + done, bytes},
-            {whole.to + done, buffer, bytes},
+static ring_turn turn_of(const ring_passage *passage, int64_t turn) {
+    const pinned_ring *ring = passage->ring;
+    const int64_t begin = turn * passage->step;
+    return {passage, begin, SHOAL_MIN(passage->step, length_of(&passage->train) - begin),
+            ring->memory + turn % RING_BUFFERS * ring->buffer_bytes,
             ring->copied[turn % RING_BUFFERS]};
 }
 
-static void await_buffer(shoal_context *context, const ring_turn &turn) {
+static void copy_on_thread(const void *opaque, int64_t begin, int64_t end) {
+    const ring_turn *turn = (const ring_turn *)opaque;
+    visit_pieces(&turn->passage->train, turn->begin + begin, turn->begin + end,
+                 [&](byte_copy piece, int64_t offset) {
+                     char *pinned = turn->buffer + begin + offset;
+                     if (turn->passage->goes_up)
+                         memcpy(pinned, piece.from, piece.bytes);
+                     else
+                         memcpy(piece.to, pinned, piece.bytes);
+                 });
+}
+
+/* It first waits until the GPU is done with the buffer. */
+static void copy_on_host(shoal_context *context, ring_turn turn) {
     if (!failed(context))
         shoal_cuda_check(context, cudaEventSynchronize(turn.copied), "running a kernel");
+    shoal_parallel_for(context, turn.bytes, COPY_GRAIN, copy_on_thread, &turn);
+}
+
+static void queue_copy(shoal_context *context, byte_copy copy) {
+    if (!failed(context))
+        shoal_cuda_check(
+            context,
+            cudaMemcpyAsync(copy.to, copy.from, copy.bytes, cudaMemcpyDefault, queue_on(context)),
+            "copying memory");
+}
+
+static void queue_on_bus(shoal_context *context, ring_turn turn) {
+    visit_pieces(&turn.passage->train, turn.begin, turn.begin + turn.bytes,
+                 [&](byte_copy piece, int64_t offset) {
+                     if (turn.passage->goes_up)
+                         piece.from = turn.buffer + offset;
+                     else
+                         piece.to = turn.buffer + offset;
+                     queue_copy(context, piece);
+                 });
+    if (!failed(context))
+        shoal_cuda_check(context, cudaEventRecord(turn.copied, queue_on(context)),
+                         "copying memory");
 }
 
 /* It ends with its last buffers still queued, so the next kernels follow them at once. */
-static void upload(shoal_context *context, const pinned_ring *ring, byte_copy whole, size_t step) {
-    for (int64_t k = 0; k < divide_up((int64_t)whole.bytes, (int64_t)step); k++) {
-        const ring_turn turn = turn_of(ring, whole, step, k);
-        await_buffer(context, turn);
-        copy_on_host(context, turn.into_buffer);
-        queue_copy(context, turn.out_of_buffer, turn.copied);
+static void upload(shoal_context *context, const ring_passage *passage, int64_t turns) {
+    for (int64_t k = 0; k < turns; k++) {
+        copy_on_host(context, turn_of(passage, k));
+        queue_on_bus(context, turn_of(passage, k));
     }
 }
 
 /* A new array gets its pages as it is first written, and a buffer's worth is too few huge ones to
  * keep all threads busy. So they are all touched first, while the first buffers fill. */
-static void download(shoal_context *context, const pinned_ring *ring, byte_copy whole,
-                     size_t step) {
-    const int64_t turns = divide_up((int64_t)whole.bytes, (int64_t)step);
+static void download(shoal_context *context, const ring_passage *passage, int64_t turns) {
     for (int64_t k = 0, queued = 0; k < turns; k++) {
-        for (; queued < SHOAL_MIN(k + RING_BUFFERS, turns); queued++) {
-            const ring_turn ahead = turn_of(ring, whole, step, queued);
-            queue_copy(context, ahead.into_buffer, ahead.copied);
-        }
+        for (; queued < SHOAL_MIN(k + RING_BUFFERS, turns); queued++)
+            queue_on_bus(context, turn_of(passage, queued));
         if (k == 0)
-            shoal_parallel_for(context, (int64_t)whole.bytes, TOUCH_GRAIN, shoal_touch_pages,
-                               whole.to);
-        const ring_turn turn = turn_of(ring, whole, step, k);
-        await_buffer(context, turn);
-        copy_on_host(context, turn.out_of_buffer);
+            shoal_parallel_for(context, length_of(&passage->train), TOUCH_GRAIN / 2,
+                               touch_destinations, &passage->train);
+        copy_on_host(context, turn_of(passage, k));
     }
+}
+
+/* Returns false if the driver must make these copies. */
+static bool pass_through_ring(shoal_context *context, ring_passage *passage) {
+    const int64_t bytes = length_of(&passage->train);
+    passage->step = SHOAL_MIN((int64_t)1 << bit_width((uint64_t)bytes / LEAST_TURNS),
+                              (int64_t)MOST_BUFFER_BYTES);
+    passage->ring = bytes >= LEAST_STAGED_BYTES ? ring_for(context, (size_t)passage->step) : NULL;
+    if (passage->ring)
+        (passage->goes_up ? upload : download)(context, passage, divide_up(bytes, passage->step));
+    return passage->ring;
 }
 
 static bool is_pageable(const void *memory) {
@@ -137,20 +202,25 @@ static bool is_pageable(const void *memory) {
 }
 
 /* Host memory may be used as soon as this returns, pinned or not. */
-void shoal_cuda_transfer(shoal_context *context, void *to, const void *from, size_t bytes) {
-    const byte_copy whole = {(char *)to, (const char *)from, bytes};
+void shoal_cuda_transfer(shoal_context *context, const byte_copy *copies, int count) {
     if (failed(context))
         return;
+    size_t bytes = 0;
+    for (int k = 0; k < count; k++)
+        bytes += copies[k].bytes;
     const bool is_long = bytes >= LEAST_STAGED_BYTES && !context->asynchronous;
-    const bool goes_up = is_long && is_pageable(from);
-    const size_t step =
-        SHOAL_MIN((size_t)1 << bit_width(bytes / LEAST_TURNS), (size_t)MOST_BUFFER_BYTES);
-    const pinned_ring *ring =
-        goes_up || (is_long && is_pageable(to)) ? ring_for(context, step) : NULL;
-    if (ring) {
-        (goes_up ? upload : download)(context, ring, whole, step);
-    } else {
-        queue_copy(context, whole);
-        shoal_cuda_wait(context);
+    ring_passage passage = {};
+    for (int k = 0; k < count; k++) {
+        const bool goes_up = is_long && is_pageable(copies[k].from);
+        passage.goes_up |= goes_up;
+        if (goes_up || (is_long && is_pageable(copies[k].to)))
+            couple(&passage.train, copies[k]);
+        else
+            queue_copy(context, copies[k]);
     }
+    const bool has_passed = pass_through_ring(context, &passage);
+    for (int k = 0; !has_passed && k < passage.train.count; k++)
+        queue_copy(context, passage.train.copies[k]);
+    if (!has_passed || passage.train.count < count)
+        shoal_cuda_wait(context);
 }

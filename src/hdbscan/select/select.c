@@ -167,8 +167,7 @@ static int32_t label_points(shoal_context *context, select_state *state,
     state->outlier_scores = staged[2].data;
     KERNELS(context, select_kernels)->score_point(context, state, tree->points);
     const int32_t clusters = shoal_number_by_lowest(context, &state->numbers, tree->points);
-    for (int k = 0; k < COUNT_OF(outputs); k++)
-        shoal_deliver_rows(context, &staged[k], outputs[k], tree->points);
+    shoal_deliver_columns(context, staged, outputs, COUNT_OF(outputs), tree->points);
     if (options->limits)
         write_limits(context, state, options->limits, clusters);
     const shoal_array cores =
