@@ -66,6 +66,15 @@ SHOAL_FN bool starts_module(const cells_state *state, int64_t place) {
     return place == 0 || !share_a_group(state, cell_at(state, place), cell_at(state, place - 1));
 }
 
+/* Whether most of a sample of the cells begin a module. All lanes must call this. */
+SHOAL_FN bool looks_shuffled(const cells_state *state) {
+    enum { SAMPLE = 32 };
+    int32_t starts = 0;
+    for (int64_t k = own_lane(); k < SAMPLE && state->count > 0; k += LANES)
+        starts += starts_module(state, (2 * k + 1) * state->count / (2 * SAMPLE));
+    return sum_of_lanes(starts) > SAMPLE * 3 / 4;
+}
+
 /* ---- Whether a group comes up twice ---- */
 
 #define NO_RUN UINT32_MAX

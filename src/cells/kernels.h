@@ -28,15 +28,17 @@ SHOAL_STEP(link_cell, cells_state)
 /* Returns the first fault. If the tiles did the rest, only a repeated module is left to
  * look for. */
 SHOAL_FN uint64_t check_cells(runner *run, cells_state *state, bool tiles_did_it) {
+    /* A waiting caller has a better way for those. */
+    const bool is_shuffled = !tiles_did_it && !state->frame.outcome && looks_shuffled(state);
     if (is_leader(run)) {
         *state->frame.fault = NO_FAULT;
         state->counters->has_descent = tiles_did_it;
-        state->counters->has_large_cluster = 0;
+        state->counters->is_shuffled = is_shuffled;
+        state->counters->pieces = 0;
     }
-    const int32_t runs = RUN_MARKS(run, starts_module, state, state->count, state->module_starts);
-    /* Shuffled cells have nearly as many runs, and a waiting caller has a better way for them. */
-    if (!tiles_did_it && !state->frame.outcome && runs > state->count / 2)
+    if (is_shuffled)
         return fault_at(0, SHOAL_FAULT_UNSORTED);
+    const int32_t runs = RUN_MARKS(run, starts_module, state, state->count, state->module_starts);
     if (!tiles_did_it)
         RUN(run, check_cell, state, 0, state->count);
     if (racy_load(&state->counters->has_descent)) {
@@ -79,7 +81,7 @@ SHOAL_FN void cluster_any_cells(runner *run, const cells_state *given) {
         fault = fault_of_room(&state, found.sets);
     if (fault == NO_FAULT && !tiles_did_it) {
         begin_phase(run, "measure", 0.15);
-        measure_clusters(run, &state, found);
+        measure_clusters(run, &state, found.sets);
     }
     if (is_leader(run)) {
         *state.frame.fault = fault;

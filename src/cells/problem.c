@@ -46,6 +46,7 @@ void shoal_plan_cell_lists(scratch_plan *plan, void *opaque) {
     state->kept = PLAN_ARRAY(plan, bitmap_word, words);
     state->records = PLAN_ARRAY(plan, cell_record, cells);
     state->large = PLAN_ARRAY(plan, large_cluster, divide_up(cells, PIECE_CELLS));
+    state->pieces = PLAN_ARRAY(plan, listed_piece, most_pieces(cells));
     /* Each of these is done with before the next of its line is written. */
     state->sets.places = state->origins = PLAN_ARRAY(plan, int32_t, cells);
     state->keys = PLAN_ARRAY(plan, uint64_t, cells);

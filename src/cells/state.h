@@ -42,7 +42,9 @@ typedef enum tile_result { TILES_DONE, TILES_DONE_IF_NO_REPEAT, TILES_GAVE_UP } 
 typedef struct cell_counters {
     uint64_t clusters;
     uint64_t result; /* a tile_result */
-    uint64_t has_descent, has_large_cluster;
+    uint64_t has_descent;
+    int32_t is_shuffled;
+    int32_t pieces; /* of the large clusters */
 } cell_counters;
 
 typedef struct __attribute__((aligned(16))) cell_record {
@@ -61,6 +63,15 @@ typedef struct cluster_outline {
 
 enum { LIMBS = 3 };        /* the whole numbers that hold one of a large cluster's sums */
 enum { PIECE_CELLS = 32 }; /* a larger cluster is summed by several threads */
+
+typedef struct listed_piece {
+    int32_t cluster, first; /* the latter counts from the start of the cluster's list */
+} listed_piece;
+
+/* Over half of a large cluster's pieces are full. */
+SHOAL_HOST_FN int64_t most_pieces(int64_t cells) {
+    return 2 * divide_up(cells, PIECE_CELLS);
+}
 
 typedef struct large_cluster {
     cluster_outline outline;
@@ -110,6 +121,7 @@ typedef struct cells_state {
     cell_record *records;
     int32_t *origins; /* each record's item in the sets */
     large_cluster *large;
+    listed_piece *pieces;
     uint64_t *keys; /* of the sorts; then the records' times; then the clusters' earliest */
 
     int32_t *order; /* the sorted cells; NULL if the input is sorted */

@@ -9,12 +9,6 @@
 
 #define SIGN_BIT 0x80000000U
 
-SHOAL_FN void list_cell(const cells_state *state, int64_t cell) {
-    if (state->sets.labels[cell] != NO_SET)
-        state->records[place_of_member(&state->sets, cell)] =
-            record_of(state, (int32_t)cell, (int32_t)cell);
-}
-
 SHOAL_FN cluster_outline outline_of(const cell_record *records, int32_t begin, int32_t end) {
     cluster_outline outline = {UINT64_MAX, {UINT32_MAX, UINT32_MAX}, {UINT32_MAX, UINT32_MAX}};
     for (int32_t k = begin; k < end; k++) {
@@ -135,50 +129,47 @@ SHOAL_FN void write_from_limbs(const cells_state *state, int64_t cluster, cluste
         write_measurement(state, cluster, &scale->on, &scale->sums, true);
 }
 
-/* ---- Large clusters: a thread takes a piece of the list, which at most two of them reach ---- */
+/* ---- Large clusters: a thread takes a piece of one's list ---- */
 
 SHOAL_FN bool is_large(bitmap_word extent) {
     return extent.bits > PIECE_CELLS;
 }
 
-/* No two begin in one piece. */
+/* No two begin so near each other. */
 SHOAL_FN large_cluster *large_cluster_at(const cells_state *state, bitmap_word extent) {
     return &state->large[extent.rank / PIECE_CELLS];
 }
 
-SHOAL_FN void open_large_cluster(const cells_state *state, int64_t cluster) {
-    const bitmap_word extent = state->sets.extents[cluster];
-    if (!is_large(extent))
+/* For each cell as it is listed. A second piece shows that the cluster is large, and opens it. */
+SHOAL_FN void note_piece(const cells_state *state, int32_t cluster, int32_t place_in_list) {
+    if (place_in_list == 0 || place_in_list % PIECE_CELLS != 0)
         return;
-    const large_cluster empty = {outline_of(NULL, 0, 0), {{0}}};
-    *large_cluster_at(state, extent) = empty;
-    if (!racy_load(&state->counters->has_large_cluster))
-        racy_store(&state->counters->has_large_cluster, 1);
+    const bool is_second = place_in_list == PIECE_CELLS;
+    listed_piece *room = &state->pieces[atomic_add(&state->counters->pieces, 1 + is_second)];
+    const listed_piece own = {cluster, place_in_list}, first = {cluster, 0};
+    room[0] = own;
+    if (is_second) {
+        const large_cluster empty = {outline_of(NULL, 0, 0), {{0}}};
+        *large_cluster_at(state, state->sets.extents[cluster]) = empty;
+        room[1] = first;
+    }
 }
 
 typedef struct cluster_piece {
     bitmap_word extent;
-    int32_t begin, end; /* equal if there is nothing to do */
+    int32_t begin, end;
 } cluster_piece;
 
-/* An even item is the large cluster that has a piece's first place, and an odd one that which
- * begins later in the piece. */
 SHOAL_FN cluster_piece piece_of(const cells_state *state, int64_t item) {
-    const int32_t first = (int32_t)(item / 2 * PIECE_CELLS);
-    const int32_t end = (int32_t)SHOAL_MIN((int64_t)first + PIECE_CELLS, state->count);
-    const int32_t cell = state->records[item % 2 ? end - 1 : first].tag;
-    const bitmap_word extent = state->sets.extents[state->sets.labels[cell]];
-    cluster_piece piece = {extent, SHOAL_MAX(first, extent.rank),
-                           SHOAL_MIN(end, extent.rank + (int32_t)extent.bits)};
-    if (!is_large(extent) || (item % 2 && extent.rank <= first))
-        piece.end = piece.begin;
+    const listed_piece listed = state->pieces[item];
+    const bitmap_word extent = state->sets.extents[listed.cluster];
+    const int32_t begin = extent.rank + listed.first, left = (int32_t)extent.bits - listed.first;
+    const cluster_piece piece = {extent, begin, begin + SHOAL_MIN(left, PIECE_CELLS)};
     return piece;
 }
 
 SHOAL_FN void outline_piece(const cells_state *state, int64_t item) {
     const cluster_piece piece = piece_of(state, item);
-    if (piece.begin == piece.end)
-        return;
     const cluster_outline own = outline_of(state->records, piece.begin, piece.end);
     cluster_outline *whole = &large_cluster_at(state, piece.extent)->outline;
     atomic_min64(&whole->inverted_heaviest, own.inverted_heaviest);
@@ -190,8 +181,6 @@ SHOAL_FN void outline_piece(const cells_state *state, int64_t item) {
 
 SHOAL_FN void sum_piece(const cells_state *state, int64_t item) {
     const cluster_piece piece = piece_of(state, item);
-    if (piece.begin == piece.end)
-        return;
     large_cluster *whole = large_cluster_at(state, piece.extent);
     const cluster_scale scale = scale_of_large(state, &whole->outline, (int32_t)piece.extent.bits);
     double limbs[MOMENTS][LIMBS] = {{0}};
@@ -218,20 +207,25 @@ SHOAL_FN void measure_cluster(const cells_state *state, int64_t cluster) {
     write_from_limbs(state, cluster, &scale, limbs);
 }
 
+SHOAL_FN void list_cell(const cells_state *state, int64_t cell) {
+    if (state->sets.labels[cell] == NO_SET)
+        return;
+    state->records[place_of_member(&state->sets, cell)] =
+        record_of(state, (int32_t)cell, (int32_t)cell);
+    note_piece(state, state->sets.labels[cell], state->sets.places[cell]);
+}
+
 SHOAL_STEP(list_cell, cells_state)
-SHOAL_STEP(open_large_cluster, cells_state)
 SHOAL_STEP(outline_piece, cells_state)
 SHOAL_STEP(sum_piece, cells_state)
 SHOAL_STEP(measure_cluster, cells_state)
 
-SHOAL_FN void measure_clusters(runner *run, cells_state *state, set_counts found) {
-    RUN_WITHOUT_BARRIER(run, open_large_cluster, state, 0, found.sets);
+SHOAL_FN void measure_clusters(runner *run, const cells_state *state, int32_t clusters) {
     RUN(run, list_cell, state, 0, state->count);
-    state->count = found.members;
-    if (racy_load(&state->counters->has_large_cluster)) {
-        const int64_t pieces = 2 * divide_up(found.members, PIECE_CELLS);
+    const int32_t pieces = racy_load(&state->counters->pieces);
+    if (pieces > 0) {
         RUN(run, outline_piece, state, 0, pieces);
         RUN(run, sum_piece, state, 0, pieces);
     }
-    RUN(run, measure_cluster, state, 0, found.sets);
+    RUN(run, measure_cluster, state, 0, clusters);
 }

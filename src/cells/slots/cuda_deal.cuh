@@ -3,8 +3,19 @@
 
 #include "cells/slots/deal.h"
 
+enum { TILE_PLACES = 512 };
+
+/* Memory takes scattered sectors slowly. So shuffled cells fill their tiles from the front, which
+ * lets the cache gather whole lines, and the tile's block puts them in order. Until then a cell
+ * keeps its place where its time would be. */
+SHOAL_FN bool is_dealt_loosely(const cells_state *cells) {
+    return !cells->in[CELL_TIME].data && cells->counters->is_shuffled;
+}
+
 SHOAL_FN void draw_place(const slot_state *state, int32_t cell) {
     const cells_state *cells = &state->cells;
+    if (cell % TILE_PLACES == 0)
+        state->arrivals[cell / TILE_PLACES] = 0;
     request_value(&cells->in[CELL_MODULE], cell);
     const uint32_t slice = cells->timed ? slice_of_time(state->counters, cells->in[CELL_TIME].dtype,
                                                         column_key(&cells->in[CELL_TIME], cell))
@@ -15,8 +26,8 @@ SHOAL_FN void draw_place(const slot_state *state, int32_t cell) {
     state->places[cell] = is_kept ? atomic_add(&state->starts[slot], 1) : NO_CELL;
 }
 
-/* Returns its place, where the caller is to store it, or NO_CELL. Its sensor is checked later, when
- * its neighbours share that. */
+/* Returns where the caller is to store it, or NO_CELL. Its sensor is checked later, when its
+ * neighbours share that. */
 SHOAL_FN int32_t deal_cell(const slot_state *state, int32_t cell, slot_cell *dealt) {
     const cells_state *cells = &state->cells;
     const int32_t within = state->places[cell];
@@ -32,7 +43,12 @@ SHOAL_FN int32_t deal_cell(const slot_state *state, int32_t cell, slot_cell *dea
                            is_ghost(state, cell) ? GHOST_WEIGHT : record.weight,
                            cell};
     *dealt = own;
-    return state->places[cell] = state->starts[slot_of(state, &own)] + within;
+    const int32_t place = state->places[cell] = state->starts[slot_of(state, &own)] + within;
+    if (!is_dealt_loosely(cells))
+        return place;
+    const int32_t tile = place / TILE_PLACES;
+    dealt->time = (uint64_t)(place % TILE_PLACES);
+    return tile * TILE_PLACES + atomic_add(&state->arrivals[tile], 1);
 }
 
 /* Half a sector would have to be merged with what it held. So two lanes store the halves of one

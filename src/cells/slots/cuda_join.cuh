@@ -1,9 +1,10 @@
 /* Joining within tiles on the GPU. */
 #pragma once
 
+#include "cells/slots/cuda_deal.cuh"
 #include "cells/slots/join.h"
 
-enum { TILE_PLACES = 512, SEARCH_STEP = 8 };
+enum { SEARCH_STEP = 8 };
 
 /* One word that differs from a neighbour's as its pixel does, and from most others' by more. */
 SHOAL_FN uint32_t signature_of(const slot_cell *own) {
@@ -27,6 +28,20 @@ SHOAL_FN uint32_t candidates_among(const uint32_t *signatures, int32_t first, in
     return near & low_bits(count);
 }
 
+/* Puts a tile's cells that were dealt loosely at their places, in both memories. */
+SHOAL_FN void put_in_order(slot_cell *dealt, int32_t count, slot_cell *tile) {
+    enum { HALVES = sizeof(slot_cell) / sizeof(uint4) };
+    if ((int32_t)threadIdx.x < count) {
+        slot_cell own = dealt[threadIdx.x];
+        const uint64_t place = own.time;
+        own.time = 0;
+        tile[place] = own;
+    }
+    __syncthreads();
+    for (int32_t half = threadIdx.x; half < HALVES * count; half += TILE_PLACES)
+        ((uint4 *)dealt)[half] = ((const uint4 *)tile)[half];
+}
+
 static __global__ void __launch_bounds__(TILE_PLACES)
     join_tile(const __grid_constant__ slot_state state) {
     __shared__ slot_cell cells[TILE_PLACES];
@@ -34,16 +49,21 @@ static __global__ void __launch_bounds__(TILE_PLACES)
     __shared__ int32_t parent[TILE_PLACES];
     await_kernel_before();
     const int32_t first = blockIdx.x * TILE_PLACES, own = threadIdx.x;
-    const bool is_kept = own < kept_cells(&state) - first;
+    const int32_t count = min(kept_cells(&state) - first, TILE_PLACES);
+    const bool is_kept = own < count, is_loose = is_dealt_loosely(&state.cells);
+    if (is_loose)
+        put_in_order(state.dealt + first, count, cells);
     slot_cell cell = {};
     int32_t reach = 0;
     if (is_kept) {
-        cell = state.dealt[first + own];
+        if (is_loose)
+            cell = cells[own];
+        else
+            cells[own] = cell = state.dealt[first + own];
         reach = min(reach_of(&state, first + own, slot_of(&state, &cell)), own);
         check_dealt(&state.cells, &cell);
     }
     const uint32_t signature = signatures[own] = signature_of(&cell);
-    cells[own] = cell;
     parent[own] = own;
     __syncthreads();
     for (int32_t begin = own - reach; begin < own; begin += WORD_BITS)

@@ -54,10 +54,8 @@ SHOAL_FN void open_list(const slot_state *state, int32_t first, int) {
     const int32_t first_cell = state->first_cells[place];
     const int32_t cluster = rank_of(cells->sets.roots, (uint32_t)first_cell);
     cells->sets.extents[cluster] = {(uint32_t)size, start};
-    if (size > PIECE_CELLS)
-        open_large_cluster(cells, cluster);
     if (cells->totals)
-        cells->totals[cluster].first_cell = first_cell;
+        cells->origins[cluster] = first_cell;
     cells->sets.sizes[place] = start;
     state->first_cells[place] = cluster;
 }
@@ -70,6 +68,7 @@ SHOAL_FN void list_member(const slot_state *state, int32_t place) {
     cells->records[cells->sets.sizes[root] + ticket] = {
         {own.channels[0], own.channels[1]}, own.weight, own.cell};
     state->clusters[place] = cluster;
+    note_piece(cells, cluster, ticket);
     if (state->earliest && own.time < state->earliest[cluster])
         atomic_min64(&state->earliest[cluster], own.time);
 }
@@ -80,22 +79,24 @@ SHOAL_FN void label_cell(const slot_state *state, int32_t cell) {
 }
 
 SHOAL_FN void outline_any_piece(const cells_state *cells, int32_t item) {
-    if (cells->counters->has_large_cluster)
+    if (item < cells->counters->pieces)
         outline_piece(cells, item);
 }
 
 SHOAL_FN void sum_any_piece(const cells_state *cells, int32_t item) {
-    if (cells->counters->has_large_cluster)
+    if (item < cells->counters->pieces)
         sum_piece(cells, item);
 }
 
 SHOAL_FN void measure_list(const slot_state *state, int32_t cluster) {
     const cells_state *cells = &state->cells;
     measure_cluster(cells, cluster);
-    if (cells->totals)
+    if (cells->totals) {
         cells->totals[cluster].earliest = state->earliest[cluster];
-    else if (state->earliest)
+        cells->totals[cluster].first_cell = cells->origins[cluster];
+    } else if (state->earliest) {
         put_key(cells->out[OUT_TIME], cells->time_dtype, cluster, state->earliest[cluster]);
+    }
 }
 
 SHOAL_WORD(count_member, slot_state)
@@ -132,8 +133,7 @@ static void measure_in_lists(shoal_context *context, slot_state *state, slot_cou
     launch_label_cell(context, state, cells->count);
     if (!wants_sums(cells))
         return;
-    cells->count = found.listed;
-    launch_outline_any_piece(context, cells, 2 * divide_up(found.listed, PIECE_CELLS));
-    launch_sum_any_piece(context, cells, 2 * divide_up(found.listed, PIECE_CELLS));
+    launch_outline_any_piece(context, cells, most_pieces(found.listed));
+    launch_sum_any_piece(context, cells, most_pieces(found.listed));
     launch_measure_list(context, state, found.clusters);
 }

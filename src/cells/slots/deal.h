@@ -41,7 +41,7 @@ SHOAL_FN void choose_slices(const slot_state *state, int32_t item) {
     }
     const slot_counters start = {NO_FAULT, 0, 0, 0, bits, ldexp(1.0, -bits)};
     *state->counters = start;
-    cells->counters->has_large_cluster = 0;
+    cells->counters->pieces = 0;
 }
 
 /* Of a time's key. The ends of a float's range share a slice, which only makes a crowd. */

@@ -30,6 +30,7 @@ static void plan_slots(scratch_plan *plan, void *opaque) {
     state->dealt = PLAN_ARRAY(plan, slot_cell, count);
     state->clusters = PLAN_ARRAY(plan, int32_t, count);
     if (job->context->computes_on.type == SHOAL_DEVICE_CUDA) {
+        state->arrivals = PLAN_ARRAY(plan, int32_t, divide_up(count, state->tile_places));
         state->first_cells = PLAN_ARRAY(plan, int32_t, count);
         state->list_starts = PLAN_ARRAY(plan, bitmap_word, bitmap_words(count));
     }

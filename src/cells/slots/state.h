@@ -56,6 +56,7 @@ typedef struct slot_state {
     int32_t *clusters; /* at each place */
 
     /* For a GPU alone */
+    int32_t *arrivals;        /* in each tile, of cells that are dealt loosely */
     int32_t *first_cells;     /* of each root; then its cluster */
     bitmap_word *list_starts; /* of the clusters whose roots are in each word of places */
     uint64_t *earliest;       /* of each cluster; NULL if it is not wanted */

@@ -4,6 +4,7 @@
 #include "cells/measure.h"
 #include "cells/stream/state.h"
 #include "primitives/launch.h"
+#include "primitives/program.h"
 
 /* ---- Before the clustering ---- */
 
@@ -101,6 +102,10 @@ SHOAL_FN bool is_live(const stream_state *state, int32_t cell) {
     return is_live_time(state, column_key(&state->cells.in[CELL_TIME], cell));
 }
 
+SHOAL_FN void clear_open(const stream_state *state, int32_t word) {
+    state->open[word].bits = 0;
+}
+
 SHOAL_FN void mark_open(const stream_state *state, int32_t cell) {
     const int32_t cluster = state->cells.sets.labels[cell];
     if (is_live(state, cell) && cluster != NO_SET &&
@@ -139,6 +144,29 @@ SHOAL_FN bool is_asleep(const stream_state *state, int32_t item) {
 
 SHOAL_FN bool is_labelled(const stream_state *state, int32_t item) {
     return !is_open(state, cluster_of_item(state, item));
+}
+
+SHOAL_STEP(clear_open, stream_state)
+SHOAL_STEP(mark_open, stream_state)
+SHOAL_MARK_STEP(is_folded, stream_state)
+SHOAL_MARK_STEP(is_held, stream_state)
+SHOAL_MARK_STEP(is_asleep, stream_state)
+SHOAL_MARK_STEP(is_labelled, stream_state)
+
+SHOAL_FN void sort_out(runner *run, const stream_state *state) {
+    const int64_t words = bitmap_words(state->clusters);
+    stream_counters found = {0};
+    RUN(run, clear_open, state, 0, words);
+    RUN(run, mark_open, state, 0, state->finishes ? 0 : state->cells.count);
+    found.open = rank_words(run, state->open, words, WORD_OF_MARKS);
+    found.folded = RUN_MARKS(run, is_folded, state, state->clusters, state->folded);
+    found.held = RUN_MARKS(run, is_held, state, state->cells.count, state->held);
+    if (state->gives_labels) {
+        found.sleepers = RUN_MARKS(run, is_asleep, state, state->items, state->asleep);
+        found.labelled = RUN_MARKS(run, is_labelled, state, state->items, state->labelled);
+    }
+    if (is_leader(run))
+        *state->counters = found;
 }
 
 /* ---- Passing them on, to the outputs or to the next call ---- */

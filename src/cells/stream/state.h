@@ -49,11 +49,13 @@ typedef struct stream_counters {
 } stream_counters;
 
 typedef struct stream_state {
-    cells_state chunk; /* the new cells, as they were given */
-    cells_state cells; /* the held ones and those, in `columns` */
+    cells_state cells; /* the held cells and the new ones, in `columns` */
+    cells_state chunk; /* the new ones, as they were given */
     cell_columns columns;
     held_cells before, after;
     stream_counters *counters;
+    int32_t clusters, items; /* the latter are the sleepers and the cells */
+    bool finishes, gives_labels;
     uint64_t horizon;                    /* its key */
     int64_t first_cluster, first_number; /* the next running numbers */
     bitmap_word *open, *folded;          /* of the clusters */
@@ -65,11 +67,7 @@ typedef struct stream_state {
 #define STREAM_KERNEL_LIST(X)                                                                      \
     X(TEAM, take_in)                                                                               \
     X(EACH, unfold_clusters)                                                                       \
-    X(EACH, mark_open)                                                                             \
-    X(MARK, is_folded)                                                                             \
-    X(MARK, is_held)                                                                               \
-    X(MARK, is_asleep)                                                                             \
-    X(MARK, is_labelled)                                                                           \
+    X(PROGRAM, sort_out)                                                                           \
     X(EACH, pass_cluster_on)                                                                       \
     X(EACH, hold_cell)                                                                             \
     X(EACH, pass_number_on)

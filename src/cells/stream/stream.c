@@ -10,14 +10,12 @@
 #include "core/device.h"
 #include "core/sized.h"
 #include "core/staging.h"
-#include "primitives/bitmap_ranks.h"
 
 typedef struct stream_job {
     stream_state state;
     shoal_context *context;
     stream_call *call;
     const stream_kernels *kernels;
-    int32_t clusters, items; /* the latter are the sleepers and the cells */
 } stream_job;
 
 /* ---- Memory ---- */
@@ -45,8 +43,8 @@ static void plan_call(scratch_plan *plan, void *opaque) {
     state->open = PLAN_ARRAY(plan, bitmap_word, bitmap_words(count));
     state->folded = PLAN_ARRAY(plan, bitmap_word, bitmap_words(count));
     state->held = PLAN_ARRAY(plan, bitmap_word, bitmap_words(count));
-    state->asleep = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->items));
-    state->labelled = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->items));
+    state->asleep = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->state.items));
+    state->labelled = PLAN_ARRAY(plan, bitmap_word, bitmap_words(job->state.items));
 }
 
 static void plan_held(scratch_plan *plan, void *opaque) {
@@ -55,7 +53,7 @@ static void plan_held(scratch_plan *plan, void *opaque) {
     held->columns = plan_columns(plan, held->count);
     held->anchors = PLAN_ARRAY(plan, int32_t, held->count);
     held->folded = PLAN_ARRAY(plan, folded_cluster, held->folded_count);
-    if (job->call->stream->gives_labels) {
+    if (job->state.gives_labels) {
         held->numbers = PLAN_ARRAY(plan, int64_t, held->count);
         held->sleeper_numbers = PLAN_ARRAY(plan, int64_t, held->sleeper_count);
         held->sleeper_anchors = PLAN_ARRAY(plan, int32_t, held->sleeper_count);
@@ -144,7 +142,7 @@ static bool open_columns(stream_job *job) {
     cells->timed = true;
     cells->threshold =
         job->call->stream->options.threshold > -INFINITY ? STREAM_THRESHOLD : -INFINITY;
-    job->items = cells->count + state->before.sleeper_count;
+    job->state.items = cells->count + state->before.sleeper_count;
     if (!shoal_reserve_planned(job->context, plan_call, job))
         return false;
     const cell_columns *columns = &state->columns;
@@ -170,39 +168,20 @@ static bool cluster_cells(stream_job *job) {
     program_report report = shoal_cluster_in_slots(context, &state->cells, &bonds);
     if (report.fault != NO_FAULT)
         report.fault = fault_at(fault_index(report.fault) - bonds.count, fault_kind(report.fault));
-    job->clusters = (int32_t)report.count;
+    job->state.clusters = (int32_t)report.count;
     job->kernels->unfold_clusters(context, state,
                                   report.fault == NO_FAULT && state->before.folded_count > 0);
     return shoal_check_cell_report(context, &state->cells, report);
 }
 
-static void mark(stream_job *job, shoal_mark_kernel *test, int32_t items, bitmap_word *marks,
-                 int32_t *total) {
-    test(job->context, &job->state, items, marks);
-    shoal_rank_bitmap(job->context, marks, items, total, job->state.cells.frame.workspace);
-}
-
 static stream_counters sort_out(stream_job *job) {
     shoal_context *context = job->context;
     stream_state *state = &job->state;
-    const stream_kernels *kernels = job->kernels;
-    stream_counters *counters = state->counters, found = {0};
+    stream_counters found = {0};
     shoal_call_phase(context, "close", 0.05);
     state->horizon = horizon_of(job->call);
-    context->backend->fill(context, state->open, 0,
-                           sizeof *state->open * (size_t)bitmap_words(job->clusters));
-    kernels->mark_open(context, state, job->call->finishes ? 0 : state->cells.count);
-    shoal_rank_bitmap(context, state->open, job->clusters, &counters->open,
-                      state->cells.frame.workspace);
-    mark(job, kernels->is_folded, job->clusters, state->folded, &counters->folded);
-    mark(job, kernels->is_held, state->cells.count, state->held, &counters->held);
-    if (job->call->stream->gives_labels) {
-        mark(job, kernels->is_asleep, job->items, state->asleep, &counters->sleepers);
-        mark(job, kernels->is_labelled, job->items, state->labelled, &counters->labelled);
-    }
-    context->backend->fetch(context, &found, counters, sizeof found);
-    if (!job->call->stream->gives_labels)
-        found.sleepers = found.labelled = 0;
+    job->kernels->sort_out(context, state, state->items);
+    context->backend->fetch(context, &found, state->counters, sizeof found);
     return found;
 }
 
@@ -221,27 +200,27 @@ static bool check_room(const stream_job *job) {
 static void pass_numbers_on(stream_job *job) {
     shoal_context *context = job->context;
     const shoal_stream_outputs *outputs = &job->call->outputs;
-    const shoal_array hits = shoal_stage_room(context, outputs->hits),
-                      labels = shoal_stage_room(context, outputs->labels);
-    job->state.hits = hits.data;
-    job->state.labels = labels.data;
-    job->kernels->pass_number_on(context, &job->state, job->items);
-    shoal_deliver_rows(context, &hits, outputs->hits, job->call->found.n_hits);
-    shoal_deliver_rows(context, &labels, outputs->labels, job->call->found.n_hits);
+    const shoal_array *const lists[] = {outputs->hits, outputs->labels};
+    const shoal_array staged[] = {shoal_stage_room(context, lists[0]),
+                                  shoal_stage_room(context, lists[1])};
+    job->state.hits = staged[0].data;
+    job->state.labels = staged[1].data;
+    job->kernels->pass_number_on(context, &job->state, job->state.items);
+    shoal_deliver_columns(context, staged, lists, COUNT_OF(lists), job->call->found.n_hits);
 }
 
 static void pass_on(stream_job *job, stream_counters counters) {
     shoal_context *context = job->context;
     stream_call *call = job->call;
     stream_state *state = &job->state;
-    call->found.n_clusters = job->clusters - counters.open;
+    call->found.n_clusters = job->state.clusters - counters.open;
     call->found.n_hits = counters.labelled;
     state->after = (held_cells){.count = counters.held,
                                 .folded_count = counters.folded,
                                 .sleeper_count = counters.sleepers};
     if (!check_room(job) || !place_held(job))
         return;
-    job->kernels->pass_cluster_on(context, state, job->clusters);
+    job->kernels->pass_cluster_on(context, state, job->state.clusters);
     job->kernels->hold_cell(context, state, state->cells.count);
     if (call->stream->gives_labels)
         pass_numbers_on(job);
@@ -268,6 +247,8 @@ static void attempt_call(shoal_context *context, void *opaque) {
         call->next.device = context->computes_on;
     }
     stream_job job = {.state = {.before = history->held,
+                                .finishes = call->finishes,
+                                .gives_labels = call->stream->gives_labels,
                                 .first_cluster = history->clusters,
                                 .first_number = history->cells},
                       .context = context,
