@@ -16,8 +16,7 @@ enum {
     OWN_CELLS = 2 * QUAD, /* a thread's, in a row */
     WARP_CELLS = WARP_SIZE * OWN_CELLS,
     WINDOW_CELLS = TILE_THREADS * OWN_CELLS,
-    /* A cut must come among the next warp's cells. Short tiles end sooner, and are for small
-       inputs. */
+    /* A tile is a whole number of warps' cells, and a cut must come among the next warp's. */
     LONG_TILE = WINDOW_CELLS - WARP_CELLS,
     SHORT_TILE = 3 * WARP_CELLS,
     NO_CUT = WINDOW_CELLS,
@@ -100,9 +99,9 @@ SHOAL_FN bool compare_to_last(const cells_state *state, const loaded_cell *cell,
 }
 
 /* The first warp finds the first cut of this tile, and the warp after the tile that of the next. */
-template <int TILE_CELLS> SHOAL_FN void note_cut(tile_memory *tile, uint32_t cuts) {
+SHOAL_FN void note_cut(const cells_state *state, tile_memory *tile, uint32_t cuts) {
     const int warp = own_thread() / WARP_SIZE;
-    if (warp != 0 && warp != TILE_CELLS / WARP_CELLS)
+    if (warp != 0 && warp * WARP_CELLS != state->tile_cells)
         return;
     const uint32_t first = cuts ? own_thread() * OWN_CELLS + lowest_bit(cuts) : NO_CUT;
     const uint32_t least = least_of_lanes(first);
@@ -128,7 +127,7 @@ SHOAL_FN void store_keys(tile_memory *tile, uint32_t (&keys)[OWN_CELLS], cell_ma
 }
 
 /* Returns whether the tile is fit, on all threads. */
-template <column_layout LAYOUT, int TILE_CELLS>
+template <column_layout LAYOUT>
 SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t first, uint32_t count,
                         cell_marks *marks) {
     const uint32_t own_first = first + own_thread() * OWN_CELLS;
@@ -170,7 +169,7 @@ SHOAL_FN bool fill_tile(const cells_state *state, tile_memory *tile, uint32_t fi
     __syncthreads(); /* the last tile's readers */
     store_own(tile->weights, weights);
     store_keys(tile, keys, *marks);
-    note_cut<TILE_CELLS>(tile, marks->cuts);
+    note_cut(state, tile, marks->cuts);
     return __syncthreads_and(fit);
 }
 

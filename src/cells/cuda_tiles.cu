@@ -17,11 +17,10 @@ static_assert(HELPERS * CELLS_PER_LINE >= LONG_TILE, "the helpers prefetch a who
 /* What a tile tells the others, if not its number of clusters. */
 enum { COUNT_PENDING = -1, COUNT_GAVE_UP = -2 };
 
-template <int TILE_CELLS>
 SHOAL_FN void prefetch_tile(const cells_state *state, uint32_t number, uint32_t count) {
-    const uint32_t first = number * TILE_CELLS, helper = own_thread() - FIRST_HELPER;
+    const uint32_t first = number * state->tile_cells, helper = own_thread() - FIRST_HELPER;
     if (helper < HELPERS)
-        prefetch_cells(state, first + helper * CELLS_PER_LINE, min(first + TILE_CELLS, count));
+        prefetch_cells(state, first + helper * CELLS_PER_LINE, min(first + state->tile_cells, count));
 }
 
 /* ---- Counting the clusters before a tile ---- */
@@ -107,7 +106,7 @@ SHOAL_FN bool sum_cluster(const cells_state *state, const tile_memory *tile, uin
 
 /* The first sums come before the wait for the other blocks' counts, which arrive meanwhile. Returns
  * the clusters before the tile, or COUNT_GAVE_UP. */
-template <column_layout LAYOUT, bool HAS_EDGES, int TILE_CELLS>
+template <column_layout LAYOUT, bool HAS_EDGES>
 SHOAL_FN int32_t measure_clusters(const cells_state *state, tile_memory *tile, int32_t number,
                                   tile_clusters clusters) {
     for (int k = own_thread(); k < TILE_THREADS || k < clusters.count; k += TILE_THREADS) {
@@ -116,7 +115,7 @@ SHOAL_FN int32_t measure_clusters(const cells_state *state, tile_memory *tile, i
         sensor on = {}; /* left undefined, these would hold their registers through all phases */
         cluster_sums sums = {};
         const bool fit =
-            !has_one || sum_cluster<LAYOUT, HAS_EDGES>(state, tile, (uint32_t)number * TILE_CELLS,
+            !has_one || sum_cluster<LAYOUT, HAS_EDGES>(state, tile, (uint32_t)number * state->tile_cells,
                                                        root, &on, &sums);
         if (k < TILE_THREADS &&
             !add_clusters_since_last((int32_t *)state->tile_scratch, number, tile))
@@ -175,13 +174,13 @@ SHOAL_FN uint32_t own_cells_before(int cell) {
 /* Takes the clusters up to the end of the block's last tile, and returns those up to this one's
  * end. It returns COUNT_GAVE_UP if this tile or an earlier one is unfit, and then none waits for
  * more. */
-template <column_layout LAYOUT, bool HAS_EDGES, int TILE_CELLS>
+template <column_layout LAYOUT, bool HAS_EDGES>
 SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32_t number,
                               int32_t count, int32_t before) {
     volatile int32_t *counts = (int32_t *)state->tile_scratch;
-    const uint32_t first = (uint32_t)number * TILE_CELLS;
+    const uint32_t first = (uint32_t)number * state->tile_cells;
     cell_marks marks;
-    const bool fit = fill_tile<LAYOUT, TILE_CELLS>(state, tile, first, count, &marks);
+    const bool fit = fill_tile<LAYOUT>(state, tile, first, count, &marks);
     if (number == blockIdx.x)
         await_others(tile->arrival);
     const int begin = tile->cuts[0], end = min(tile->cuts[1], (int)(count - first));
@@ -206,21 +205,21 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
     check_dropped_cells<LAYOUT>(state, first, own & marks.dropped);
     __syncthreads();
 
-    prefetch_tile<TILE_CELLS>(state, number + gridDim.x, count);
-    before = measure_clusters<LAYOUT, HAS_EDGES, TILE_CELLS>(state, tile, number, clusters);
+    prefetch_tile(state, number + gridDim.x, count);
+    before = measure_clusters<LAYOUT, HAS_EDGES>(state, tile, number, clusters);
     if (before == COUNT_GAVE_UP)
         return COUNT_GAVE_UP;
     write_labels(tile, begin, end, before, state->sets.labels + first);
     return before + clusters.count;
 }
 
-template <column_layout LAYOUT, bool HAS_EDGES, int TILE_CELLS>
+template <column_layout LAYOUT, bool HAS_EDGES>
 static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     tiles_kernel(const __grid_constant__ cells_state state) {
     __shared__ tile_memory tile;
     const int32_t count = (int32_t)length_within(state.n_cells, state.count);
-    const int32_t tiles = (int32_t)divide_up(max(count, 0), TILE_CELLS);
-    prefetch_tile<TILE_CELLS>(&state, blockIdx.x, max(count, 0));
+    const int32_t tiles = ((uint32_t)max(count, 0) + state.tile_cells - 1) / state.tile_cells;
+    prefetch_tile(&state, blockIdx.x, max(count, 0));
 #pragma unroll 1
     for (int32_t number = (int32_t)thread_number(); number < tiles;
          number += gridDim.x * TILE_THREADS)
@@ -241,7 +240,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     for (int32_t number = blockIdx.x; number < tiles && clusters != COUNT_GAVE_UP;
          number += gridDim.x) {
         clusters =
-            cluster_tile<LAYOUT, HAS_EDGES, TILE_CELLS>(&state, &tile, number, count, clusters);
+            cluster_tile<LAYOUT, HAS_EDGES>(&state, &tile, number, count, clusters);
         if (number == tiles - 1 && own_thread() == 0)
             state.counters->clusters = (uint64_t)max(clusters, 0);
     }
@@ -258,30 +257,29 @@ size_t shoal_cuda_cell_tile_bytes(const shoal_context *, int32_t cells) {
     return sizeof(int32_t) * (size_t)divide_up(cells, SHORT_TILE);
 }
 
-enum { SHORT_TILES, LONG_TILES, TILES_WITH_EDGES, TILE_KINDS };
-
 #define TILE_KERNEL(...) {(const void *)tiles_kernel<__VA_ARGS__>, TILE_THREADS}
-#define TILE_KERNELS(layout)                                                                       \
-    {TILE_KERNEL(layout, false, SHORT_TILE), TILE_KERNEL(layout, false, LONG_TILE),                \
-     TILE_KERNEL(layout, true, LONG_TILE)}
+#define TILE_KERNELS(layout) {TILE_KERNEL(layout, false), TILE_KERNEL(layout, true)}
 
-void shoal_cuda_cluster_in_tiles(shoal_context *context, const void *opaque, int64_t cells) {
-    static resident_kernel kernels[][TILE_KINDS] = {
-        TILE_KERNELS(ANY_COLUMNS), TILE_KERNELS(NARROW_QUADS), TILE_KERNELS(QUADS)};
-    const cells_state *state = (const cells_state *)opaque;
-    if (!state) {
-        for (int k = 0; k < TILE_KINDS * COUNT_OF(kernels); k++)
-            shoal_cuda_resident_blocks(context, &kernels[k / TILE_KINDS][k % TILE_KINDS]);
+/* Shorter tiles end sooner, but their windows overlap more. That pays while they leave half of the
+ * GPU idle. */
+static int32_t tile_cells_for(int64_t cells, int resident) {
+    const int64_t warps = divide_up(cells, (resident / 2 + 1) * WARP_CELLS);
+    return (int32_t)SHOAL_MIN(SHOAL_MAX(warps * WARP_CELLS, SHORT_TILE), LONG_TILE);
+}
+
+void shoal_cuda_cluster_in_tiles(shoal_context *context, const void *given, int64_t cells) {
+    static resident_kernel kernels[][2] = {TILE_KERNELS(ANY_COLUMNS), TILE_KERNELS(NARROW_QUADS),
+                                           TILE_KERNELS(QUADS)};
+    if (!given) {
+        for (auto &of_layout : kernels)
+            for (resident_kernel &kernel : of_layout)
+                shoal_cuda_resident_blocks(context, &kernel);
         return;
     }
-    resident_kernel *of_layout = kernels[layout_of(state->in)];
-    /* The windows of short tiles overlap, which pays only while most of the GPU is idle. */
-    const bool are_few =
-        cells / SHORT_TILE < shoal_cuda_resident_blocks(context, &of_layout[SHORT_TILES]) / 3;
-    const int kind = state->detector.has_edges ? TILES_WITH_EDGES
-                     : are_few                 ? SHORT_TILES
-                                               : LONG_TILES;
-    const int64_t tiles = cells / (kind == SHORT_TILES ? SHORT_TILE : LONG_TILE) + 1;
-    const int resident = shoal_cuda_resident_blocks(context, &of_layout[kind]);
-    shoal_cuda_launch_together(context, &of_layout[kind], state, SHOAL_MIN(tiles, resident));
+    cells_state state = *(const cells_state *)given;
+    resident_kernel *kernel = &kernels[layout_of(state.in)][state.detector.has_edges];
+    const int resident = shoal_cuda_resident_blocks(context, kernel);
+    state.tile_cells = tile_cells_for(cells, resident);
+    shoal_cuda_launch_together(context, kernel, &state,
+                               SHOAL_MIN(cells / state.tile_cells + 1, resident));
 }

@@ -114,6 +114,7 @@ typedef struct cells_state {
 
     cell_counters *counters;
     void *tile_scratch;
+    uint32_t tile_cells; /* on a GPU */
     set_lists sets;
     bitmap_word *module_starts, *kept;
     uint32_t *first_runs; /* a hash table of the first cell of each module */
