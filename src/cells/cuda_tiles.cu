@@ -20,7 +20,8 @@ enum { COUNT_PENDING = -1, COUNT_GAVE_UP = -2 };
 SHOAL_FN void prefetch_tile(const cells_state *state, uint32_t number, uint32_t count) {
     const uint32_t first = number * state->tile_cells, helper = own_thread() - FIRST_HELPER;
     if (helper < HELPERS)
-        prefetch_cells(state, first + helper * CELLS_PER_LINE, min(first + state->tile_cells, count));
+        prefetch_cells(state, first + helper * CELLS_PER_LINE,
+                       min(first + state->tile_cells, count));
 }
 
 /* ---- Counting the clusters before a tile ---- */
@@ -115,8 +116,8 @@ SHOAL_FN int32_t measure_clusters(const cells_state *state, tile_memory *tile, i
         sensor on = {}; /* left undefined, these would hold their registers through all phases */
         cluster_sums sums = {};
         const bool fit =
-            !has_one || sum_cluster<LAYOUT, HAS_EDGES>(state, tile, (uint32_t)number * state->tile_cells,
-                                                       root, &on, &sums);
+            !has_one || sum_cluster<LAYOUT, HAS_EDGES>(
+                            state, tile, (uint32_t)number * state->tile_cells, root, &on, &sums);
         if (k < TILE_THREADS &&
             !add_clusters_since_last((int32_t *)state->tile_scratch, number, tile))
             return COUNT_GAVE_UP;
@@ -239,8 +240,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     int32_t clusters = 0;
     for (int32_t number = blockIdx.x; number < tiles && clusters != COUNT_GAVE_UP;
          number += gridDim.x) {
-        clusters =
-            cluster_tile<LAYOUT, HAS_EDGES>(&state, &tile, number, count, clusters);
+        clusters = cluster_tile<LAYOUT, HAS_EDGES>(&state, &tile, number, count, clusters);
         if (number == tiles - 1 && own_thread() == 0)
             state.counters->clusters = (uint64_t)max(clusters, 0);
     }

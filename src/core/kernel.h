@@ -4,6 +4,7 @@
  * parallel loop and cuda/launch.cuh in a CUDA kernel, by the same macros:
  *
  *   SHOAL_EACH(name, type)   void name(const type *, int32_t item)
+ *   SHOAL_BRIEF(name, type)  the same, for items of a few loads, of which a thread takes several
  *   SHOAL_MARK(name, type)   bool name(const type *, int32_t item), the answers making a bitmap
  *   SHOAL_TEAM(name, type)   void name(const type *, int32_t item, int lane), on TEAM_SIZE lanes
  *   SHOAL_WARP(name, type)   void name(const type *, int32_t item), on LANES lanes in step
@@ -33,6 +34,7 @@ typedef void shoal_mark_kernel(shoal_context *context, const void *state, int64_
 
 /* A method lists its kernels once, as X(EACH, name) and so on. These make its table from that. */
 #define SHOAL_TYPE_EACH shoal_kernel
+#define SHOAL_TYPE_BRIEF shoal_kernel
 #define SHOAL_TYPE_TEAM shoal_kernel
 #define SHOAL_TYPE_WARP shoal_kernel
 #define SHOAL_TYPE_HEAVY shoal_kernel

@@ -277,22 +277,30 @@ enum { HEAVY_WARPS = 4, HEAVY_KERNEL_BLOCKS = 5 };
     __shared__ type name##_of_block[HEAVY_WARPS];                                                  \
     type *const name = &name##_of_block[threadIdx.x / WARP_SIZE]
 
-/* Such kernels are so short that starting their blocks would take as long as their work. */
-enum { WORDS_PER_WARP = 4 };
+/* These two kinds are so short that starting their blocks would take as long as their work. So
+ * where items are many, a thread takes several. */
+enum { BRIEF_ITEMS = 4 };
 
-#define SHOAL_WORD(name, type)                                                                     \
+#define SHOAL_IN_ROUNDS(name, type, offset, call)                                                  \
     static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
         name##_kernel(const __grid_constant__ type state, uint32_t items, uint32_t each) {         \
         await_kernel_before();                                                                     \
-        uint32_t first = (blockIdx.x * each * BLOCK_WARPS + threadIdx.x / WARP_SIZE) * WORD_BITS;  \
-        for (; each > 0 && first < items; each--, first += BLOCK_SIZE)                             \
-            name(&state, (int32_t)first, (int)min(items - first, (uint32_t)WORD_BITS));            \
+        uint32_t item = blockIdx.x * each * BLOCK_SIZE + (offset);                                 \
+        for (; each > 0 && item < items; each--, item += BLOCK_SIZE)                               \
+            call;                                                                                  \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        const int64_t each = items > ENOUGH_WARPS * WORD_BITS ? WORDS_PER_WARP : 1;                \
+        const int64_t each = items > ENOUGH_WARPS * WARP_SIZE ? BRIEF_ITEMS : 1;                   \
         launch(context, name##_kernel, chained(divide_up(items, each * BLOCK_SIZE), BLOCK_SIZE),   \
                *(const type *)state, (uint32_t)items, (uint32_t)each);                             \
     }
+
+#define SHOAL_BRIEF(name, type)                                                                    \
+    SHOAL_IN_ROUNDS(name, type, threadIdx.x, name(&state, (int32_t)item))
+
+#define SHOAL_WORD(name, type)                                                                     \
+    SHOAL_IN_ROUNDS(name, type, threadIdx.x / WARP_SIZE * WORD_BITS,                               \
+                    name(&state, (int32_t)item, (int)min(items - item, (uint32_t)WORD_BITS)))
 
 #define SHOAL_TEAM(name, type)                                                                     \
     static __global__ void __launch_bounds__(TEAM_SIZE)                                            \

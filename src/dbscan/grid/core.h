@@ -244,10 +244,10 @@ SHOAL_FN void open_nodes(const grid_state *grid, int32_t first, int count) {
 
 /* Entries begin on cell boundaries, so the leaders before one give its first node. */
 SHOAL_FN void point_entries_at_nodes(const grid_state *grid, int32_t group) {
+    entry_group *entries = (entry_group *)grid->table.starts + group, own = *entries;
     SHOAL_UNROLL
-    for (int k = 0; k < ENTRY_GROUP; k++) {
-        int32_t *start = &grid->table.starts[(int64_t)group * ENTRY_GROUP + k];
-        *start =
-            *start == grid->input.count ? count_of_nodes(grid) : rank_of(grid->leaders, *start);
-    }
+    for (int k = 0; k < ENTRY_GROUP; k++)
+        own.starts[k] = own.starts[k] == grid->input.count ? count_of_nodes(grid)
+                                                           : rank_of(grid->leaders, own.starts[k]);
+    *entries = own;
 }

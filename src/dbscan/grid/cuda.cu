@@ -7,7 +7,7 @@
 SHOAL_MARK(is_core, grid_state)
 SHOAL_MARK(is_heavy, grid_state)
 SHOAL_MARK(link_sample, grid_state)
-SHOAL_EACH(list_unfinished, grid_state)
+SHOAL_BRIEF(list_unfinished, grid_state)
 SHOAL_EACH(link_rest, grid_state)
 SHOAL_EACH(link_rest_by_row, grid_state)
 

@@ -204,10 +204,10 @@ SHOAL_FN int32_t count_of_cores(const grid_state *grid) {
     X(EACH, box_branch)                                                                            \
     X(HEAVY, tilt_branch)                                                                          \
     X(EACH, link_by_tree)                                                                          \
-    X(EACH, lower_root)                                                                            \
-    X(EACH, mark_first_core)                                                                       \
-    X(EACH, label_leader)                                                                          \
-    X(EACH, label_follower)                                                                        \
+    X(BRIEF, lower_root)                                                                           \
+    X(BRIEF, mark_first_core)                                                                      \
+    X(BRIEF, label_leader)                                                                         \
+    X(BRIEF, label_follower)                                                                       \
     X(EACH, label_border)                                                                          \
     X(EACH, list_rivals)
 

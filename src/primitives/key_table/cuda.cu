@@ -22,14 +22,14 @@ static __global__ void fill_entry_groups(key_table table) {
     const int64_t next = coarse + COARSE_ENTRY_STEP;
     const int32_t begin = table.starts[coarse];
     int32_t left = (next < table.entries ? table.starts[next] : table.key_count) - begin;
-    __align__(16) int32_t found[ENTRY_GROUP] = {begin, begin, begin, begin};
+    entry_group found = {{begin, begin, begin, begin}};
     for (; left > 0; left /= 2) {
         SHOAL_UNROLL
         for (int k = 0; k < ENTRY_GROUP; k++)
-            found[k] =
-                narrow_bound(table.keys, found[k], left, (uint64_t)(first + k) << table.shift);
+            found.starts[k] = narrow_bound(table.keys, found.starts[k], left,
+                                           (uint64_t)(first + k) << table.shift);
     }
-    *(int4 *)(table.starts + first) = *(const int4 *)found; /* a coarse entry keeps its value */
+    *(entry_group *)(table.starts + first) = found; /* a coarse entry keeps its value */
 }
 
 static void fill(shoal_context *context, const key_table *table) {

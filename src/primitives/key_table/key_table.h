@@ -5,6 +5,10 @@
 
 enum { ENTRY_GROUP = 4 }; /* a table has a whole number of groups, one GPU thread's work each */
 
+typedef struct __attribute__((aligned(16))) entry_group {
+    int32_t starts[ENTRY_GROUP];
+} entry_group;
+
 /* Keys of 32 bits, or of 64. */
 typedef struct key_list {
     void *data;
