@@ -74,43 +74,81 @@ SHOAL_FN core_masks masks_by(const bulk_state *state, const query_batch *batch,
     return masks;
 }
 
-/* Narrows the bounds leaf by leaf, until all members are decided. Without a list, the candidates
- * stay doubtful. */
-SHOAL_FN core_masks sweep_points(const bulk_state *state, bulk_shape shape, const query_box *around,
-                                 const local_frame *frame, unit_bounds bounds, query_batch *batch,
-                                 candidate_list *list) {
-    uint32_t children[MAX_TREE_LEVELS];
-    node_sweep sweep = begin_sweep(state, false, children);
-    int length = 0;
-    for (uint32_t leaves; (leaves = next_leaves(state, shape, around, &sweep, NULL)) != 0;)
-        for (; leaves; leaves &= leaves - 1) {
-            const int32_t leaf = sweep.family * FAN + lowest_bit(leaves);
-            local_block block;
-            load_block(&state->search, shape, frame, leaf, &block);
-            const family_reach found = reach_of_leaf(shape, frame, around->allowed, leaf, &block);
-            const uint32_t candidates = found.partly & ~found.wholly;
-            settle_leaf(state, leaf, found.wholly, list ? 0 : candidates, &bounds);
-            if (!list)
-                continue;
-            list_candidates(state, shape, leaf, &block, candidates, list, length);
-            length += count_bits(candidates);
-            if (length <= CANDIDATE_ROOM - FAN)
-                continue;
-            meet_candidates(state, shape, frame->band, batch, list, length);
-            length = 0;
-            const core_masks masks = masks_by(state, batch, bounds);
-            if (masks.sure == masks.possible)
-                return masks;
+/* What the lanes share. Short of registers for the box and its frame, a GPU's compiler would
+ * compute the frame anew for every leaf. */
+typedef struct batch_memory {
+    candidate_list list;
+    local_frame frame;
+    query_box around;
+    family_notes notes;
+} batch_memory;
+
+typedef struct point_sweep {
+    node_sweep nodes;
+    int32_t families; /* that were taken from the notes */
+    leaf_family left; /* to be sifted */
+    int listed;
+    unit_bounds bounds;
+} point_sweep;
+
+/* Returns false after the last. */
+SHOAL_FN bool take_family(const bulk_state *state, bulk_shape shape, const batch_memory *memory,
+                          point_sweep *sweep) {
+    if (memory->notes.count > NOTED_FAMILIES) {
+        sweep->left.leaves = next_leaves(state, shape, &memory->around, &sweep->nodes, NULL);
+        sweep->left.family = sweep->nodes.family;
+    } else if (sweep->families < memory->notes.count) {
+        sweep->left = memory->notes.first[sweep->families++];
+    }
+    return sweep->left.leaves != 0;
+}
+
+/* Settles the family's leaves, until the list is full. Unless it lists them, their candidates stay
+ * doubtful. */
+SHOAL_FN void sift_leaves(const bulk_state *state, bulk_shape shape, batch_memory *memory,
+                          bool lists, point_sweep *sweep) {
+    do {
+        const int32_t leaf = sweep->left.family * FAN + lowest_bit(sweep->left.leaves);
+        local_block block;
+        load_block(&state->search, shape, &memory->frame, leaf, &block);
+        const family_reach found =
+            reach_of_leaf(shape, &memory->frame, memory->around.allowed, leaf, &block);
+        const uint32_t candidates = found.partly & ~found.wholly;
+        settle_leaf(state, shape, leaf, found.wholly, lists ? 0 : candidates, &sweep->bounds);
+        if (lists) {
+            list_candidates(state, shape, leaf, &block, candidates, &memory->list, sweep->listed);
+            sweep->listed += count_bits(candidates);
         }
-    if (list)
-        meet_candidates(state, shape, frame->band, batch, list, length);
-    return masks_by(state, batch, bounds);
+        sweep->left.leaves &= sweep->left.leaves - 1;
+    } while (sweep->left.leaves && !is_full(shape, sweep->listed));
+}
+
+/* Narrows the bounds leaf by leaf, until all members are decided. */
+SHOAL_FN core_masks sweep_points(const bulk_state *state, bulk_shape shape, batch_memory *memory,
+                                 bool meets, unit_bounds bounds, query_batch *batch) {
+    const bulk_shape plain = {shape.axes, shape.metric, true};
+    uint32_t children[MAX_TREE_LEVELS];
+    point_sweep sweep = {begin_sweep(state, false, children), 0, {0, 0}, 0, bounds};
+    for (;;) {
+        const bool has_ended = !sweep.left.leaves && !take_family(state, shape, memory, &sweep);
+        if (!has_ended && is_plain_family(state, memory->around.allowed, sweep.left.family))
+            sift_leaves(state, plain, memory, true, &sweep);
+        else if (!has_ended)
+            sift_leaves(state, shape, memory, meets, &sweep);
+        if (!has_ended && !is_full(shape, sweep.listed))
+            continue;
+        meet_candidates(state, shape, memory->frame.band, batch, &memory->list, sweep.listed);
+        sweep.listed = 0;
+        const core_masks masks = masks_by(state, batch, sweep.bounds);
+        if (has_ended || masks.sure == masks.possible)
+            return masks;
+    }
 }
 
 SHOAL_RARE_FN bool is_exactly_core(const bulk_state *state, int32_t place, range allowed) {
     enum { PART_BITS = 48 };
     const search_state *search = &state->search;
-    const bulk_shape shape = {MOST_HELD_AXES, search->tree.rule.metric};
+    const bulk_shape shape = {MOST_HELD_AXES, search->tree.rule.metric, false};
     const query_box around =
         box_of_queries(&search->tree, shape, place / FAN, 1U << place % FAN, allowed);
     uint32_t children[MAX_TREE_LEVELS];
@@ -144,7 +182,7 @@ SHOAL_FN range group_of_place(const point_tree *tree, int32_t place) {
 /* Decides the first of the open members of a leaf, and all others that can go with it. Takes those
  * out of `open`, and returns the core ones. */
 SHOAL_FN uint32_t decide_batch(const bulk_state *state, bulk_shape shape, int32_t leaf,
-                               uint32_t *open, candidate_list *list) {
+                               uint32_t *open, batch_memory *memory) {
     const search_state *search = &state->search;
     const range allowed = group_of_place(&search->tree, leaf * FAN + lowest_bit(*open));
     query_batch batch;
@@ -160,13 +198,19 @@ SHOAL_FN uint32_t decide_batch(const bulk_state *state, bulk_shape shape, int32_
     }
     *open &= ~batch.members;
     load_queries(search, shape, &frame, &batch);
+    gather_lanes();
+    if (own_lane() == 0) {
+        memory->around = around;
+        memory->frame = frame;
+    }
+    gather_lanes();
 
-    const unit_bounds bounds = bounds_by_nodes(state, shape, &around);
+    const unit_bounds bounds = bounds_by_nodes(state, shape, &memory->around, &memory->notes);
     core_masks masks = masks_by(state, &batch, bounds);
     /* Negative weights keep the doubt up until nearly all pairs are met, so a sweep without is
      * tried. */
     for (int meets = bounds.doubtful.loss == 0; meets <= 1 && masks.sure != masks.possible; meets++)
-        masks = sweep_points(state, shape, &around, &frame, bounds, &batch, meets ? list : NULL);
+        masks = sweep_points(state, shape, memory, meets, bounds, &batch);
     for (uint32_t left = masks.possible & ~masks.sure; left; left &= left - 1)
         masks.sure |= (uint32_t)is_exactly_core(state, leaf * FAN + lowest_bit(left), allowed)
                       << lowest_bit(left);
@@ -174,20 +218,21 @@ SHOAL_FN uint32_t decide_batch(const bulk_state *state, bulk_shape shape, int32_
 }
 
 SHOAL_FN void decide_leaf(const bulk_state *state, int32_t leaf) {
-    WARP_MEMORY(candidate_list, list);
+    WARP_MEMORY(batch_memory, memory);
     const point_tree *tree = &state->search.tree;
     const int32_t dimensions = tree->points.input.dimensions;
-    const bulk_shape few = {3, SHOAL_METRIC_EUCLIDEAN}, some = {5, SHOAL_METRIC_EUCLIDEAN},
-                     most = {MOST_HELD_AXES, SHOAL_METRIC_EUCLIDEAN},
-                     any = {MOST_HELD_AXES, tree->rule.metric};
+    const bulk_shape few = {3, SHOAL_METRIC_EUCLIDEAN, false},
+                     some = {5, SHOAL_METRIC_EUCLIDEAN, false},
+                     most = {MOST_HELD_AXES, SHOAL_METRIC_EUCLIDEAN, false},
+                     any = {MOST_HELD_AXES, tree->rule.metric, false};
     uint32_t open = state->open ? state->open[leaf].bits : low_bits(children_of(tree, 0, leaf));
     uint32_t core = state->open ? state->core[leaf].bits & ~open : 0;
     gather_lanes();
     while (open)
-        core |= !uses_squares(any.metric) ? decide_batch(state, any, leaf, &open, list)
-                : dimensions <= few.axes  ? decide_batch(state, few, leaf, &open, list)
-                : dimensions <= some.axes ? decide_batch(state, some, leaf, &open, list)
-                                          : decide_batch(state, most, leaf, &open, list);
+        core |= !uses_squares(any.metric) ? decide_batch(state, any, leaf, &open, memory)
+                : dimensions <= few.axes  ? decide_batch(state, few, leaf, &open, memory)
+                : dimensions <= some.axes ? decide_batch(state, some, leaf, &open, memory)
+                                          : decide_batch(state, most, leaf, &open, memory);
     if (own_lane() == 0)
         state->core[leaf].bits = core;
 }

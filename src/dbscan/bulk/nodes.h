@@ -14,6 +14,7 @@ enum { OWN = FAN / LANES };
 typedef struct bulk_shape {
     int axes;
     shoal_metric metric;
+    bool is_plain; /* see is_plain_family */
 } bulk_shape;
 
 typedef struct query_box {
@@ -61,7 +62,7 @@ SHOAL_FN held_block hold_block(const point_tree *tree, bulk_shape shape, bool is
             continue;
         if (is_wide)
             *(double2 *)(held.wide + axis) = __ldg(wide + axis / 2 * FAN);
-        else if (axis == 0 && tree->axes == 2)
+        else if (axis == 0 && !shape.is_plain && tree->axes == 2)
             *(float2 *)held.narrow = __ldg((const float2 *)values + block * FAN + own_lane());
         else if (axis % 4 == 0)
             *(float4 *)(held.narrow + axis) = __ldg(narrow + axis / 4 * FAN);
@@ -213,13 +214,34 @@ SHOAL_FN uint32_t next_leaves(const bulk_state *state, bulk_shape shape, const q
     }
 }
 
+typedef struct leaf_family {
+    int32_t family;
+    uint32_t leaves;
+} leaf_family;
+
+enum { NOTED_FAMILIES = 64 };
+
+/* What next_leaves gave, which spares a second sweep the way through the tree if all of it fits. */
+typedef struct family_notes {
+    int32_t count;
+    leaf_family first[NOTED_FAMILIES];
+} family_notes;
+
 SHOAL_FN unit_bounds bounds_by_nodes(const bulk_state *state, bulk_shape shape,
-                                     const query_box *around) {
+                                     const query_box *around, family_notes *notes) {
     unit_bounds own = {0, {0, 0}, 0};
     uint32_t children[MAX_TREE_LEVELS];
     node_sweep sweep = begin_sweep(state, false, children);
-    while (next_leaves(state, shape, around, &sweep, &own)) {
+    int32_t count = 0;
+    for (uint32_t leaves; (leaves = next_leaves(state, shape, around, &sweep, &own)) != 0;
+         count++) {
+        const leaf_family found = {sweep.family, leaves};
+        if (own_lane() == 0 && count < NOTED_FAMILIES)
+            notes->first[count] = found;
     }
+    if (own_lane() == 0)
+        notes->count = count;
+    gather_lanes();
     const unit_bounds all = {
         wide_sum_of_lanes(own.sure),
         {wide_sum_of_lanes(own.doubtful.gain), wide_sum_of_lanes(own.doubtful.loss)},

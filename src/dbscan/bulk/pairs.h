@@ -9,9 +9,9 @@
 
 #include "dbscan/bulk/nodes.h"
 
-enum { CANDIDATE_ROOM = 3 * FAN, MOST_SLOTS = 12 };
+enum { MOST_CANDIDATES = 6 * FAN, LIST_SLOTS = 36 * FAN };
 
-typedef struct local_frame {
+typedef struct __attribute__((aligned(16))) local_frame {
     double centre[MOST_HELD_AXES], scale;
     float narrow_centre[MOST_HELD_AXES], narrow_scale; /* the same, where the tree's filter holds */
     float half_sides[MOST_HELD_AXES], radius, band;
@@ -19,8 +19,8 @@ typedef struct local_frame {
 
 /* The points that are in reach of some of the box, but not of all. */
 typedef struct __attribute__((aligned(16))) candidate_list {
-    float slots[CANDIDATE_ROOM * MOST_SLOTS]; /* of each its axes, and then its squared length */
-    int32_t units[CANDIDATE_ROOM], places[CANDIDATE_ROOM];
+    float slots[LIST_SLOTS]; /* of each its axes, and then its squared length */
+    int32_t units[MOST_CANDIDATES], places[MOST_CANDIDATES];
 } candidate_list;
 
 typedef struct local_block {
@@ -39,6 +39,19 @@ typedef struct query_batch {
 
 SHOAL_FN int slots_of(bulk_shape shape) {
     return shape.axes / 4 * 4 + 4;
+}
+
+/* Whether the list might not hold another leaf's candidates. */
+SHOAL_FN bool is_full(bulk_shape shape, int length) {
+    return length > SHOAL_MIN(LIST_SLOTS / slots_of(shape), MOST_CANDIDATES) - FAN;
+}
+
+/* The usual family of leaves, whose loop is compiled apart: all its places are allowed, each point
+ * is one unit, and the tree's filter holds. */
+SHOAL_FN bool is_plain_family(const bulk_state *state, range allowed, int32_t family) {
+    const int32_t first = family * FAN * FAN;
+    return !state->units && state->search.test != TEST_EXACTLY && state->search.tree.axes != 2 &&
+           first >= allowed.begin && allowed.end - first >= FAN * FAN;
 }
 
 SHOAL_FN float add_local(bulk_shape shape, float sum, float size) {
@@ -85,7 +98,7 @@ SHOAL_FN void move_block(const point_tree *tree, bulk_shape shape, bool is_wide,
 
 SHOAL_FN void load_block(const search_state *search, bulk_shape shape, const local_frame *frame,
                          int32_t leaf, local_block *block) {
-    if (search->test != TEST_EXACTLY)
+    if (shape.is_plain || search->test != TEST_EXACTLY)
         move_block(&search->tree, shape, false, true, frame, leaf, block);
     else if (search->tree.points.input.is_float64)
         move_block(&search->tree, shape, true, false, frame, leaf, block);
@@ -134,7 +147,8 @@ SHOAL_FN family_reach reach_of_leaf(bulk_shape shape, const local_frame *frame, 
         partly |= lanes_where(nearest <= 1 + frame->band) << k;
         wholly |= lanes_where(furthest < 1 - frame->band) << k;
     }
-    const bool is_cut = leaf * FAN < allowed.begin || allowed.end - leaf * FAN < FAN;
+    const bool is_cut =
+        !shape.is_plain && (leaf * FAN < allowed.begin || allowed.end - leaf * FAN < FAN);
     const uint32_t in_group =
         is_cut ? members_between(leaf, allowed.begin, allowed.end) : UINT32_MAX;
     const family_reach found = {partly & in_group, wholly & in_group};
@@ -155,11 +169,12 @@ SHOAL_FN unit_totals units_of(const bulk_state *state, int32_t leaf, uint32_t me
 }
 
 /* Takes a leaf out of the doubtful units, but for `kept`. */
-SHOAL_FN void settle_leaf(const bulk_state *state, int32_t leaf, uint32_t inside, uint32_t kept,
-                          unit_bounds *bounds) {
-    if (!state->units) {
+SHOAL_FN void settle_leaf(const bulk_state *state, bulk_shape shape, int32_t leaf, uint32_t inside,
+                          uint32_t kept, unit_bounds *bounds) {
+    if (shape.is_plain || !state->units) {
+        const int points = shape.is_plain ? FAN : children_of(&state->search.tree, 0, leaf);
         bounds->sure += count_bits(inside);
-        bounds->doubtful.gain += count_bits(kept) - children_of(&state->search.tree, 0, leaf);
+        bounds->doubtful.gain += count_bits(kept) - points;
         return;
     }
     const unit_totals all = state->totals[leaf], sure = units_of(state, leaf, inside),
@@ -173,7 +188,8 @@ SHOAL_FN void list_candidates(const bulk_state *state, bulk_shape shape, int32_t
                               const local_block *block, uint32_t members, candidate_list *list,
                               int length) {
     int at = length + count_bits(members & low_bits(own_lane()));
-    for (uint32_t left = members >> own_lane() & low_bits(OWN); left; left &= left - 1, at++) {
+    for (uint32_t left = members >> own_lane() & low_bits(OWN); left;
+         left = OWN > 1 ? left & (left - 1) : 0, at++) {
         const int k = OWN > 1 ? lowest_bit(left) : 0;
         float *slots = list->slots + (ptrdiff_t)at * slots_of(shape);
         SHOAL_UNROLL
@@ -182,7 +198,7 @@ SHOAL_FN void list_candidates(const bulk_state *state, bulk_shape shape, int32_t
                 slots[axis] = block->at[axis][k];
         slots[shape.axes] = squared_length(shape, block, k);
         list->places[at] = leaf * FAN + own_member(k);
-        if (state->units)
+        if (!shape.is_plain && state->units)
             list->units[at] = state->units[list->places[at]];
     }
 }

@@ -74,7 +74,33 @@ static void many_points(void) {
     }
 }
 
+/* The few points at its centre have every leaf of the shell in doubt. Those of the shell reach only
+ * a quarter of it. */
+static void a_shell_at_eps(void) {
+    enum { CENTRE = 100, SHELL = 80000 };
+    problem given = new_problem(CENTRE + SHELL, 3, SHOAL_FLOAT32, 1, 1);
+    for (int64_t i = 0; i < given.count; i++) {
+        const double height = random_uniform(-1, 1), angle = random_uniform(0, 2 * acos(-1));
+        const double radius = i < CENTRE ? 0.01 : random_uniform(0.99, 1.01),
+                     across = radius * sqrt(1 - height * height);
+        double *point = point_of(&given, i);
+        point[0] = (float)(across * cos(angle));
+        point[1] = (float)(across * sin(angle));
+        point[2] = (float)(radius * height);
+    }
+    given.min_samples = usual_count(&given);
+    context->hooks.forced_method = SEARCH_IN_BULK;
+    const clustering found = solve(&given);
+    for (int64_t i = 0; i < CENTRE; i++) {
+        int64_t count = 0;
+        for (int64_t j = 0; j < given.count; j++)
+            count += twin_neighbors(&given, i, &given, j);
+        CHECK(found.core[i] == (count >= given.min_samples));
+    }
+    CHECK(!memchr(found.core + CENTRE, true, SHELL));
+}
+
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(dense_clouds), TEST(many_points)};
+    static const test tests[] = {TEST(dense_clouds), TEST(many_points), TEST(a_shell_at_eps)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }
