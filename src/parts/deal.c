@@ -7,7 +7,7 @@
 enum {
     SLICE_SHARE = 4, /* of the scratch that is left, for a slice of the sample */
     LEAST_SLICE = 256,
-    LEAST_BLOCK_ROWS = 2048,
+    LEAST_BLOCK_ROWS = 2048, /* on a CPU. A GPU needs many blocks even of a small chunk. */
     MOST_BLOCKS = 1 << 14,
     MOST_TALLY_BYTES = 1 << 27,
     /* With an odd number of cache lines to a part, a block's tallies do not evict each other. */
@@ -71,12 +71,13 @@ static void plan_tallies(scratch_plan *plan, void *opaque) {
     job->rank_workspace = plan_bytes(plan, RANK_WORKSPACE_BYTES);
 }
 
-static void size_blocks(deal_state *deal, size_t most_bytes) {
-    const int32_t rows = deal->source.given.count;
+static void size_blocks(const shoal_context *context, deal_state *deal, size_t most_bytes) {
+    const int32_t rows = deal->source.given.count,
+                  least_rows = LEAST_BLOCK_ROWS / context->backend->lanes;
     const size_t fitting =
         SHOAL_MIN(most_bytes, MOST_TALLY_BYTES) / sizeof *deal->places / (size_t)deal->map.parts;
-    const int32_t blocks = (int32_t)SHOAL_MIN(
-        fitting, (size_t)SHOAL_MIN(rows / LEAST_BLOCK_ROWS, (int32_t)MOST_BLOCKS));
+    const int32_t blocks =
+        (int32_t)SHOAL_MIN(fitting, (size_t)SHOAL_MIN(rows / least_rows, (int32_t)MOST_BLOCKS));
     deal->blocks = blocks < WORDS_IN_A_LINE ? SHOAL_MAX(blocks, 1)
                                             : (blocks / WORDS_IN_A_LINE | 1) * WORDS_IN_A_LINE;
     deal->block_rows = (int32_t)divide_up(rows, deal->blocks);
@@ -108,7 +109,7 @@ bool shoal_count_copies(shoal_context *context, const whole_problem *whole, deal
                           MOST_PARTS);
     const size_t owner_bytes = sizeof *deal->owners * (size_t)deal->source.given.count;
     tally_job job = {.deal = deal, .keeps_owners = owner_bytes < most_bytes};
-    size_blocks(deal, most_bytes - (job.keeps_owners ? owner_bytes : 0));
+    size_blocks(context, deal, most_bytes - (job.keeps_owners ? owner_bytes : 0));
     job.words = (int64_t)parts * deal->blocks + 1;
     if (!shoal_reserve_planned(context, plan_tallies, &job))
         return false;
