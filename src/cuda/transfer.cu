@@ -178,8 +178,8 @@ static void download(shoal_context *context, const ring_passage *passage, int64_
         for (; queued < SHOAL_MIN(k + RING_BUFFERS, turns); queued++)
             queue_on_bus(context, turn_of(passage, queued));
         if (k == 0)
-            shoal_parallel_for(context, length_of(&passage->train), TOUCH_GRAIN / 2,
-                               touch_destinations, &passage->train);
+            shoal_parallel_for(context, length_of(&passage->train), TOUCH_GRAIN, touch_destinations,
+                               &passage->train);
         copy_on_host(context, turn_of(passage, k));
     }
 }

@@ -149,6 +149,21 @@ def test_cupy_side_stream():
 
 
 @pytest.mark.usefixtures("gpu")
+def test_long_host_columns_cross_together():
+    cupy, cupyx = pytest.importorskip("cupy"), pytest.importorskip("cupyx")
+    rng, count = np.random.default_rng(0), 700_001
+    pinned = cupyx.empty_pinned(count, np.int32)
+    pinned[:] = rng.integers(0, 900, count)
+    strided = rng.integers(0, 900, (count, 2))[:, 1]
+    columns = rng.integers(0, 9, count, np.uint8), pinned, strided, rng.random(count)
+    found = shoal.cluster_cells(*columns, device="cuda")
+    expected = shoal.cluster_cells(*map(cupy.asarray, columns))
+    assert np.array_equal(found.labels, expected.labels.get())
+    for name, values in expected.measurements.items():
+        assert np.array_equal(found.measurements[name], values.get())
+
+
+@pytest.mark.usefixtures("gpu")
 def test_jax_pending_computation():
     jax = pytest.importorskip("jax")
     late = jax.jit(lambda points, work: points * (work @ work @ work).min() / 8192**2)
