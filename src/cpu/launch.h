@@ -65,6 +65,7 @@ typedef struct mark_job {
 #define SHOAL_TEAM(name, type) SHOAL_LOOP(name, type, 1, name(&state, (int32_t)item, 0))
 
 #define SHOAL_BRIEF SHOAL_EACH
+#define request_ahead(words, item, items) ((void)0)
 #define SHOAL_HEAVY SHOAL_WARP
 
 #define SHOAL_WORD(name, type)                                                                     \

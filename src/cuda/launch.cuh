@@ -207,19 +207,20 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
         atomic_min64(word, value);
 }
 
-#define SHOAL_EACH(name, type)                                                                     \
-    static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
+#define SHOAL_EACH_IN_BLOCKS(name, type, threads)                                                  \
+    static __global__ void __launch_bounds__(threads)                                              \
         name##_kernel(const __grid_constant__ type state, uint32_t items, stop_signal stop) {      \
         await_kernel_before();                                                                     \
-        const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
+        const uint32_t item = blockIdx.x * (threads) + threadIdx.x;                                \
         if (!is_stopped(stop) && item < items)                                                     \
             name(&state, (int32_t)item);                                                           \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        launch_stoppable(context, name##_kernel,                                                   \
-                         chained(divide_up(items, BLOCK_SIZE), BLOCK_SIZE), *(const type *)state,  \
-                         (uint32_t)items);                                                         \
+        launch_stoppable(context, name##_kernel, chained(divide_up(items, threads), threads),      \
+                         *(const type *)state, (uint32_t)items);                                   \
     }
+
+#define SHOAL_EACH(name, type) SHOAL_EACH_IN_BLOCKS(name, type, BLOCK_SIZE)
 
 /* A block keeps its room until its slowest warp ends. Several items to a warp even that out, where
  * there are enough to fill the GPU many times. */
@@ -295,6 +296,13 @@ enum { BRIEF_ITEMS = 4 };
                *(const type *)state, (uint32_t)items, (uint32_t)each);                             \
     }
 
+/* Such a kernel has too few loads in flight to keep memory busy, unless it asks for later items. */
+SHOAL_FN void request_ahead(const void *words, int32_t item, int32_t items) {
+    enum { AHEAD = 1 << 19, SECTOR_WORDS = 8 };
+    if (item % SECTOR_WORDS == 0 && items - item > AHEAD)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"((const int32_t *)words + item + AHEAD));
+}
+
 #define SHOAL_BRIEF(name, type)                                                                    \
     SHOAL_IN_ROUNDS(name, type, threadIdx.x, name(&state, (int32_t)item))
 
@@ -312,14 +320,14 @@ enum { BRIEF_ITEMS = 4 };
         launch(context, name##_kernel, chained(items, TEAM_SIZE), *(const type *)state);           \
     }
 
-#define SHOAL_MARK(name, type)                                                                     \
-    static __global__ void __launch_bounds__(BLOCK_SIZE)                                           \
+#define SHOAL_MARK_IN_BLOCKS(name, type, threads)                                                  \
+    static __global__ void __launch_bounds__(threads)                                              \
         name##_kernel(const __grid_constant__ type state, uint32_t items, bitmap_word *marks,      \
                       stop_signal stop) {                                                          \
         await_kernel_before();                                                                     \
         if (is_stopped(stop))                                                                      \
             return;                                                                                \
-        const uint32_t item = blockIdx.x * BLOCK_SIZE + threadIdx.x;                               \
+        const uint32_t item = blockIdx.x * (threads) + threadIdx.x;                                \
         const uint32_t bits =                                                                      \
             __ballot_sync(ALL_LANES, item < items && name(&state, (int32_t)item));                 \
         if (item < items && item % WORD_BITS == 0)                                                 \
@@ -327,7 +335,8 @@ enum { BRIEF_ITEMS = 4 };
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
                               bitmap_word *marks) {                                                \
-        launch_stoppable(context, name##_kernel,                                                   \
-                         chained(divide_up(items, BLOCK_SIZE), BLOCK_SIZE), *(const type *)state,  \
-                         (uint32_t)items, marks);                                                  \
+        launch_stoppable(context, name##_kernel, chained(divide_up(items, threads), threads),      \
+                         *(const type *)state, (uint32_t)items, marks);                            \
     }
+
+#define SHOAL_MARK(name, type) SHOAL_MARK_IN_BLOCKS(name, type, BLOCK_SIZE)

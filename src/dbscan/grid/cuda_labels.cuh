@@ -3,13 +3,20 @@
  * window. Every row has one label, so each window's share is known. */
 #pragma once
 
-#include "dbscan/grid/cloud.h"
+#include "dbscan/grid/label.h"
 
 enum {
     DEALING_THREADS = LABEL_WINDOWS,
     THREAD_LABELS = 8,
     DEALT_TILE = DEALING_THREADS * THREAD_LABELS
 };
+
+/* On a multiprocessor. Looking labels up would otherwise take registers that cost a block. */
+#if __CUDA_ARCH__ == 900
+#define DEALING_BLOCKS 4
+#else
+#define DEALING_BLOCKS 2
+#endif
 
 /* A block puts a part of a window in order in shared memory, and reads all of the window for that.
  */
@@ -24,7 +31,7 @@ typedef struct __align__(8) row_label {
     int32_t row, label;
 } row_label;
 
-static __global__ void __launch_bounds__(DEALING_THREADS)
+static __global__ void __launch_bounds__(DEALING_THREADS, DEALING_BLOCKS)
     deal_labels(const __grid_constant__ grid_state grid, uint32_t scale) {
     __shared__ row_label ordered[DEALT_TILE];
     __shared__ int32_t starts[LABEL_WINDOWS], moves[LABEL_WINDOWS],
@@ -39,7 +46,8 @@ static __global__ void __launch_bounds__(DEALING_THREADS)
     SHOAL_UNROLL
     for (int k = 0; k < THREAD_LABELS; k++) {
         const int32_t i = first + min(k * DEALING_THREADS + (int32_t)threadIdx.x, length - 1);
-        own[k] = {load_row(&grid.packed.points, i), grid.root[i]};
+        own[k] = {load_row(&grid.packed.points, i),
+                  i < grid.nodes ? label_of_leader(&grid, i) : grid.root[i]};
     }
     SHOAL_UNROLL
     for (int k = 0; k < THREAD_LABELS; k++)

@@ -48,6 +48,7 @@ SHOAL_FN bool link_sample(const grid_state *grid, int32_t node) {
 
 /* Takes the snapshot too. */
 SHOAL_FN void list_unfinished(const grid_state *grid, int32_t node) {
+    request_ahead(grid->parent, node, grid->nodes);
     snapshot_root(grid, node);
     if (is_marked(grid->unfinished, node))
         grid->unfinished_nodes[rank_of(grid->unfinished, node)] = node;

@@ -16,7 +16,7 @@ enum {
     SORT_WARPS = SORT_THREADS / WARP_SIZE,
     LONG_SORT_TILE = 2 * SHORT_SORT_TILE,
     LEAST_FOR_LONG_TILES = 1 << 20,
-    MOST_COUNTING_BLOCKS = 512,
+    MOST_COUNTING_BLOCKS = 2048,
     LOOK_BACK_STEP = 4, /* tiles whose counts are loaded at once */
 };
 

@@ -362,7 +362,8 @@ static void label_points(grid_job *job) {
     if (!grid->is_hurried && !grid->labels_in_transit)
         job->backend->fill(job->context, grid->coded_labels, 0xff,
                            sizeof(int32_t) * (size_t)job->count);
-    run(job, job->kernels->label_leader, items_for(job, grid->nodes));
+    if (!grid->labels_leaders_in_transit)
+        run(job, job->kernels->label_leader, items_for(job, grid->nodes));
     run(job, job->kernels->label_follower, items_for(job, grid->cores - grid->nodes));
     if (job->problem->seam)
         shoal_settle_labels(job->context, job->problem, &grid->counters->clusters, grid->root,
@@ -466,6 +467,7 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
     /* When the labels are delivered, the keys and the table are done with. */
     if (job.kernels->deliver_labels && job.count >= LEAST_LABELS_IN_TRANSIT && !problem->seam)
         job.state.labels_in_transit = job.state.packed.keys.data;
+    job.state.labels_leaders_in_transit = job.state.labels_in_transit && job.state.link_all;
     if (problem->output && !problem->seam) {
         job.state.output = *problem->output;
         problem->output->labels = NULL;

@@ -9,6 +9,8 @@
 SHOAL_FN void lower_root(const grid_state *grid, int32_t node) {
     if (node >= count_of_nodes(grid))
         return;
+    request_ahead(grid->parent, node, grid->nodes);
+    request_ahead(grid->lowest, node, grid->nodes);
     const int32_t root = find_root(grid->parent, node);
     grid->root[node] = root;
     if (root == node)
@@ -20,6 +22,8 @@ SHOAL_FN void lower_root(const grid_state *grid, int32_t node) {
 }
 
 SHOAL_FN void mark_first_core(const grid_state *grid, int32_t node) {
+    request_ahead(grid->root, node, grid->nodes);
+    request_ahead(grid->lowest, node, grid->nodes);
     if (node < count_of_nodes(grid) && ((grid->root[node] == node) & (grid->lowest[node] < ALONE)))
         set_mark(grid->first_cores, grid->lowest[node]);
 }
@@ -32,19 +36,29 @@ SHOAL_FN void give_label(const grid_state *grid, int32_t i, int32_t coded_label)
         grid->coded_labels[load_row(&grid->packed.points, i)] = coded_label;
 }
 
+SHOAL_FN int32_t label_of_set(const grid_state *grid, int32_t node) {
+    const uint32_t first_core = grid->lowest[grid->root[node]];
+    return first_core >= ALONE ? NOISE : rank_of(grid->first_cores, first_core);
+}
+
 SHOAL_FN void label_leader(const grid_state *grid, int32_t node) {
     if (node >= count_of_nodes(grid))
         return;
-    const uint32_t first_core = grid->lowest[grid->root[node]];
-    const int32_t label = first_core >= ALONE ? NOISE : rank_of(grid->first_cores, first_core);
+    const int32_t label = label_of_set(grid, node);
     grid->root[node] = label;
     give_label(grid, node, label);
+}
+
+SHOAL_FN int32_t label_of_leader(const grid_state *grid, int32_t node) {
+    return LANES > 1 && grid->labels_leaders_in_transit ? label_of_set(grid, node)
+                                                        : grid->root[node];
 }
 
 SHOAL_FN void label_follower(const grid_state *grid, int32_t position) {
     const int32_t nodes = count_of_nodes(grid);
     if (position < count_of_cores(grid) - nodes)
-        give_label(grid, nodes + position, grid->root[key_at(grid->packed.keys, nodes + position)]);
+        give_label(grid, nodes + position,
+                   label_of_leader(grid, (int32_t)key_at(grid->packed.keys, nodes + position)));
 }
 
 /* Searches followers only where they would lower `best`, a run of nodes of one label at a time. */

@@ -172,7 +172,8 @@ typedef struct grid_state {
     int32_t *coded_labels;    /* by input row: see labels.h */
     /* If this is set, all labels go to `root` first, and through this memory to their rows. */
     void *labels_in_transit;
-    label_state output; /* has no labels if they are to stay coded */
+    bool labels_leaders_in_transit; /* and not before, since there are no border points to ask */
+    label_state output;             /* has no labels if they are to stay coded */
     rival_list rivals;
 } grid_state;
 

@@ -3,7 +3,7 @@
 #include "primitives/key_table/key_table.h"
 
 /* One entry in so many is searched for among all keys, and the rest between two of those. */
-enum { COARSE_ENTRY_STEP = 128 };
+enum { COARSE_ENTRY_STEP = 512 };
 
 static __global__ void fill_coarse_entries(key_table table) {
     await_kernel_before();

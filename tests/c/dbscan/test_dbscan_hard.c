@@ -148,25 +148,29 @@ static void tilted_sheets(void) {
     }
 }
 
-/* So many that a GPU deals their labels out by windows. They make scattered rows of
- * three, of which only the middle one is core. */
+/* So many that a GPU deals their labels out by windows. They make scattered rows of three, of which
+ * only the middle one is core; or else a close pair and a point of noise. */
 static void millions_of_labels(void) {
     enum { COUNT = 6300000, TRIPLES = COUNT / 3, ROW = 2000 };
-    if (device.type != SHOAL_DEVICE_CUDA || !case_is_due())
-        return;
-    release_temporaries();
-    const problem given = new_problem(COUNT, 2, SHOAL_FLOAT32, 1, 3);
-    clustering expected = new_clustering(COUNT);
-    for (int32_t i = 0; i < COUNT; i++) {
-        const int32_t triple = i % TRIPLES, spot = (int32_t)((int64_t)triple * 1000003 % TRIPLES),
-                      line = spot / ROW, member = i / TRIPLES;
-        point_of(&given, i)[0] = spot % ROW * 4 + member;
-        point_of(&given, i)[1] = line * 2;
-        expected.labels[i] = triple;
-        expected.core[i] = member == 1;
+    static const double offsets[2][3] = {{0, 1, 2}, {0, 0.125, 2.5}};
+    for (int has_pairs = 0; has_pairs < 2 && device.type == SHOAL_DEVICE_CUDA; has_pairs++) {
+        if (!case_is_due())
+            continue;
+        release_temporaries();
+        const problem given = new_problem(COUNT, 2, SHOAL_FLOAT32, 1, has_pairs ? 2 : 3);
+        clustering expected = new_clustering(COUNT);
+        for (int32_t i = 0; i < COUNT; i++) {
+            const int32_t triple = i % TRIPLES,
+                          spot = (int32_t)((int64_t)triple * 1000003 % TRIPLES), line = spot / ROW,
+                          member = i / TRIPLES;
+            point_of(&given, i)[0] = spot % ROW * 4 + offsets[has_pairs][member];
+            point_of(&given, i)[1] = line * 2;
+            expected.core[i] = has_pairs ? member < 2 : member == 1;
+            expected.labels[i] = has_pairs && member == 2 ? -1 : triple;
+        }
+        expected.clusters = TRIPLES;
+        check_same(&given, solve(&given), expected);
     }
-    expected.clusters = TRIPLES;
-    check_same(&given, solve(&given), expected);
 }
 
 int main(int argc, char **argv) {
