@@ -181,6 +181,8 @@ def test_measurements_are_as_acts_reads_them(run, tmp_path):
     ids=range(13),
 )
 def test_a_refusal_is_short_and_comes_before_the_work(run, flags, content, words):
+    if ".las" in flags:
+        pytest.importorskip("laspy")
     (said,) = [
         line
         for line in run(f"dbscan in.csv {PAIRS} {flags}", content, 1).stderr.splitlines()

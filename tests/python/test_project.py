@@ -24,8 +24,8 @@ EXAMPLES = [
 def test_documented_examples_run(code, python, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write_example(Path("run.tpx3"))
-    if "import dask" in code:
-        pytest.importorskip("dask")
+    for extra in re.findall(r"(?:import|from) (astropy|dask)", code):
+        pytest.importorskip(extra)
     if "mpi4py" not in code:
         exec(code, {})
     elif find_spec("shoal._native_mpi"):
