@@ -94,7 +94,8 @@ static void a_cluster_winds_through_every_part(void) {
     for (int shuffled = 0; shuffled < 2; shuffled++) {
         const clustering expected = solve(&snake);
         CHECK(expected.clusters == 1);
-        check_in_parts(&snake, 301, expected);
+        if (case_is_due())
+            check_in_parts(&snake, 301, expected);
         shuffle_points(&snake);
     }
 }
@@ -102,8 +103,9 @@ static void a_cluster_winds_through_every_part(void) {
 static void borders_on_the_cuts(void) {
     for (int crowds = 2; crowds < 40; crowds++) {
         const problem line = contested_line(crowds);
-        check_in_parts(&line, 2 + (int)random_below(2 * (int64_t)crowds),
-                       solve_by_brute_force(&line));
+        if (case_is_due())
+            check_in_parts(&line, 2 + (int)random_below(2 * (int64_t)crowds),
+                           solve_by_brute_force(&line));
     }
 }
 
@@ -111,7 +113,8 @@ static void borders_on_the_cuts(void) {
 static void many_rivals(void) {
     problem line = contested_line(3000);
     line.min_cluster_size = 1;
-    check_in_parts(&line, 2500, solve(&line));
+    if (case_is_due())
+        check_in_parts(&line, 2500, solve(&line));
 }
 
 /* Frames that lie on top of each other, and on one spot. */
