@@ -1,12 +1,14 @@
 """Every call after a fork, in many threads, many times over, under Ctrl-C and on a full GPU."""
 
+import ctypes
 import dataclasses
+import gc
 import multiprocessing
 import os
 import signal
 import threading
 import warnings
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from functools import cache, partial
 from pathlib import Path
 
@@ -122,27 +124,56 @@ def test_many_threads_call_at_once(device):
             assert found == expected
 
 
+class MallocInfo(ctypes.Structure):
+    _fields_ = (
+        ("before", ctypes.c_int * 4),
+        ("hblkhd", ctypes.c_int),
+        ("between", ctypes.c_int * 2),
+        ("uordblks", ctypes.c_int),
+        ("after", ctypes.c_int * 2),
+    )
+
+
 def resources():
+    """A small leak shows in malloc's count alone, as it first fills the heap's free space."""
+    mallinfo = ctypes.CFUNCTYPE(MallocInfo)(("mallinfo", ctypes.CDLL(None)))()
     pages = int(Path("/proc/self/statm").read_text().split()[1])
-    counts = [len(os.listdir(f"/proc/self/{kind}")) for kind in ("task", "fd")]
-    return pages * os.sysconf("SC_PAGE_SIZE"), *counts
+    return {
+        "allocated": mallinfo.uordblks + mallinfo.hblkhd,
+        "resident": pages * os.sysconf("SC_PAGE_SIZE"),
+        "threads": len(os.listdir("/proc/self/task")),
+        "files": len(os.listdir("/proc/self/fd")),
+    }
+
+
+def resources_after(calls, device):
+    for _ in range(calls // len(NAMES) + 1):
+        for call in calls_on(100).values():
+            call(device=device)
+        with pytest.raises(ZeroDivisionError):
+            calls_on(100)["radius_graph"](device=device, progress=lambda done: 1 / (done < 0.3))
+    gc.collect()
+    return resources()
+
+
+def forgo_huge_pages():
+    """Linux merges pages into huge ones as time passes, so that even an idle process grows."""
+    pr_set_thp_disable = 41
+    ctypes.CDLL(None).prctl(pr_set_thp_disable, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
 @pytest.mark.linux
-def test_memory_stays_flat_over_ten_thousand_calls(device):
-    def repeat(calls):
-        for _ in range(calls // len(NAMES) + 1):
-            for call in calls_on(100).values():
-                call(device=device)
-            with pytest.raises(ZeroDivisionError):
-                calls_on(100)["radius_graph"](device=device, progress=lambda done: 1 / (done < 0.3))
-        return resources()
-
-    memory, threads, files = repeat(1000)
-    after = repeat(10_000)
-    assert after[0] - memory < 50 * 10_000
-    assert after[1] <= threads
-    assert after[2] <= files
+def test_memory_stays_flat_over_ten_thousand_calls(device, monkeypatch):
+    """In a process of its own, which no other test's libraries and threads disturb."""
+    monkeypatch.setenv("PYTHONMALLOC", "malloc")  # so that Python's objects count too
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), forgo_huge_pages) as fresh:
+        before = fresh.submit(resources_after, 1000, device).result()
+        after = fresh.submit(resources_after, 10_000, device).result()
+    growth = {kind: after[kind] - before[kind] for kind in before}
+    assert growth["allocated"] < 50 * 10_000
+    assert growth["resident"] < 50 * 10_000
+    assert growth["threads"] <= 0
+    assert growth["files"] <= 0
 
 
 @pytest.mark.usefixtures("_ctrl_c")
