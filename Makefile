@@ -69,7 +69,7 @@ test: build .venv/for-testing
 	@if $(BIN)/shoal info | grep '^GPUs: *none'; then echo "So the CUDA tests are left out."; \
 	else $(BIN)/ctest --test-dir $(BUILD) -j $(JOBS) -L cuda --output-on-failure; fi
 	@test -e $(BUILD)/shoal-mpi || echo "No MPI was found, so its tests are left out."
-	$(WITH_TORCH) SHOAL_BUILD_DIR=$(BUILD) $(BIN)/pytest -q
+	$(WITH_TORCH) SHOAL_BUILD_DIR=$(BUILD) $(BIN)/pytest -q -n auto --maxprocesses 4
 
 # Needs no network: it takes the build tools and the Python packages that $(PYTHON) has.
 test-gpu:

@@ -9,14 +9,18 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
                      -mprefer-vector-width=256)
 endif()
 
-if(SHOAL_ISAS STREQUAL "native")
+function(shoal_runs_here build result)
   include(CheckCSourceRuns)
-  set(best baseline)
   set(CMAKE_REQUIRED_INCLUDES ${PROJECT_SOURCE_DIR}/src)
+  string(TOUPPER BUILD_${build} least)
+  check_c_source_runs("#include <core/instruction_set.h>
+                       int main(void) { return best_cpu_build() < ${least}; }" ${result})
+endfunction()
+
+if(SHOAL_ISAS STREQUAL "native")
+  set(best baseline)
   foreach(build ${cpu_builds})
-    string(TOUPPER BUILD_${build} least)
-    check_c_source_runs("#include <core/instruction_set.h>
-                         int main(void) { return best_cpu_build() < ${least}; }" SHOAL_RUNS_${build})
+    shoal_runs_here(${build} SHOAL_RUNS_${build})
     if(SHOAL_RUNS_${build})
       set(best ${build})
     endif()
