@@ -58,13 +58,6 @@ if(SHOAL_HAS_CUDA)
   set_target_properties(shoal_cuda_neighbors_products PROPERTIES CUDA_ARCHITECTURES "${exact}")
 endif()
 
-# Its loops run on one thread and in memory of their own, so ThreadSanitizer would spend minutes
-# there in vain.
-if(SHOAL_SANITIZE MATCHES "thread")
-  set_source_files_properties(neighbors/products/sample.c
-                              PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread)
-endif()
-
 # The variants of dbscan/grid/point.h.
 foreach(kind 32 64 sliced)
   string(REPLACE sliced 64 bits ${kind})

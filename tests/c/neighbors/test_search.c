@@ -171,9 +171,16 @@ static void check_graph(const problem *points, const problem *queries, int64_t c
     shoal_buffer_destroy(distances);
 }
 
+/* Under ThreadSanitizer one rotation of 1,024 axes takes half a minute, in the same loops. */
+#ifdef __SANITIZE_THREAD__
+enum { WIDEST = 160 };
+#else
+enum { WIDEST = 1024 };
+#endif
+
 static void random_clouds(search_method method) {
     static const int64_t dimensions[] = {1,  2,  3,  4,  5,  7,   8,   13,
-                                         16, 17, 31, 64, 65, 130, 255, 1024};
+                                         16, 17, 31, 64, 65, 130, 255, WIDEST};
     static const int64_t caps[] = {INT64_MAX, INT64_MAX, 1, 4, 40};
     context->hooks.forced_method = method;
     for (int round = 0; round < COUNT_OF(dimensions) * CLOUD_KINDS; round++) {
