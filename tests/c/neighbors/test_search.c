@@ -171,7 +171,7 @@ static void check_graph(const problem *points, const problem *queries, int64_t c
     shoal_buffer_destroy(distances);
 }
 
-/* Under ThreadSanitizer one rotation of 1,024 axes takes half a minute, in the same loops. */
+/* Under ThreadSanitizer, rotating 1,024 axes takes minutes. Narrower rows take the same loops. */
 #ifdef __SANITIZE_THREAD__
 enum { WIDEST = 160 };
 #else
