@@ -29,7 +29,7 @@ C_FILES = $(shell find include src programs python tests/c bench examples \
 # Projects of their own, which the build's compilation database does not cover.
 CONSUMER_FILES = $(wildcard examples/consumer/*.c examples/*/*.cpp)
 # The database has no entry that finds Windows's headers, nor without CUDA one that finds CUDA's.
-NOT_LINTED = $(CONSUMER_FILES) %_windows.c $(if $(filter OFF,$(CUDA)),examples/event_loop.c)
+NOT_LINTED = $(CONSUMER_FILES) %_windows.c $(if $(filter OFF,$(CUDA)),examples/event_loop.c %/test_overlap.c)
 
 .PHONY: build demo docs test test-gpu test-install test-aarch64 test-windows build-macos sanitize \
 	lint format bench clean

@@ -1,7 +1,7 @@
 include(${PROJECT_SOURCE_DIR}/cmake/builds.cmake)
 
-shoal_sources(core array.c buffer.c call.c context.c copy.c cpus.c device.c event_loop.c pool.c
-                   scratch.c sized.c staging.c values.c)
+shoal_sources(core array.c buffer.c call.c context.c copy.c cpus.c device.c event_loop.c overlap.c
+                   pool.c scratch.c sized.c staging.c values.c)
 if(WIN32)
   shoal_objects(shoal_platform core/platform_windows.c)
 else()
@@ -9,7 +9,7 @@ else()
 endif()
 shoal_sources(cpu runtime.c)
 if(SHOAL_HAS_CUDA)
-  shoal_sources(cuda cooperative.cu devices.cu mailbox.cu memory.cu transfer.cu watch.cu)
+  shoal_sources(cuda cooperative.cu devices.cu mailbox.cu memory.cu ring.cu transfer.cu watch.cu)
 else()
   shoal_sources(cuda absent.c)
 endif()

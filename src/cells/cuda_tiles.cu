@@ -6,6 +6,7 @@
 #include "cells/cuda_tiles.cuh"
 
 #include "cells/cuda_links.cuh"
+#include "core/overlap.h"
 #include "primitives/program.h"
 
 enum { TILE_BLOCKS = 4 /* on a multiprocessor */ };
@@ -28,14 +29,14 @@ SHOAL_FN void prefetch_tile(const cells_state *state, uint32_t number, uint32_t 
 
 /* Adds those of the tiles since this block's last, of which each other block has one. Returns false
  * on all threads if one of them gave up. */
-SHOAL_FN bool add_clusters_since_last(const volatile int32_t *counts, int32_t number,
-                                      tile_memory *tile) {
+SHOAL_FN bool add_clusters_since_last(const cells_state *state, int32_t number, tile_memory *tile) {
     enum { AT_ONCE = 5 };
+    const volatile int32_t *counts = (int32_t *)state->tile_scratch;
     __syncwarp();
     int32_t sum = 0;
     bool fit = true;
     const int32_t helper = (int32_t)own_thread() - FIRST_HELPER;
-    for (int32_t first = max(number - (int32_t)gridDim.x + 1, 0) + helper;
+    for (int32_t first = max(number - (int32_t)gridDim.x + 1, state->first_tile) + helper;
          helper >= 0 && first < number; first += AT_ONCE * HELPERS) {
         int32_t seen[AT_ONCE];
         SHOAL_UNROLL
@@ -118,8 +119,7 @@ SHOAL_FN int32_t measure_clusters(const cells_state *state, tile_memory *tile, i
         const bool fit =
             !has_one || sum_cluster<LAYOUT, HAS_EDGES>(
                             state, tile, (uint32_t)number * state->tile_cells, root, &on, &sums);
-        if (k < TILE_THREADS &&
-            !add_clusters_since_last((int32_t *)state->tile_scratch, number, tile))
+        if (k < TILE_THREADS && !add_clusters_since_last(state, number, tile))
             return COUNT_GAVE_UP;
         if (!fit)
             state->counters->result = TILES_GAVE_UP;
@@ -182,7 +182,7 @@ SHOAL_FN int32_t cluster_tile(const cells_state *state, tile_memory *tile, int32
     const uint32_t first = (uint32_t)number * state->tile_cells;
     cell_marks marks;
     const bool fit = fill_tile<LAYOUT>(state, tile, first, count, &marks);
-    if (number == blockIdx.x)
+    if (number == state->first_tile + blockIdx.x)
         await_others(tile->arrival);
     const int begin = tile->cuts[0], end = min(tile->cuts[1], (int)(count - first));
     if (!fit || begin == NO_CUT || tile->cuts[1] == NO_CUT) {
@@ -219,32 +219,39 @@ static __global__ void __launch_bounds__(TILE_THREADS, TILE_BLOCKS)
     tiles_kernel(const __grid_constant__ cells_state state) {
     __shared__ tile_memory tile;
     const int32_t count = (int32_t)length_within(state.n_cells, state.count);
-    const int32_t tiles = ((uint32_t)max(count, 0) + state.tile_cells - 1) / state.tile_cells;
-    prefetch_tile(&state, blockIdx.x, max(count, 0));
+    const int32_t tiles = min(((uint32_t)max(count, 0) + state.tile_cells - 1) / state.tile_cells,
+                              (uint32_t)state.pause_tile);
+    const int32_t own_first = state.first_tile + blockIdx.x;
+    int32_t *counts = (int32_t *)state.tile_scratch;
+    prefetch_tile(&state, own_first, max(count, 0));
 #pragma unroll 1
-    for (int32_t number = (int32_t)thread_number(); number < tiles;
+    for (int32_t number = state.first_tile + (int32_t)thread_number(); number < tiles;
          number += gridDim.x * TILE_THREADS)
-        ((int32_t *)state.tile_scratch)[number] = COUNT_PENDING;
+        counts[number] = COUNT_PENDING;
     uint32_t *blocks_ended = (uint32_t *)state.frame.workspace;
-    if (thread_number() == 0) {
-        state.counters->clusters = state.counters->has_descent = *blocks_ended = 0;
+    if (thread_number() == 0)
+        *blocks_ended = 0;
+    if (thread_number() == 0 && state.first_tile == 0) {
+        state.counters->clusters = state.counters->has_descent = 0;
         state.counters->result = count < 0 ? TILES_GAVE_UP : TILES_DONE;
     }
     /* Those values are not needed until the first tile is filled. */
     const uint32_t arrival = arrive();
     if (threadIdx.x == 0)
         tile.arrival = arrival;
-    if (blockIdx.x >= tiles)
+    if (own_first >= tiles)
         await_others(arrival);
 
-    int32_t clusters = 0;
-    for (int32_t number = blockIdx.x; number < tiles && clusters != COUNT_GAVE_UP;
+    /* No tile of a launch asks for its last one's count. So that passes the total on, unless
+     * the tiles gave up. */
+    int32_t clusters = state.first_tile > 0 ? max(counts[state.first_tile - 1], 0) : 0;
+    for (int32_t number = own_first; number < tiles && clusters != COUNT_GAVE_UP;
          number += gridDim.x) {
         clusters = cluster_tile<LAYOUT, HAS_EDGES>(&state, &tile, number, count, clusters);
         if (number == tiles - 1 && own_thread() == 0)
-            state.counters->clusters = (uint64_t)max(clusters, 0);
+            state.counters->clusters = counts[number] = max(clusters, 0);
     }
-    if (is_last_to_end(blocks_ended)) {
+    if (state.pause_tile == INT32_MAX && is_last_to_end(blocks_ended)) {
         const cell_counters *counters = state.counters;
         report_tiles(&state, (int64_t)counters->clusters,
                      counters->result == TILES_GAVE_UP ? TILES_GAVE_UP
@@ -280,6 +287,15 @@ void shoal_cuda_cluster_in_tiles(shoal_context *context, const void *given, int6
     resident_kernel *kernel = &kernels[layout_of(state.in)][state.detector.has_edges];
     const int resident = shoal_cuda_resident_blocks(context, kernel);
     state.tile_cells = tile_cells_for(cells, resident);
-    shoal_cuda_launch_together(context, kernel, &state,
-                               SHOAL_MIN(cells / state.tile_cells + 1, resident));
+    const int64_t whole_windows = (cells - WINDOW_CELLS) / state.tile_cells;
+    state.pause_tile = (int32_t)shoal_begin_ahead(context, state.in, CELL_COLUMNS, whole_windows,
+                                                  state.tile_cells);
+    if (state.pause_tile > 0)
+        shoal_cuda_launch_together(context, kernel, &state, SHOAL_MIN(state.pause_tile, resident));
+    shoal_end_ahead(context);
+    state.first_tile = state.pause_tile;
+    state.pause_tile = INT32_MAX;
+    shoal_cuda_launch_together(
+        context, kernel, &state,
+        SHOAL_MIN(cells / state.tile_cells + 1 - state.first_tile, resident));
 }

@@ -114,7 +114,10 @@ typedef struct cells_state {
 
     cell_counters *counters;
     void *tile_scratch;
-    uint32_t tile_cells; /* on a GPU */
+    /* On a GPU. A launch takes the tiles from the first to the pause, which is INT32_MAX if none.
+     */
+    uint32_t tile_cells;
+    int32_t first_tile, pause_tile;
     set_lists sets;
     bitmap_word *module_starts, *kept;
     uint32_t *first_runs; /* a hash table of the first cell of each module */

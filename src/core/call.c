@@ -29,6 +29,7 @@ static void begin_attempt(shoal_context *context) {
     context->arenas[SHOAL_DEVICE_CPU].reserved = context->arenas[SHOAL_DEVICE_CUDA].reserved = 0;
     context->asynchronous = context->gpu_is_idle = context->has_mapped_array = false;
     context->attempt = (attempt_notes){0};
+    context->overlap = (overlap_notes){0};
     context->phase = (phase_clock){0};
 }
 
@@ -142,6 +143,7 @@ bool shoal_call_recover(shoal_context *context) {
         context->arenas[where].reserved = 0;
     }
     context->attempt.may_oversize = context->attempt.has_oversized = false;
+    context->overlap = (overlap_notes){0};
     context->phase.fraction = context->phase.share = 0;
     return !failed(context);
 }

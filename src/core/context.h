@@ -28,6 +28,19 @@ typedef struct attempt_notes {
     bool has_left_gpu;     /* in an earlier attempt */
 } attempt_notes;
 
+/* What of a call's copies may overlap its kernels: see core/overlap.h. */
+typedef struct overlap_notes {
+    /* The last bytes of this upload follow the milestone. NULL once anything follows them. */
+    const char *late_array;
+    int64_t late_bytes;
+    bool has_host_output; /* a long one */
+    /* The first bytes of this output were final at the milestone. */
+    const char *final_array;
+    int64_t final_bytes;
+    int64_t first_item; /* of the kernel that is being launched */
+    bool is_aside;
+} overlap_notes;
+
 /* What only the tests set. */
 typedef struct test_hooks {
     int forced_method;    /* of an operation that has several; 0 lets it choose */
@@ -36,6 +49,9 @@ typedef struct test_hooks {
     int refused_blocks;
     /* Of a call that can work in parts; 0 lets it choose. */
     int forced_parts, forced_workers, forced_chunk_rows;
+    /* It can hold up the stream. If it is set, the shortest copies overlap with kernels. */
+    void (*before_late_rows)(void *stream);
+    unsigned steps_aside; /* counted for them */
 } test_hooks;
 
 struct shoal_context {
@@ -68,6 +84,7 @@ struct shoal_context {
     gpu_visit visit;
     bool asynchronous;
     attempt_notes attempt;
+    overlap_notes overlap;
     bool gpu_is_idle;        /* nothing was queued since the last wait */
     allocation last_located; /* a call's arrays often share one */
     bool has_mapped_array;   /* a "GPU" array is pinned or managed memory */

@@ -26,7 +26,12 @@ typedef struct byte_copy {
     size_t bytes;
 } byte_copy;
 
-enum { MOST_COPIES = 16 }; /* in one transfer */
+enum {
+    MOST_COPIES = 16, /* in one transfer */
+    /* A transfer goes in turns. Each wakes the threads, and pinning its buffer takes half a
+     * millisecond a megabyte, once. */
+    MOST_TURN_BYTES = 1 << 24,
+};
 
 typedef struct gpu_runtime {
     const shoal_backend *backend;
@@ -41,6 +46,11 @@ typedef struct gpu_runtime {
     void (*release_ring)(shoal_context *);
     /* Copies between host and GPU, all the same way, in the order of the context's stream. */
     void (*transfer)(shoal_context *, const byte_copy *copies, int count);
+    /* For core/overlap.h: the context's work moves to a second stream, where it waits only for
+     * what preceded the milestone, and back. Without a second stream no milestone can be set. */
+    bool (*set_milestone)(shoal_context *);
+    void (*step_aside)(shoal_context *);
+    void (*step_back)(shoal_context *);
     bool (*describe)(int index, shoal_gpu_info *);
     size_t (*free_bytes)(int index);
     void *thread_stream; /* stands for a stream of the calling thread's own */

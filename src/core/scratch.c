@@ -40,6 +40,7 @@ void *shoal_allocate(shoal_context *context, const allocator_hooks *allocator, s
     /* The call must not end before an allocation that is only queued: the stream may change. */
     if (device.type == SHOAL_DEVICE_CUDA && allocator->allocate_on)
         context->gpu_is_idle = false;
+    context->overlap.late_array = NULL; /* nor may a kernel on another stream precede it */
     if (!memory) {
         shoal_note_shortage(context, device);
         shoal_fail(context, SHOAL_ERROR_MEMORY,

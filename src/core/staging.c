@@ -4,6 +4,7 @@
 #include "core/call.h"
 #include "core/device.h"
 #include "core/gpu.h"
+#include "core/overlap.h"
 #include "core/pool.h"
 
 enum { SHORT_ROW = 4, PAGE_BYTES = 1 << 12 };
@@ -110,6 +111,9 @@ shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) 
 shoal_array shoal_stage_room(shoal_context *context, const shoal_array *output) {
     if (shoal_usable_in_place(context, output) && shoal_is_packed(output))
         return *output;
+    context->overlap.has_host_output |=
+        context->computes_on.type == SHOAL_DEVICE_CUDA && !on_gpu(output) &&
+        shoal_is_worth_overlapping(context, shoal_packed_bytes(output));
     return scratch_like(context, output, context->computes_on);
 }
 
@@ -127,12 +131,20 @@ shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output
     return staged;
 }
 
+void shoal_stage_outputs(shoal_context *context, const shoal_array *const *outputs, int count,
+                         shoal_array *staged) {
+    for (int k = 0; k < count; k++)
+        staged[k] = outputs[k] ? shoal_stage_output(context, outputs[k]) : (shoal_array){0};
+}
+
 shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array *output) {
     return shoal_usable_in_place(context, output) ? *output : shoal_stage_output(context, output);
 }
 
 shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *input) {
-    const shoal_array staged = shoal_stage_room(context, input);
+    if (shoal_usable_in_place(context, input) && shoal_is_packed(input))
+        return *input;
+    const shoal_array staged = scratch_like(context, input, context->computes_on);
     shoal_move(context, input, &staged);
     return staged;
 }

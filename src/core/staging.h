@@ -25,6 +25,10 @@ void shoal_stage_columns(shoal_context *context, const shoal_array *const *input
  * works, the host's threads get the pages of an output that is theirs. */
 shoal_array shoal_stage_output(shoal_context *context, const shoal_array *output);
 
+/* The same for several, of which any may be NULL. */
+void shoal_stage_outputs(shoal_context *context, const shoal_array *const *outputs, int count,
+                         shoal_array *staged);
+
 /* The same for an output of which only the first rows may be used, whose pages can wait. */
 shoal_array shoal_stage_room(shoal_context *context, const shoal_array *output);
 

@@ -16,6 +16,7 @@ bool shoal_cuda_check(shoal_context *context, cudaError_t error, const char *act
 /* The context's stream, for putting work on it. */
 static inline cudaStream_t queue_on(shoal_context *context) {
     context->gpu_is_idle = false;
+    context->overlap.late_array = NULL;
     return (cudaStream_t)context->stream;
 }
 
@@ -207,17 +208,24 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
         atomic_min64(word, value);
 }
 
+/* The kinds EACH, MARK, TEAM and WARP can leave out the items before this: see core/overlap.h. */
+static inline uint32_t first_item(const shoal_context *context) {
+    return (uint32_t)context->overlap.first_item;
+}
+
 #define SHOAL_EACH_IN_BLOCKS(name, type, threads)                                                  \
-    static __global__ void __launch_bounds__(threads)                                              \
-        name##_kernel(const __grid_constant__ type state, uint32_t items, stop_signal stop) {      \
+    static __global__ void __launch_bounds__(threads) name##_kernel(                               \
+        const __grid_constant__ type state, uint32_t first, uint32_t items, stop_signal stop) {    \
         await_kernel_before();                                                                     \
-        const uint32_t item = blockIdx.x * (threads) + threadIdx.x;                                \
+        const uint32_t item = first + blockIdx.x * (threads) + threadIdx.x;                        \
         if (!is_stopped(stop) && item < items)                                                     \
             name(&state, (int32_t)item);                                                           \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        launch_stoppable(context, name##_kernel, chained(divide_up(items, threads), threads),      \
-                         *(const type *)state, (uint32_t)items);                                   \
+        const uint32_t first = first_item(context);                                                \
+        launch_stoppable(context, name##_kernel,                                                   \
+                         chained(divide_up(items - first, threads), threads),                      \
+                         *(const type *)state, first, (uint32_t)items);                            \
     }
 
 #define SHOAL_EACH(name, type) SHOAL_EACH_IN_BLOCKS(name, type, BLOCK_SIZE)
@@ -238,10 +246,11 @@ enum {
 #endif
 
 #define SHOAL_WARP(name, type)                                                                     \
-    static __global__ void __launch_bounds__(BLOCK_SIZE, WARP_KERNEL_BLOCKS) name##_kernel(        \
-        const __grid_constant__ type state, uint32_t items, uint32_t each, stop_signal stop) {     \
+    static __global__ void __launch_bounds__(BLOCK_SIZE, WARP_KERNEL_BLOCKS)                       \
+        name##_kernel(const __grid_constant__ type state, uint32_t first, uint32_t items,          \
+                      uint32_t each, stop_signal stop) {                                           \
         await_kernel_before();                                                                     \
-        const uint32_t first = (blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_SIZE) * each;        \
+        first += (blockIdx.x * BLOCK_WARPS + threadIdx.x / WARP_SIZE) * each;                      \
         _Pragma("unroll 1") for (uint32_t item = first; item < min(first + each, items); item++) { \
             if (is_stopped(stop))                                                                  \
                 return;                                                                            \
@@ -250,10 +259,11 @@ enum {
         }                                                                                          \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        const int64_t each = SHOAL_MIN(items / ENOUGH_WARPS + 1, MOST_ITEMS_PER_WARP);             \
+        const uint32_t first = first_item(context);                                                \
+        const int64_t each = SHOAL_MIN((items - first) / ENOUGH_WARPS + 1, MOST_ITEMS_PER_WARP);   \
         launch_stoppable(context, name##_kernel,                                                   \
-                         chained(divide_up(items, each * BLOCK_WARPS), BLOCK_SIZE),                \
-                         *(const type *)state, (uint32_t)items, (uint32_t)each);                   \
+                         chained(divide_up(items - first, each * BLOCK_WARPS), BLOCK_SIZE),        \
+                         *(const type *)state, first, (uint32_t)items, (uint32_t)each);            \
     }
 
 /* A warp for each of its items, with registers for the asking. */
@@ -312,22 +322,24 @@ SHOAL_FN void request_ahead(const void *words, int32_t item, int32_t items) {
 
 #define SHOAL_TEAM(name, type)                                                                     \
     static __global__ void __launch_bounds__(TEAM_SIZE)                                            \
-        name##_kernel(const __grid_constant__ type state) {                                        \
+        name##_kernel(const __grid_constant__ type state, uint32_t first) {                        \
         await_kernel_before();                                                                     \
-        name(&state, (int32_t)blockIdx.x, (int)threadIdx.x);                                       \
+        name(&state, (int32_t)(first + blockIdx.x), (int)threadIdx.x);                             \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        launch(context, name##_kernel, chained(items, TEAM_SIZE), *(const type *)state);           \
+        const uint32_t first = first_item(context);                                                \
+        launch(context, name##_kernel, chained(items - first, TEAM_SIZE), *(const type *)state,    \
+               first);                                                                             \
     }
 
 #define SHOAL_MARK_IN_BLOCKS(name, type, threads)                                                  \
     static __global__ void __launch_bounds__(threads)                                              \
-        name##_kernel(const __grid_constant__ type state, uint32_t items, bitmap_word *marks,      \
-                      stop_signal stop) {                                                          \
+        name##_kernel(const __grid_constant__ type state, uint32_t first, uint32_t items,          \
+                      bitmap_word *marks, stop_signal stop) {                                      \
         await_kernel_before();                                                                     \
         if (is_stopped(stop))                                                                      \
             return;                                                                                \
-        const uint32_t item = blockIdx.x * (threads) + threadIdx.x;                                \
+        const uint32_t item = first + blockIdx.x * (threads) + threadIdx.x;                        \
         const uint32_t bits =                                                                      \
             __ballot_sync(ALL_LANES, item < items && name(&state, (int32_t)item));                 \
         if (item < items && item % WORD_BITS == 0)                                                 \
@@ -335,8 +347,10 @@ SHOAL_FN void request_ahead(const void *words, int32_t item, int32_t items) {
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
                               bitmap_word *marks) {                                                \
-        launch_stoppable(context, name##_kernel, chained(divide_up(items, threads), threads),      \
-                         *(const type *)state, (uint32_t)items, marks);                            \
+        const uint32_t first = first_item(context);                                                \
+        launch_stoppable(context, name##_kernel,                                                   \
+                         chained(divide_up(items - first, threads), threads),                      \
+                         *(const type *)state, first, (uint32_t)items, marks);                     \
     }
 
 #define SHOAL_MARK(name, type) SHOAL_MARK_IN_BLOCKS(name, type, BLOCK_SIZE)

@@ -3,60 +3,20 @@
  * The driver takes pageable memory through a buffer of its own, on one thread, at an eighth of the
  * bus's speed. Here the pool's threads fill or empty one pinned buffer while another is on the bus.
  * Several arrays go as one train, so that neither the threads nor the bus stop between them. */
-#include <stdlib.h>
-
+#include "core/overlap.h"
 #include "core/pool.h"
 #include "core/staging.h"
-#include "cuda/launch.cuh"
+#include "cuda/ring.cuh"
 #include "cuda/runtime.cuh"
 
 enum {
-    RING_BUFFERS = 3,
     LEAST_STAGED_BYTES = 1 << 20,
-    /* Pinning takes half a millisecond a megabyte, once. Each buffer's turn wakes the threads. */
-    MOST_BUFFER_BYTES = 1 << 24,
     LEAST_TURNS = 6, /* of a long copy, since its first and last overlap nothing */
     COPY_GRAIN = 1 << 17,
     COPY_ALIGNMENT = 256, /* of each array in a train */
+    /* A first kernel reads an array in less time than this part of it takes on the bus. */
+    LATE_PART = 8,
 };
-
-struct pinned_ring {
-    char *memory;
-    size_t buffer_bytes;
-    cudaEvent_t copied[RING_BUFFERS]; /* the GPU is done with each */
-};
-
-cudaError_t shoal_cuda_free_ring(pinned_ring *ring) {
-    for (cudaEvent_t event : ring->copied)
-        if (event)
-            cudaEventDestroy(event);
-    return cudaFreeHost(ring->memory);
-}
-
-/* NULL if there is no pinned memory to be had. The driver's copy needs none. */
-static pinned_ring *ring_for(shoal_context *context, size_t buffer_bytes) {
-    if (context->ring &&
-        (context->ring->buffer_bytes < buffer_bytes || context->ring_gpu != context->gpu)) {
-        shoal_cuda_wait(context);
-        shoal_gpu->release_ring(context);
-    }
-    if (context->ring)
-        return context->ring;
-    pinned_ring *ring = context->ring = (pinned_ring *)calloc(1, sizeof *ring);
-    context->ring_gpu = context->gpu;
-    bool is_whole =
-        ring && cudaMallocHost(&ring->memory, RING_BUFFERS * buffer_bytes) == cudaSuccess;
-    for (int k = 0; is_whole && k < RING_BUFFERS; k++)
-        is_whole =
-            cudaEventCreateWithFlags(&ring->copied[k], cudaEventDisableTiming) == cudaSuccess;
-    if (is_whole) {
-        ring->buffer_bytes = buffer_bytes;
-    } else {
-        cudaGetLastError();
-        shoal_gpu->release_ring(context);
-    }
-    return context->ring;
-}
 
 /* ---- Trains ---- */
 
@@ -71,9 +31,12 @@ static int64_t length_of(const copy_train *train) {
     return train->starts[train->count];
 }
 
+static int64_t aligned(int64_t bytes) {
+    return divide_up(bytes, COPY_ALIGNMENT) * COPY_ALIGNMENT;
+}
+
 static void couple(copy_train *train, byte_copy copy) {
-    const int64_t end =
-        length_of(train) + divide_up((int64_t)copy.bytes, COPY_ALIGNMENT) * COPY_ALIGNMENT;
+    const int64_t end = length_of(train) + aligned((int64_t)copy.bytes);
     train->copies[train->count++] = copy;
     train->starts[train->count] = end;
 }
@@ -163,12 +126,42 @@ static void queue_on_bus(shoal_context *context, ring_turn turn) {
                          "copying memory");
 }
 
-/* It ends with its last buffers still queued, so the next kernels follow them at once. */
+/* A milestone precedes the end of the last array, so that a kernel can start on the rest. */
+static void queue_last_upload(shoal_context *context, ring_turn turn) {
+    const copy_train *train = &turn.passage->train;
+    const byte_copy last = train->copies[train->count - 1];
+    ring_turn late = turn;
+    late.bytes = SHOAL_MIN(turn.bytes, (int64_t)last.bytes / LATE_PART);
+    turn.bytes -= late.bytes;
+    late.begin += turn.bytes;
+    late.buffer += turn.bytes;
+    queue_on_bus(context, turn);
+    shoal_cuda_set_milestone(context);
+    if (context->hooks.before_late_rows)
+        context->hooks.before_late_rows(context->stream);
+    queue_on_bus(context, late);
+    context->overlap.late_array = last.to;
+    context->overlap.late_bytes = late.bytes;
+}
+
+/* It ends with its last buffers still queued. */
 static void upload(shoal_context *context, const ring_passage *passage, int64_t turns) {
+    const bool overlaps = shoal_is_worth_overlapping(context, (size_t)length_of(&passage->train));
     for (int64_t k = 0; k < turns; k++) {
         copy_on_host(context, turn_of(passage, k));
-        queue_on_bus(context, turn_of(passage, k));
+        (overlaps && k == turns - 1 ? queue_last_upload : queue_on_bus)(context,
+                                                                        turn_of(passage, k));
     }
+}
+
+/* What is final already does not wait for the kernels that are queued. */
+static void queue_download(shoal_context *context, ring_turn turn) {
+    const overlap_notes *notes = &context->overlap;
+    if (turn.passage->train.copies[0].from == notes->final_array &&
+        turn.begin + turn.bytes <= notes->final_bytes)
+        shoal_cuda_step_aside(context);
+    queue_on_bus(context, turn);
+    shoal_end_ahead(context);
 }
 
 /* A new array gets its pages as it is first written, and a buffer's worth is too few huge ones to
@@ -176,7 +169,7 @@ static void upload(shoal_context *context, const ring_passage *passage, int64_t 
 static void download(shoal_context *context, const ring_passage *passage, int64_t turns) {
     for (int64_t k = 0, queued = 0; k < turns; k++) {
         for (; queued < SHOAL_MIN(k + RING_BUFFERS, turns); queued++)
-            queue_on_bus(context, turn_of(passage, queued));
+            queue_download(context, turn_of(passage, queued));
         if (k == 0)
             shoal_parallel_for(context, length_of(&passage->train), TOUCH_GRAIN, touch_destinations,
                                &passage->train);
@@ -184,12 +177,20 @@ static void download(shoal_context *context, const ring_passage *passage, int64_
     }
 }
 
+static bool is_long(const shoal_context *context, size_t bytes) {
+    return !context->asynchronous &&
+           bytes >= (context->hooks.before_late_rows ? COPY_ALIGNMENT : LEAST_STAGED_BYTES);
+}
+
 /* Returns false if the driver must make these copies. */
 static bool pass_through_ring(shoal_context *context, ring_passage *passage) {
     const int64_t bytes = length_of(&passage->train);
-    passage->step = SHOAL_MIN((int64_t)1 << bit_width((uint64_t)bytes / LEAST_TURNS),
-                              (int64_t)MOST_BUFFER_BYTES);
-    passage->ring = bytes >= LEAST_STAGED_BYTES ? ring_for(context, (size_t)passage->step) : NULL;
+    if (!is_long(context, (size_t)bytes))
+        return false;
+    const int64_t buffer_bytes = SHOAL_MIN(
+        aligned((int64_t)1 << bit_width((uint64_t)bytes / LEAST_TURNS)), (int64_t)MOST_TURN_BYTES);
+    passage->step = aligned(divide_up(bytes, divide_up(bytes, buffer_bytes)));
+    passage->ring = shoal_cuda_ring_for(context, (size_t)buffer_bytes);
     if (passage->ring)
         (passage->goes_up ? upload : download)(context, passage, divide_up(bytes, passage->step));
     return passage->ring;
@@ -208,12 +209,12 @@ void shoal_cuda_transfer(shoal_context *context, const byte_copy *copies, int co
     size_t bytes = 0;
     for (int k = 0; k < count; k++)
         bytes += copies[k].bytes;
-    const bool is_long = bytes >= LEAST_STAGED_BYTES && !context->asynchronous;
+    const bool may_pass = is_long(context, bytes);
     ring_passage passage = {};
     for (int k = 0; k < count; k++) {
-        const bool goes_up = is_long && is_pageable(copies[k].from);
+        const bool goes_up = may_pass && is_pageable(copies[k].from);
         passage.goes_up |= goes_up;
-        if (goes_up || (is_long && is_pageable(copies[k].to)))
+        if (goes_up || (may_pass && is_pageable(copies[k].to)))
             couple(&passage.train, copies[k]);
         else
             queue_copy(context, copies[k]);
@@ -221,6 +222,7 @@ void shoal_cuda_transfer(shoal_context *context, const byte_copy *copies, int co
     const bool has_passed = pass_through_ring(context, &passage);
     for (int k = 0; !has_passed && k < passage.train.count; k++)
         queue_copy(context, passage.train.copies[k]);
+    context->overlap.final_array = NULL;
     if (!has_passed || passage.train.count < count)
         shoal_cuda_wait(context);
 }

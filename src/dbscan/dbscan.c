@@ -2,6 +2,7 @@
  * labels. */
 #include "dbscan/dbscan.h"
 
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -86,6 +87,12 @@ static int32_t mark_large_clusters(shoal_context *context, label_state *labels, 
     return clusters;
 }
 
+void shoal_write_labels(shoal_context *context, const label_state *state, int32_t count) {
+    if (state->labels)
+        shoal_launch_last(context, KERNELS(context, label_kernels)->write_label, state, count,
+                          state->labels, sizeof *state->labels);
+}
+
 /* A threshold that no set of points can meet stays so, but fits 32 bits. */
 static int32_t narrow_threshold(int64_t threshold) {
     return (int32_t)SHOAL_MIN(threshold, INT32_MAX);
@@ -137,10 +144,10 @@ bool shoal_take_points(shoal_context *context, const dbscan_call *call, space_st
 static int32_t cluster(shoal_context *context, const dbscan_call *call, space_state points,
                        const csr_state *graph) {
     const shoal_dbscan_options *options = &call->options;
-    const shoal_array *labels = call->labels;
-    const shoal_array staged_labels = shoal_stage_output(context, labels);
-    const shoal_array staged_core =
-        options->core ? shoal_stage_output(context, options->core) : (shoal_array){0};
+    enum { LABELS, CORE, OUTPUTS };
+    const shoal_array *const outputs[OUTPUTS] = {call->labels, options->core};
+    shoal_array staged[OUTPUTS];
+    shoal_stage_outputs(context, outputs, OUTPUTS, staged);
     const int32_t count = points.given.count;
     const bool counts_mutually = !graph && !options->weights;
     dbscan_problem problem = shoal_pose_dbscan(call, counts_mutually);
@@ -152,9 +159,9 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
                               options->min_samples);
     if (!shoal_take_points(context, call, &points, &problem))
         return 0;
-    problem.coded_labels = shoal_room_for_results(context, &points, &staged_labels);
-    label_state state = {.labels = staged_labels.data,
-                         .core = staged_core.data,
+    problem.coded_labels = shoal_room_for_results(context, &points, &staged[LABELS]);
+    label_state state = {.labels = staged[LABELS].data,
+                         .core = staged[CORE].data,
                          .all_core = drops_singletons(options, counts_mutually),
                          .usable = points.kept,
                          .min_cluster_size = narrow_threshold(options->min_cluster_size)};
@@ -163,16 +170,13 @@ static int32_t cluster(shoal_context *context, const dbscan_call *call, space_st
     int32_t clusters = 0;
     if (problem.input.count > 0 && !failed(context))
         clusters = (graph ? shoal_dbscan_rows : shoal_dbscan_points)(context, &problem);
-    shoal_spread_results(context, &points, &staged_labels);
+    shoal_spread_results(context, &points, &staged[LABELS]);
 
     shoal_call_phase(context, "output", 0.02);
     if (clusters > 0 && filters)
         clusters = mark_large_clusters(context, &state, count, clusters);
-    if (state.labels)
-        KERNELS(context, label_kernels)->write_label(context, &state, count);
-    shoal_move(context, &staged_labels, labels);
-    if (options->core)
-        shoal_move(context, &staged_core, options->core);
+    shoal_write_labels(context, &state, count);
+    shoal_deliver_columns(context, staged, outputs, OUTPUTS, count);
     return clusters;
 }
 

@@ -53,6 +53,9 @@ int32_t shoal_dbscan_timed_plane(shoal_context *context, const dbscan_problem *p
 int32_t shoal_dbscan_search(shoal_context *context, const dbscan_problem *problem);
 int32_t shoal_dbscan_rows(shoal_context *context, const dbscan_problem *problem);
 
+/* Decodes the labels in place, if the state has any. */
+void shoal_write_labels(shoal_context *context, const label_state *state, int32_t count);
+
 /* For a method that would count for long: marks the core points, in its own order. */
 void shoal_find_cores_in_bulk(shoal_context *context, const dbscan_problem *problem,
                               bitmap_word *core, row_list rows);

@@ -52,6 +52,8 @@ SHOAL_FN void list_if_kept(const compaction_state *state, int64_t node) {
 }
 
 SHOAL_FN bool passes_cut(const compaction_state *state, int64_t edge) {
+    if (edge < state->graph.first_edge)
+        return is_marked(state->kept, (uint32_t)edge);
     read_edge(&state->graph, edge);
     return column_real(&state->scores, edge) > state->cut;
 }
@@ -92,8 +94,11 @@ SHOAL_FN void remove_unused(runner *run, const compaction_state *given) {
         return;
     const int64_t edges = state.graph.edges.count, nodes = state.graph.nodes;
     begin_phase(run, "mark", 0.3);
-    RUN(run, clear_word, &state, 0, bitmap_words(SHOAL_MAX(nodes, 1)));
-    RUN(run, mark_ends, &state, 0, edges);
+    if (state.graph.first_edge == 0)
+        RUN(run, clear_word, &state, 0, bitmap_words(SHOAL_MAX(nodes, 1)));
+    RUN(run, mark_ends, &state, state.graph.first_edge, edges);
+    if (state.graph.pauses)
+        return;
     const int32_t kept = rank_words(run, state.kept, bitmap_words(nodes), WORD_OF_MARKS);
 
     begin_phase(run, "copy", 0.7);
@@ -110,6 +115,8 @@ SHOAL_FN void cut_by_score(runner *run, const compaction_state *given) {
     open_graph(run, &state.graph);
     settled(run, state.graph.frame.fault);
     const int32_t kept = RUN_MARKS(run, passes_cut, &state, state.graph.edges.count, state.kept);
+    if (state.graph.pauses)
+        return;
     if (may_write(&state, kept))
         start_copies(run, given, state.graph.edges.count);
     report_kept(run, &state, kept);

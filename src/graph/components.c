@@ -31,9 +31,11 @@ static int64_t find_components(shoal_context *context, components_state *state,
         return 0;
 
     shoal_call_phase(context, "components", 0);
-    const program_report report =
-        shoal_run_program(context, KERNELS(context, graph_kernels)->label_components, &graph->frame,
-                          SHOAL_MAX(graph->edges.count, graph->nodes));
+    shoal_kernel *program = KERNELS(context, graph_kernels)->label_components;
+    shoal_pause_after(context, program, graph,
+                      shoal_early_edges(context, &graph->edges, (column){0}));
+    const program_report report = shoal_run_program(context, program, &graph->frame,
+                                                    SHOAL_MAX(graph->edges.count, graph->nodes));
     if (shoal_check_node_ids(context, report.fault, 0, graph->nodes))
         shoal_move(context, &staged_labels, labels);
     return (int64_t)report.count;

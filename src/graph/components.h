@@ -162,7 +162,9 @@ SHOAL_FN void link_around_giant(runner *run, const components_state *state, int6
 
 SHOAL_FN void link_all_edges(runner *run, const components_state *state) {
     const int64_t edges = state->graph.edges.count, nodes = state->graph.nodes;
-    int64_t linked = 0, next = is_dense(&state->graph) ? nodes / NODES_PER_FIRST_SAMPLE + 1 : edges;
+    int64_t linked = state->graph.first_edge,
+            next = is_dense(&state->graph) ? SHOAL_MAX(nodes / NODES_PER_FIRST_SAMPLE + 1, linked)
+                                           : edges;
     for (; linked < edges; next = 2 * next < nodes ? SAMPLE_GROWTH * next : edges) {
         RUN(run, link_edge, state, linked, next);
         linked = next;
@@ -179,8 +181,11 @@ SHOAL_FN void label_components(runner *run, const components_state *given) {
         return;
     const int32_t nodes = state.graph.nodes;
     begin_phase(run, "link", 0.8);
-    RUN(run, make_singleton, &state, 0, SHOAL_MAX(nodes, 1));
+    if (state.graph.first_edge == 0)
+        RUN(run, make_singleton, &state, 0, SHOAL_MAX(nodes, 1));
     link_all_edges(run, &state);
+    if (state.graph.pauses)
+        return;
 
     begin_phase(run, "number", 0.2);
     const uint64_t fault = is_leader(run) ? *state.graph.frame.fault : NO_FAULT;

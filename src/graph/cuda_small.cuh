@@ -92,7 +92,8 @@ SHOAL_FN int32_t rank_roots(runner *run, const components_state *state, node_sha
 SHOAL_FN bool label_small_graph(runner *run, const components_state *state) {
     const graph_input *graph = &state->graph;
     const int32_t threads = gridDim.x * PROGRAM_THREADS, nodes = graph->nodes;
-    if (graph->edges.count > threads || nodes == 0 || nodes > BATCH * threads || is_dense(graph))
+    if (graph->edges.count > threads || nodes == 0 || nodes > BATCH * threads || is_dense(graph) ||
+        graph->pauses || graph->first_edge > 0)
         return false;
     const int32_t edge = (int32_t)thread_number();
     const unchecked_edge ids =

@@ -55,7 +55,7 @@ SHOAL_FN bool take_lengths(graph_input *graph) {
 /* Begins a program. A step must end before the first edge is read. Returns whether to go on. */
 SHOAL_FN bool open_graph(runner *run, graph_input *graph) {
     const bool fine = take_lengths(graph);
-    if (is_leader(run)) {
+    if (is_leader(run) && graph->first_edge == 0) {
         *graph->frame.fault = fine ? NO_FAULT : fault_at(0, SHOAL_FAULT_LENGTH);
         if (!fine)
             send_report(&graph->frame, 0, *graph->frame.fault);

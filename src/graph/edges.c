@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "core/overlap.h"
 #include "core/staging.h"
 
 bool shoal_check_edges(shoal_context *context, const shoal_array *edges) {
@@ -43,6 +44,26 @@ edge_list shoal_edge_list(const shoal_array *staged) {
                        .wide = staged->dtype == SHOAL_INT64};
 }
 
+int64_t shoal_early_edges(shoal_context *context, const edge_list *edges, column scores) {
+    const column read[] = {{edges->sources, edges->edge_stride}, scores};
+    return shoal_begin_ahead(context, read, COUNT_OF(read), edges->count, 1);
+}
+
+void shoal_pause_after(shoal_context *context, shoal_kernel *program, graph_input *graph,
+                       int64_t early) {
+    graph->first_edge = 0;
+    if (early == 0)
+        return;
+    const int64_t edges = graph->edges.count;
+    graph->edges.count = early;
+    graph->pauses = true;
+    program(context, graph, SHOAL_MAX(early, graph->nodes));
+    shoal_end_ahead(context);
+    graph->edges.count = edges;
+    graph->pauses = false;
+    graph->first_edge = early;
+}
+
 bool shoal_check_node_ids(shoal_context *context, uint64_t fault, int64_t first_edge,
                           int32_t nodes) {
     if (fault_kind(fault) == SHOAL_FAULT_NODE)
@@ -62,9 +83,10 @@ static int64_t count_nodes(shoal_context *context, const shoal_array *edges) {
         {.frame.fault = &counters[0], .edges = shoal_edge_list(&staged), .nodes = INT32_MAX},
         &counters[1]};
     shoal_call_phase(context, "nodes", 1);
+    const int64_t early = shoal_early_edges(context, &search.graph.edges, (column){0});
     context->backend->fill(context, counters, 0xff, sizeof found);
-    KERNELS(context, graph_kernels)
-        ->find_last_node(context, &search, divide_up(edges->shape[1], EDGE_BATCH));
+    shoal_launch_in_two(context, KERNELS(context, graph_kernels)->find_last_node, &search,
+                        early / EDGE_BATCH, divide_up(edges->shape[1], EDGE_BATCH));
     context->backend->fetch(context, found, counters, sizeof found);
     shoal_check_node_ids(context, found[0], 0, INT32_MAX);
     return (int64_t)~found[1];

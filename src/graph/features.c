@@ -5,6 +5,7 @@
 
 #include "core/sized.h"
 #include "core/staging.h"
+#include "graph/edges.h"
 
 typedef struct feature_names {
     char given[40], kept[40];
@@ -146,6 +147,8 @@ program_report shoal_compact(shoal_context *context, shoal_kernel *program, comp
                        names_of(k - all->own_count).given);
         }
     }
+    shoal_pause_after(context, program, &state->graph,
+                      shoal_early_edges(context, &state->graph.edges, state->scores));
     const program_report report = shoal_run_program(context, program, &state->graph.frame, items);
     const int64_t kept = context->asynchronous ? state->room : (int64_t)report.count;
     for (int64_t k = 0; k < pairs && report.fault == NO_FAULT && kept > 0; k++) {

@@ -20,6 +20,10 @@ typedef struct graph_input {
     edge_list edges;
     int32_t nodes;
     const int64_t *n_edges, *n_nodes; /* lengths on the device, if the two above are capacities */
+    /* While the last edges are on the bus, a program pauses after its first pass over the others.
+     * Launched again, it goes on with that pass at `first_edge`. */
+    bool pauses;
+    int64_t first_edge;
 } graph_input;
 
 /* ---- Counting the nodes ---- */

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/array.h"
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "primitives/bitmap_ranks.h"
@@ -48,11 +49,13 @@ int64_t shoal_index_runs(shoal_context *context, const shoal_array *keys, run_st
     *state = job.state;
     bitmap_word *heads = (bitmap_word *)state->runs.heads;
     const int64_t positions = state->length + 1;
+    const column read = {staged.data, staged.strides[0], staged.dtype};
     for (int64_t begin = 0; begin < positions; begin += SLAB_KEYS) {
         state->slab_begin = begin;
-        KERNELS(context, run_kernels)
-            ->is_run_boundary(context, state, SHOAL_MIN(positions - begin, SLAB_KEYS),
-                              heads + begin / WORD_BITS);
+        const int64_t items = SHOAL_MIN(positions - begin, SLAB_KEYS);
+        shoal_mark_in_two(context, KERNELS(context, run_kernels)->is_run_boundary, state,
+                          shoal_begin_ahead(context, &read, 1, items, 1), items,
+                          heads + begin / WORD_BITS);
     }
     shoal_reserve_and_scan(context, shoal_marks_before(heads, positions, SCAN_WORD64,
                                                        (void *)state->runs.runs_before,
@@ -97,16 +100,15 @@ static bool check_values_and_outputs(shoal_context *context, const reduction *gi
            shoal_check_apart(context, "run_values", given->run_values, "run_keys", given->run_keys);
 }
 
-static void keep_keys(shoal_context *context, run_state *state, const shoal_array *run_keys) {
-    const shoal_array staged = shoal_stage_strided_output(context, run_keys);
-    state->run_keys = (line_array){staged.data, staged.strides[0], {0}};
+static void keep_keys(shoal_context *context, run_state *state, const shoal_array *staged) {
+    state->run_keys = (line_array){staged->data, staged->strides[0], {0}};
     shoal_call_phase(context, "keys", 0.1);
     for (int64_t begin = 0; begin < state->length; begin += SLAB_KEYS) {
         state->slab_begin = begin;
         KERNELS(context, run_kernels)
             ->keep_run_key(context, state, SHOAL_MIN(state->length - begin, SLAB_KEYS));
     }
-    shoal_move(context, &staged, run_keys);
+    shoal_note_final(context, staged->data, (int64_t)shoal_packed_bytes(staged));
 }
 
 void shoal_reduce_runs(shoal_context *context, run_index runs, const shoal_array *values,
@@ -117,15 +119,6 @@ void shoal_reduce_runs(shoal_context *context, run_index runs, const shoal_array
     job.heads = job.length > 1 ? HEADS_BY_RUNS : NO_HEADS;
     job.runs = runs;
     shoal_reserve_and_scan(context, job);
-}
-
-static void reduce_values(shoal_context *context, const reduction *given, run_index runs,
-                          const shoal_array *run_values) {
-    const shoal_array input = shoal_stage_input(context, given->values);
-    const shoal_array output = shoal_stage_strided_output(context, run_values);
-    shoal_call_phase(context, "reduce", 0.6);
-    shoal_reduce_runs(context, runs, &input, &output, given->options.op, given->options.axis);
-    shoal_move(context, &output, run_values);
 }
 
 static int64_t reduce(shoal_context *context, const reduction *given) {
@@ -140,9 +133,16 @@ static int64_t reduce(shoal_context *context, const reduction *given) {
         return 0;
     const shoal_array run_keys = with_extent(*given->run_keys, 0, runs);
     const shoal_array run_values = with_extent(*given->run_values, given->options.axis, runs);
-    keep_keys(context, &state, &run_keys);
-    if (shoal_element_count(given->values) > 0)
-        reduce_values(context, given, state.runs, &run_values);
+    const shoal_array values = shoal_stage_input(context, given->values),
+                      staged_keys = shoal_stage_strided_output(context, &run_keys),
+                      reduced = shoal_stage_strided_output(context, &run_values);
+    keep_keys(context, &state, &staged_keys);
+    shoal_call_phase(context, "reduce", 0.6);
+    if (shoal_element_count(&values) > 0)
+        shoal_reduce_runs(context, state.runs, &values, &reduced, given->options.op,
+                          given->options.axis);
+    shoal_move(context, &staged_keys, &run_keys);
+    shoal_move(context, &reduced, &run_values);
     return runs;
 }
 

@@ -1,5 +1,6 @@
 /* Numbering the groups of points. Only their runs are sorted, so frames that come one after another
  * cost next to nothing. */
+#include "core/overlap.h"
 #include "primitives/bitmap_ranks.h"
 #include "primitives/sort/sort.h"
 #include "space/space.h"
@@ -12,8 +13,10 @@ column_extent shoal_survey_column(shoal_context *context, shoal_kernel *survey, 
                                 .extent =
                                     shoal_reserve(context, context->computes_on, sizeof extent)};
     memset(&extent, 0xff, sizeof extent);
+    const int64_t batches = divide_up(count, SURVEY_BATCH),
+                  early = shoal_begin_ahead(context, &values, 1, batches, SURVEY_BATCH);
     context->backend->fill(context, state.extent, 0xff, sizeof extent);
-    survey(context, &state, divide_up(count, SURVEY_BATCH));
+    shoal_launch_in_two(context, survey, &state, early, batches);
     context->backend->fetch(context, &extent, state.extent, sizeof extent);
     return extent;
 }

@@ -20,6 +20,13 @@ typedef struct row_times {
     double eps;
 } row_times;
 
+/* Where each row begins. */
+SHOAL_HOST_FN column rows_as_column(const input_points *input) {
+    const column rows = {input->data, input->row_stride,
+                         input->is_float64 ? SHOAL_FLOAT64 : SHOAL_FLOAT32};
+    return rows;
+}
+
 SHOAL_FN const char *input_address(const input_points *input, int32_t row, int32_t axis) {
     return input->data + row * input->row_stride + axis * input->axis_stride;
 }

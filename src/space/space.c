@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "core/device.h"
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "primitives/bitmap_ranks.h"
@@ -189,8 +190,12 @@ bool shoal_survey_points(shoal_context *context, const char *name, space_state *
     survey_job job = {state, NULL};
     if (!shoal_reserve_planned(context, plan_survey, &job))
         return false;
+    const column read[] = {rows_as_column(&state->given), state->mask, state->times, state->labels,
+                           state->core};
+    const int64_t early = shoal_begin_ahead(context, read, COUNT_OF(read), state->given.count, 1);
     backend->fill(context, state->counters, 0xff, sizeof *state->counters);
-    KERNELS(context, space_kernels)->is_usable(context, state, state->given.count, state->kept);
+    shoal_mark_in_two(context, KERNELS(context, space_kernels)->is_usable, state, early,
+                      state->given.count, state->kept);
     shoal_rank_bitmap(context, state->kept, state->given.count, &state->counters->kept,
                       job.rank_workspace);
     *found = (space_counters){.first_bad_row = NO_BAD_ROW, .first_bad_latitude = NO_BAD_ROW};

@@ -1,5 +1,6 @@
 /* shoal_summarize: see summary/state.h. */
 #include "core/buffer.h"
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -311,6 +312,9 @@ static void summarize(shoal_context *context, summary_job *job) {
     if (failed(context))
         return;
     if (job->state.clusters > 0) {
+        if (job->options.members)
+            shoal_note_final(context, job->state.rows,
+                             (int64_t)shoal_packed_bytes(&job->staged[MEMBERS]));
         fold_clusters(context, job);
         if (job->options.n_values > 0)
             fold_values(context, job);
@@ -320,7 +324,7 @@ static void summarize(shoal_context *context, summary_job *job) {
     } else if (job->options.members) {
         context->backend->fill(context, job->state.out_offsets, 0, sizeof(int64_t));
     }
-    for (int k = 0; k < COLUMNS; k++)
+    for (int k = MEMBERS; k >= 0; k--) /* the members are final first */
         if (job->buffers[k])
             shoal_move(context, &job->staged[k], shoal_buffer_array(job->buffers[k]));
 }

@@ -131,20 +131,30 @@ SHOAL_STEP(open_if_branched, tracks_state)
 SHOAL_STEP(detach_if_open, tracks_state)
 SHOAL_STEP(list_arc, tracks_state)
 
-/* It sends no report: the programs after it find the fault. */
-SHOAL_FN void link_tracks(runner *run, const tracks_state *state) {
-    const int64_t edges = state->graph.edges.count, nodes = state->graph.nodes;
+SHOAL_FN void open_tracks(runner *run, const tracks_state *state) {
+    const int64_t nodes = state->graph.nodes;
     if (is_leader(run)) {
         *state->graph.frame.fault = NO_FAULT;
         state->counters->queued = state->counters->comparisons = 0;
     }
     RUN(run, clear_track_node, state, 0, SHOAL_MAX(nodes, 1));
     RUN_WITHOUT_BARRIER(run, check_order, state, 0, state->order.data ? nodes : 0);
-    if (state->method != SHOAL_TRACKS_COMPONENTS)
-        RUN(run, offer_score, state, 0, edges);
+}
+
+/* It sends no report: the programs after it find the fault. */
+SHOAL_FN void link_tracks(runner *run, const tracks_state *state) {
+    const int64_t edges = state->graph.edges.count, nodes = state->graph.nodes;
+    const bool has_junctions = state->method != SHOAL_TRACKS_COMPONENTS;
+    if (state->graph.first_edge == 0)
+        open_tracks(run, state);
+    if (has_junctions) {
+        RUN(run, offer_score, state, state->graph.first_edge, edges);
+        if (state->graph.pauses)
+            return;
+    }
     if (state->method == SHOAL_TRACKS_JUNCTIONS)
         RUN(run, offer_edge, state, 0, edges);
-    RUN(run, link_track_edge, state, 0, edges);
+    RUN(run, link_track_edge, state, has_junctions ? 0 : state->graph.first_edge, edges);
     if (state->method != SHOAL_TRACKS_WALK)
         return;
     RUN(run, find_branch, state, 0, edges);

@@ -1,6 +1,7 @@
 /* shoal_build_tracks: link the nodes by one of three methods, then number and list the tracks. */
 #include <inttypes.h>
 
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "graph/edges.h"
@@ -149,6 +150,8 @@ static void sort_members(shoal_context *context, tracks_state *state, program_re
 
 static tracks_state stage_inputs(shoal_context *context, const track_problem *given) {
     const shoal_track_options *options = &given->options;
+    const column order =
+        shoal_stage_column(context, options->order); /* all of it is needed first */
     const shoal_array edges = shoal_stage_input(context, given->edges);
     tracks_state state = {
         .graph = {.edges = shoal_edge_list(&edges), .nodes = (int32_t)given->labels->shape[0]},
@@ -159,7 +162,7 @@ static tracks_state stage_inputs(shoal_context *context, const track_problem *gi
         .sets.min_size = (int32_t)SHOAL_MIN(options->min_size, INT32_MAX),
     };
     state.scores = shoal_stage_column(context, given->scores);
-    state.order = shoal_stage_column(context, options->order);
+    state.order = order;
     return state;
 }
 
@@ -179,6 +182,8 @@ static program_report build_tracks(shoal_context *context, const track_problem *
     state.node_room = nodes.shape[0];
     shoal_reserve_planned(context, plan_tracks, &state);
 
+    shoal_call_phase(context, "link", 0.4);
+    const int64_t early = shoal_early_edges(context, &state.graph.edges, state.scores);
     /* The arcs and nodes may be copied whole, and a sanitizer objects to any byte that was never
      * written. */
     if (state.method == SHOAL_TRACKS_WALK && context->backend->lanes > 1 && !failed(context))
@@ -186,8 +191,9 @@ static program_report build_tracks(shoal_context *context, const track_problem *
                                (size_t)((char *)state.last_queue - (char *)state.arcs));
 
     const int64_t items = SHOAL_MAX(state.graph.edges.count, state.graph.nodes);
-    shoal_call_phase(context, "link", 0.4);
-    KERNELS(context, track_kernels)->link_tracks(context, &state, items);
+    shoal_kernel *link = KERNELS(context, track_kernels)->link_tracks;
+    shoal_pause_after(context, link, &state.graph, early);
+    link(context, &state, items);
     if (state.method == SHOAL_TRACKS_WALK)
         walk_branches(context, &state, items);
 
@@ -197,8 +203,10 @@ static program_report build_tracks(shoal_context *context, const track_problem *
                           &state.graph.frame, state.graph.nodes);
     if (!check_report(context, &state, report))
         return report;
-    if (report.left_undone == MEMBERS_TO_SORT)
+    if (report.left_undone == MEMBERS_TO_SORT) {
+        shoal_note_final(context, labels.data, (int64_t)shoal_packed_bytes(&labels));
         sort_members(context, &state, report);
+    }
     shoal_move(context, &labels, given->labels);
     shoal_deliver_rows(context, &offsets, options->offsets, (int64_t)report.count + 1);
     shoal_deliver_rows(context, &nodes, options->nodes, (int64_t)report.second_count);

@@ -28,6 +28,10 @@ if(SHOAL_HAS_CUDA)
     target_compile_definitions(test_${suite} PRIVATE HAS_CUDA)
     target_link_libraries(test_${suite} PRIVATE CUDA::cudart_static)
   endforeach()
+  add_executable(test_overlap core/test_overlap.c)
+  target_link_libraries(test_overlap PRIVATE test_support shoal CUDA::cudart_static)
+  add_test(NAME overlap_cuda COMMAND test_overlap cuda)
+  set_tests_properties(overlap_cuda PROPERTIES LABELS cuda)
 endif()
 
 # These two take a device as well, but need more than the suites above.

@@ -4,6 +4,7 @@
 
 #include "cells/slots/deal.h"
 #include "cells/sums.h"
+#include "core/overlap.h"
 #include "primitives/bitmap_ranks.h"
 
 /* Nothing is numbered while there are crowds to join. */
@@ -131,6 +132,8 @@ static void measure_in_lists(shoal_context *context, slot_state *state, slot_cou
     launch_open_list(context, state, found.listed);
     launch_list_member(context, state, found.listed);
     launch_label_cell(context, state, cells->count);
+    if (!cells->totals)
+        shoal_note_final(context, cells->sets.labels, (int64_t)sizeof(int32_t) * cells->count);
     if (!wants_sums(cells))
         return;
     launch_outline_any_piece(context, cells, most_pieces(found.listed));

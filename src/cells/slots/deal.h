@@ -5,10 +5,11 @@
 #include "cells/check.h"
 #include "cells/slots/state.h"
 
-/* The time from one cell to the next where they come fastest, judged by a few pairs. */
-SHOAL_FN double least_spacing(const cells_state *cells) {
+/* The time from one cell to the next where they come fastest, judged by a few pairs among the
+ * first `count`. */
+SHOAL_FN double least_spacing(const cells_state *cells, int32_t count) {
     enum { PAIRS = 8, FURTHEST_APART = 1024 };
-    const int32_t step = cells->count / PAIRS, apart = SHOAL_MIN(step / 2, FURTHEST_APART);
+    const int32_t step = count / PAIRS, apart = SHOAL_MIN(step / 2, FURTHEST_APART);
     double spacing = INFINITY, earliest = INFINITY, latest = -INFINITY;
     SHOAL_UNROLL
     for (int pair = 0; pair < PAIRS; pair++) {
@@ -18,7 +19,7 @@ SHOAL_FN double least_spacing(const cells_state *cells) {
         earliest = fmin(earliest, time);
         latest = fmax(latest, time);
     }
-    return fmin(spacing, (latest - earliest) / cells->count);
+    return fmin(spacing, (latest - earliest) / count);
 }
 
 /* For one thread, before all else. Any length from the window's up gives the same clusters. Sparse
@@ -30,8 +31,8 @@ SHOAL_FN void choose_slices(const slot_state *state, int32_t item) {
     (void)item;
     int bits = 0;
     if (cells->timed) {
-        const double spacing =
-            least_spacing(cells) * (double)(cells->count >> state->slot_bits) / ROUNDS;
+        const double spacing = least_spacing(cells, state->sampled_cells) *
+                               (double)(cells->count >> state->slot_bits) / ROUNDS;
         const double length = fmax(cells->window, isfinite(spacing) ? spacing : 0);
         const bool is_power_of_two = frexp(length, &bits) == 0.5;
         bits -= is_power_of_two;

@@ -1,6 +1,7 @@
 /* The driver of the slots: see state.h. */
 #include "cells/cells.h"
 #include "cells/slots/state.h"
+#include "core/overlap.h"
 #include "primitives/bitmap_ranks.h"
 #include "primitives/scan/arrays.h"
 
@@ -41,13 +42,16 @@ static void deal_cells(slot_job *job) {
     slot_state *state = &job->state;
     const shoal_array starts = slot_starts(job);
     shoal_call_phase(context, "deal", 0.3);
+    const int32_t count = state->cells.count;
+    const int64_t early = shoal_begin_ahead(context, state->cells.in, CELL_COLUMNS, count, 1);
     context->backend->fill(context, starts.data, 0, shoal_packed_bytes(&starts));
+    state->sampled_cells = early > 0 ? (int32_t)early : count;
     job->kernels->choose_slices(context, state, 1);
-    job->kernels->draw_places(context, state, state->cells.count);
+    shoal_launch_in_two(context, job->kernels->draw_places, state, early, count);
     scan_job sums = shoal_scan_job(&starts, NULL, &starts, SHOAL_OP_ADD, 0, false);
     sums.exclusive = true;
     shoal_reserve_and_scan(context, sums);
-    job->kernels->deal_cells(context, state, state->cells.count);
+    job->kernels->deal_cells(context, state, count);
 }
 
 static void join_cells(slot_job *job) {

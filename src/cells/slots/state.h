@@ -50,8 +50,9 @@ typedef struct slot_state {
     cell_bonds bonds;
     slot_counters *counters;
     int32_t slot_bits, tile_places;
-    int32_t *starts; /* of each slot, and the end of the last: the number of kept cells */
-    int32_t *places; /* of each cell, or NO_CELL if it is dropped; at first within its slot */
+    int32_t sampled_cells; /* the first so many decide the slices' length */
+    int32_t *starts;       /* of each slot, and the end of the last: the number of kept cells */
+    int32_t *places;       /* of each cell, or NO_CELL if it is dropped; at first within its slot */
     slot_cell *dealt;
     int32_t *clusters; /* at each place */
 

@@ -8,6 +8,7 @@
 #include "core/buffer.h"
 #include "core/call.h"
 #include "core/device.h"
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 
@@ -162,8 +163,11 @@ static bool cluster_cells(stream_job *job) {
     shoal_context *context = job->context;
     stream_state *state = &job->state;
     shoal_call_phase(context, "take in", 0.05);
+    const int64_t batches = divide_up(state->cells.count, INTAKE_BATCH),
+                  early = shoal_begin_ahead(context, state->chunk.in, CELL_COLUMNS, batches,
+                                            INTAKE_BATCH);
     context->backend->fill(context, state->counters, 0xff, sizeof *state->counters);
-    job->kernels->take_in(context, state, divide_up(state->cells.count, INTAKE_BATCH));
+    shoal_launch_in_two(context, job->kernels->take_in, state, early, batches);
     const cell_bonds bonds = {state->before.anchors, state->before.count};
     program_report report = shoal_cluster_in_slots(context, &state->cells, &bonds);
     if (report.fault != NO_FAULT)

@@ -3,6 +3,7 @@
  * window. Every row has one label, so each window's share is known. */
 #pragma once
 
+#include "core/overlap.h"
 #include "dbscan/grid/label.h"
 
 enum {
@@ -80,11 +81,12 @@ SHOAL_FN void deliver_label(const grid_state *grid, int32_t row, int32_t coded_l
 }
 
 static __global__ void __launch_bounds__(PART_THREADS)
-    order_labels(const __grid_constant__ grid_state grid, uint32_t scale, int32_t part_labels) {
+    order_labels(const __grid_constant__ grid_state grid, uint32_t scale, int32_t part_labels,
+                 uint32_t first_window) {
     extern __shared__ int32_t labels[];
-    const int32_t begin = (int32_t)window_start(scale, blockIdx.y),
-                  end =
-                      (int32_t)min(window_start(scale, blockIdx.y + 1), (int64_t)grid.input.count);
+    const uint32_t window = first_window + blockIdx.y;
+    const int32_t begin = (int32_t)window_start(scale, window),
+                  end = (int32_t)min(window_start(scale, window + 1), (int64_t)grid.input.count);
     const int32_t first = begin + blockIdx.x * part_labels, length = min(end - first, part_labels);
     await_kernel_before();
 #pragma unroll 8
@@ -106,18 +108,31 @@ SHOAL_FN void place_label(const grid_state *grid, int32_t i) {
 
 SHOAL_EACH(place_label, grid_state)
 
-static void deliver_labels(shoal_context *context, const void *state, int64_t count) {
+static uint32_t window_scale(const grid_state *grid) {
+    return (uint32_t)(((int64_t)LABEL_WINDOWS << 32) / grid->input.count);
+}
+
+static void order_windows(shoal_context *context, const void *state, int64_t windows) {
     const grid_state *grid = (const grid_state *)state;
-    const uint32_t scale = (uint32_t)(((int64_t)LABEL_WINDOWS << 32) / count);
-    launch(context, deal_labels, chained(divide_up(count, DEALT_TILE), DEALING_THREADS), *grid,
-           scale);
+    const uint32_t scale = window_scale(grid), first = first_item(context);
     const int64_t window = window_start(scale, 1), parts = divide_up(window, MOST_PART_LABELS);
     const int64_t part_labels = divide_up(window, parts);
-    if (parts <= MOST_PARTS && allow_shared_bytes(order_labels, sizeof(int32_t) * MOST_PART_LABELS))
-        launch(context, order_labels,
-               launch_shape{dim3((unsigned)parts, LABEL_WINDOWS), PART_THREADS, true,
-                            sizeof(int32_t) * part_labels},
-               *grid, scale, (int32_t)part_labels);
+    launch(context, order_labels,
+           launch_shape{dim3((unsigned)parts, (unsigned)windows - first), PART_THREADS, true,
+                        sizeof(int32_t) * part_labels},
+           *grid, scale, (int32_t)part_labels, first);
+}
+
+static void deliver_labels(shoal_context *context, const void *state, int64_t count) {
+    const grid_state *grid = (const grid_state *)state;
+    const uint32_t scale = window_scale(grid);
+    launch(context, deal_labels, chained(divide_up(count, DEALT_TILE), DEALING_THREADS), *grid,
+           scale);
+    const int64_t window = window_start(scale, 1); /* others may have a row less */
+    if (window <= MOST_PARTS * MOST_PART_LABELS &&
+        allow_shared_bytes(order_labels, sizeof(int32_t) * MOST_PART_LABELS))
+        shoal_launch_last(context, order_windows, grid, LABEL_WINDOWS, grid->output.labels,
+                          (int64_t)sizeof(int32_t) * (window - 1));
     else
         launch_place_label(context, state, count);
 }

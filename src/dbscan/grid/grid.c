@@ -1,4 +1,5 @@
 /* DBSCAN on a grid, for one to three dimensions: see dbscan/grid/state.h. */
+#include "core/overlap.h"
 #include "dbscan/grid/layout.h"
 #include "dbscan/method.h"
 #include "neighbors/methods.h"
@@ -139,8 +140,11 @@ static int32_t items_for(const grid_job *job, int32_t points) {
 
 static bool find_extent(grid_job *job, grid_extent *extent) {
     shoal_call_phase(job->context, "extent", 0.02);
+    const column rows = rows_as_column(&job->state.input);
+    const int64_t batch = job->state.extent_batch, batches = divide_up(job->count, batch),
+                  early = shoal_begin_ahead(job->context, &rows, 1, batches, batch);
     job->backend->fill(job->context, job->state.extent, 0xff, sizeof *extent);
-    run(job, job->kernels->widen_extent, divide_up(job->count, job->state.extent_batch));
+    shoal_launch_in_two(job->context, job->kernels->widen_extent, &job->state, early, batches);
     *extent = (grid_extent){.first_bad_row = NO_BAD_ROW};
     job->backend->fetch(job->context, extent, job->state.extent, sizeof *extent);
     return shoal_check_finite(job->context, "points", extent->first_bad_row);
@@ -362,7 +366,7 @@ static void label_points(grid_job *job) {
     if (!grid->is_hurried && !grid->labels_in_transit)
         job->backend->fill(job->context, grid->coded_labels, 0xff,
                            sizeof(int32_t) * (size_t)job->count);
-    if (!grid->labels_leaders_in_transit)
+    if (!labels_leaders_in_transit(grid))
         run(job, job->kernels->label_leader, items_for(job, grid->nodes));
     run(job, job->kernels->label_follower, items_for(job, grid->cores - grid->nodes));
     if (job->problem->seam)
@@ -376,10 +380,24 @@ static void label_points(grid_job *job) {
         shoal_list_rivals(job->context, job->problem, job->kernels->list_rivals, grid, others,
                           &grid->rivals);
     }
-    if (grid->labels_in_transit)
+}
+
+static void write_labels(grid_job *job) {
+    if (job->state.labels_in_transit)
         run(job, job->kernels->deliver_labels, job->count);
-    else if (grid->output.labels)
-        KERNELS(job->context, label_kernels)->write_label(job->context, &grid->output, job->count);
+    else
+        shoal_write_labels(job->context, &job->state.output, job->count);
+}
+
+/* Labels for the host are written after the wait, so that the first can leave at once. */
+static grid_counters finish_labels(grid_job *job) {
+    const bool waits_first = shoal_delivers_to_host(job->context);
+    if (!waits_first)
+        write_labels(job);
+    const grid_counters counters = fetch_counters(job);
+    if (waits_first)
+        write_labels(job);
+    return counters;
 }
 
 /* From the packed nodes to the labels. Returns the number of clusters. */
@@ -390,7 +408,7 @@ static int32_t cluster_nodes(grid_job *job) {
             link_crowds(job);
         number_clusters(job);
         label_points(job);
-        const grid_counters counters = fetch_counters(job);
+        const grid_counters counters = finish_labels(job);
         if (is_crowded || !counters.crowded)
             return counters.clusters;
         /* The hurry was in vain. More links only merge clusters, so all labels are written anew. */
@@ -467,7 +485,6 @@ int32_t shoal_dbscan_grid(shoal_context *context, const dbscan_problem *problem)
     /* When the labels are delivered, the keys and the table are done with. */
     if (job.kernels->deliver_labels && job.count >= LEAST_LABELS_IN_TRANSIT && !problem->seam)
         job.state.labels_in_transit = job.state.packed.keys.data;
-    job.state.labels_leaders_in_transit = job.state.labels_in_transit && job.state.link_all;
     if (problem->output && !problem->seam) {
         job.state.output = *problem->output;
         problem->output->labels = NULL;

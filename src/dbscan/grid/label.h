@@ -50,7 +50,7 @@ SHOAL_FN void label_leader(const grid_state *grid, int32_t node) {
 }
 
 SHOAL_FN int32_t label_of_leader(const grid_state *grid, int32_t node) {
-    return LANES > 1 && grid->labels_leaders_in_transit ? label_of_set(grid, node)
+    return LANES > 1 && labels_leaders_in_transit(grid) ? label_of_set(grid, node)
                                                         : grid->root[node];
 }
 

@@ -172,10 +172,14 @@ typedef struct grid_state {
     int32_t *coded_labels;    /* by input row: see labels.h */
     /* If this is set, all labels go to `root` first, and through this memory to their rows. */
     void *labels_in_transit;
-    bool labels_leaders_in_transit; /* and not before, since there are no border points to ask */
-    label_state output;             /* has no labels if they are to stay coded */
+    label_state output; /* has no labels if they are to stay coded */
     rival_list rivals;
 } grid_state;
+
+/* And not before, since there are no border points to ask. */
+SHOAL_HOST_FN bool labels_leaders_in_transit(const grid_state *grid) {
+    return grid->labels_in_transit && grid->link_all;
+}
 
 SHOAL_FN int32_t count_of_nodes(const grid_state *grid) {
     return grid->is_hurried ? grid->counters->nodes : grid->nodes;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "core/overlap.h"
 #include "core/staging.h"
 #include "hdbscan/edges/state.h"
 #include "hdbscan/rounds/rounds.h"
@@ -39,7 +40,9 @@ static void find_cores(shoal_context *context, const graph_state *state) {
 static void take_links(shoal_context *context, graph_state *state) {
     const edge_kernels *kernels = KERNELS(context, edge_kernels);
     round_state *rounds = &state->rounds;
-    kernels->heads_group(context, state, rounds->count, state->group_heads);
+    const int64_t early = shoal_begin_ahead(context, &state->graph.neighbors, 1, rounds->count, 1);
+    shoal_mark_in_two(context, kernels->heads_group, state, early, rounds->count,
+                      state->group_heads);
     rounds->group_count = shoal_count_marks(context, state->group_heads, rounds->count);
     const int64_t row = first_fault(context, state, kernels->take_link);
     if (row >= 0)
@@ -100,8 +103,8 @@ void shoal_join_graph(shoal_context *context, weighted_graph given, int64_t min_
 void shoal_join_links(shoal_context *context, const shoal_array *links, const shoal_array *heights,
                       const shoal_array *core_distances, shoal_hierarchy *hierarchy) {
     graph_state state = {.width = 1, .alpha = 1};
-    state.graph.neighbors = shoal_stage_column(context, links);
     state.distances = shoal_stage_column(context, heights);
     state.core_distances = shoal_stage_column(context, core_distances);
+    state.graph.neighbors = shoal_stage_column(context, links); /* last, as it is read first */
     join_rows(context, &state, links->shape[0], hierarchy);
 }

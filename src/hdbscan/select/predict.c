@@ -1,6 +1,7 @@
 /* shoal_hdbscan_predict and shoal_index_hdbscan_predict: each query hangs on one of its nearest. */
 #include <inttypes.h>
 
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -75,7 +76,8 @@ static void attempt_prediction(shoal_context *context, void *opaque) {
     shoal_find_rows(context, &call.source, rows.out);
     hang.indices = rows.out.indices;
     hang.distances = rows.out.distances;
-    KERNELS(context, select_kernels)->hang_query(context, &hang, rows.queries);
+    shoal_launch_last(context, KERNELS(context, select_kernels)->hang_query, &hang, rows.queries,
+                      hang.predicted, sizeof *hang.predicted);
     shoal_move(context, &staged, call.predicted);
 }
 

@@ -1,6 +1,7 @@
 /* The driver of state.h. */
 #include "hdbscan/select/select.h"
 
+#include "core/overlap.h"
 #include "core/staging.h"
 #include "core/values.h"
 #include "primitives/bitmap_ranks.h"
@@ -141,7 +142,8 @@ int32_t shoal_number_by_lowest(shoal_context *context, const numbering *numbers,
     const select_kernels *kernels = KERNELS(context, select_kernels);
     kernels->is_first_member(context, numbers, count, numbers->firsts);
     const int32_t clusters = shoal_count_marks(context, numbers->firsts, count);
-    kernels->number_member(context, numbers, count);
+    shoal_launch_last(context, kernels->number_member, numbers, count, numbers->labels,
+                      sizeof *numbers->labels);
     return clusters;
 }
 
@@ -157,11 +159,9 @@ static int32_t label_points(shoal_context *context, select_state *state,
                             const shoal_hdbscan_options *options, const shoal_array *labels) {
     const dendrogram *tree = &state->condensed.tree;
     const shoal_array *outputs[] = {labels, options->probabilities, options->outlier_scores};
-    shoal_array staged[COUNT_OF(outputs)] = {0};
+    shoal_array staged[COUNT_OF(outputs)];
     shoal_call_phase(context, "label", 0.01);
-    for (int k = 0; k < COUNT_OF(outputs); k++)
-        if (outputs[k])
-            staged[k] = shoal_stage_output(context, outputs[k]);
+    shoal_stage_outputs(context, outputs, COUNT_OF(outputs), staged);
     state->numbers.labels = staged[0].data;
     state->probabilities = staged[1].data;
     state->outlier_scores = staged[2].data;

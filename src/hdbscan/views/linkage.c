@@ -1,4 +1,5 @@
 /* shoal_hierarchy_linkage and shoal_hierarchy_export. */
+#include "core/overlap.h"
 #include "core/staging.h"
 #include "hdbscan/views/views.h"
 #include "primitives/scan/arrays.h"
@@ -41,7 +42,8 @@ static void attempt_linkage(shoal_context *context, void *opaque) {
     shoal_sort_by(context, &state.sort, kernels->key_by_owner_height, &state, 64);
     kernels->open_linkage_row(context, &state, rows);
     shoal_scan_in_place(context, SHOAL_OP_ADD, state.sums, state.row_owners, (range){0, rows});
-    kernels->write_linkage_row(context, &state, rows);
+    shoal_launch_last(context, kernels->write_linkage_row, &state, rows, staged.data,
+                      staged.strides[0]);
     shoal_move(context, &staged, call->linkage);
 }
 
@@ -75,11 +77,12 @@ static void attempt_export(shoal_context *context, void *opaque) {
                       cores = shoal_device_vector(context, tree->core_distances, SHOAL_FLOAT64,
                                                   tree->points);
     const export_state state = {shoal_find_lowest_rows(context, tree), links.data, heights.data};
+    shoal_note_final(context, cores.data, (int64_t)shoal_packed_bytes(&cores));
     kernels->link_to_itself(context, &state, tree->points);
     kernels->link_member(context, &state, tree->points + tree->nodes);
+    shoal_move(context, &cores, outputs[2].array);
     shoal_move(context, &links, outputs[0].array);
     shoal_move(context, &heights, outputs[1].array);
-    shoal_move(context, &cores, outputs[2].array);
 }
 
 shoal_status shoal_hierarchy_export(shoal_context *context, const shoal_hierarchy *hierarchy,

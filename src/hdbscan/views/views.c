@@ -40,8 +40,11 @@ void shoal_stage_table(shoal_context *context, table_call *call, int64_t rows) {
 }
 
 void shoal_deliver_table(shoal_context *context, const table_call *call) {
-    for (int k = 0; k < TABLE_COLUMNS && !failed(context); k++)
-        shoal_deliver_rows(context, &call->staged[k], call->columns[k].array, *call->n_rows);
+    const shoal_array *outputs[TABLE_COLUMNS];
+    for (int k = 0; k < TABLE_COLUMNS; k++)
+        outputs[k] = call->columns[k].array;
+    if (!failed(context))
+        shoal_deliver_columns(context, call->staged, outputs, TABLE_COLUMNS, *call->n_rows);
 }
 
 shoal_status shoal_run_view(shoal_context *context, shoal_attempt *attempt, void *call) {

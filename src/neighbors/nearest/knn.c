@@ -54,15 +54,13 @@ static void attempt_knn(shoal_context *context, void *opaque) {
     if (!check_arguments(context, call, &options) ||
         !shoal_choose_source_device(context, &call->source) || rows_of_source(&call->source) == 0)
         return;
-    const shoal_array indices = shoal_stage_output(context, call->indices);
-    const shoal_array distances =
-        call->distances ? shoal_stage_output(context, call->distances) : (shoal_array){0};
+    const shoal_array *const outputs[] = {call->indices, call->distances};
+    shoal_array staged[COUNT_OF(outputs)];
+    shoal_stage_outputs(context, outputs, COUNT_OF(outputs), staged);
     shoal_find_rows(context, &call->source,
-                    (nearest_output){indices.data, distances.data, options.k,
+                    (nearest_output){staged[0].data, staged[1].data, options.k,
                                      .leads_itself = options.include_self && !options.queries});
-    shoal_move(context, &indices, call->indices);
-    if (call->distances)
-        shoal_move(context, &distances, call->distances);
+    shoal_deliver_columns(context, staged, outputs, COUNT_OF(outputs), call->indices->shape[0]);
 }
 
 static shoal_status run_call(shoal_context *context, knn_call *call, shoal_knn_info *info) {

@@ -1,5 +1,6 @@
 /* shoal_radius_graph and shoal_radius_degrees, of points or of an index: count each row, scan, fill
  * the rows, and sort them. */
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -178,6 +179,7 @@ static void attempt_graph(shoal_context *context, void *opaque) {
         staged[k] = shoal_stage_output(context, shoal_buffer_array(*call->buffers[k]));
     job.state.neighbors = staged[0].data;
     job.state.distances = staged[1].data;
+    shoal_note_final(context, offsets.data, (int64_t)shoal_packed_bytes(&offsets));
     if (call->edges > 0)
         fill_rows(context, &job);
     shoal_move(context, &offsets, call->output);

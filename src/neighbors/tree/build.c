@@ -1,5 +1,6 @@
 #include "neighbors/tree/build.h"
 
+#include "core/overlap.h"
 #include "neighbors/tree/state.h"
 #include "primitives/sort/sort.h"
 #include "space/points.h"
@@ -58,11 +59,17 @@ static void shape_tree(const shoal_context *context, point_tree *tree) {
     while (nodes_at(input->count, ++tree->levels) > 1);
 }
 
-static bool survey(shoal_context *context, const char *name, const build_state *state,
-                   tree_extent *extent) {
-    context->backend->fill(context, state->extent, 0xff, sizeof *extent);
-    KERNELS(context, build_kernels)
-        ->survey_points(context, state, divide_up(state->stored.input.count, EXTENT_BATCH));
+static void survey(shoal_context *context, const build_state *state) {
+    const column rows = rows_as_column(&state->stored.input);
+    const int64_t batches = divide_up(state->stored.input.count, EXTENT_BATCH),
+                  early = shoal_begin_ahead(context, &rows, 1, batches, EXTENT_BATCH);
+    context->backend->fill(context, state->extent, 0xff, sizeof *state->extent);
+    shoal_launch_in_two(context, KERNELS(context, build_kernels)->survey_points, state, early,
+                        batches);
+}
+
+static bool fetch_extent(shoal_context *context, const char *name, const build_state *state,
+                         tree_extent *extent) {
     *extent = (tree_extent){.first_bad_row = NO_BAD_ROW};
     context->backend->fetch(context, extent, state->extent, sizeof *extent);
     return shoal_check_finite(context, name, extent->first_bad_row);
@@ -150,8 +157,9 @@ bool shoal_build_tree(shoal_context *context, point_tree *tree) {
                      .workspace_bytes = shoal_sort_workspace_bytes(context, input->count)}};
     build_state *state = &job.state;
     tree_extent extent;
-    if (!shoal_reserve_planned(context, plan_tree, &job) ||
-        !survey(context, "points", state, &extent))
+    shoal_reserve_planned(context, plan_tree, &job);
+    survey(context, state);
+    if (!fetch_extent(context, "points", state, &extent))
         return false;
     if (input->dimensions > kernels->most_curve_axes ||
         !(order_by_curve(context, &job, &extent, NARROW_KEY_BITS, MOST_IN_NARROW_CELLS) ||
@@ -180,9 +188,10 @@ bool shoal_store_queries(shoal_context *context, const point_tree *tree, point_s
     build_state state = {.tree = *tree, .stored = *queries};
     tree_extent extent;
     shoal_reserve_planned(context, plan_queries, &state);
+    survey(context, &state);
     store(context, &state);
     *queries = state.stored;
-    return survey(context, "queries", &state, &extent);
+    return fetch_extent(context, "queries", &state, &extent);
 }
 
 void shoal_find_on_curve(shoal_context *context, const point_tree *tree, const point_set *queries,

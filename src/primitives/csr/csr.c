@@ -4,6 +4,7 @@
 
 #include "core/buffer.h"
 #include "core/device.h"
+#include "core/overlap.h"
 #include "core/platform.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -21,16 +22,18 @@ bool shoal_check_csr(shoal_context *context, const shoal_array *offsets,
 
 bool shoal_open_csr(shoal_context *context, csr_state *graph, const shoal_array *offsets,
                     const shoal_array *neighbors) {
-    graph->offsets = shoal_stage_column(context, offsets);
     graph->neighbors = shoal_stage_column(context, neighbors);
+    graph->offsets = shoal_stage_column(context, offsets);
     graph->rows = (int32_t)offsets->shape[0] - 1;
     graph->entries = neighbors->shape[0];
     uint64_t fault =
         graph->rows == 0 && graph->entries > 0 ? fault_at(0, SHOAL_FAULT_LENGTH) : NO_FAULT;
     graph->fault = shoal_reserve(context, context->computes_on, sizeof fault);
     shoal_call_phase(context, "check", 0.1);
+    const int64_t early = shoal_begin_ahead(context, &graph->offsets, 1, graph->rows, 1);
     context->backend->fill(context, graph->fault, 0xff, sizeof fault);
-    KERNELS(context, csr_kernels)->check_stored_row(context, graph, graph->rows);
+    shoal_launch_in_two(context, KERNELS(context, csr_kernels)->check_stored_row, graph, early,
+                        graph->rows);
     if (graph->rows > 0)
         context->backend->fetch(context, &fault, graph->fault, sizeof fault);
     const int64_t row = fault_index(fault);

@@ -1,12 +1,22 @@
 /* The GPU's scan kernels, built once for each value type and rule. */
+#include "core/overlap.h"
 #include "cuda/runtime.cuh"
 #include "primitives/scan/cuda_flat.cuh"
 #include "primitives/scan/cuda_lines.cuh"
 
+static void launch_tiles(shoal_context *context, const void *given, int64_t tiles) {
+    scan_job job = *(const scan_job *)given;
+    job.first_tile = first_item(context);
+    launch(context, scan_flat, tiles - job.first_tile, FLAT_THREADS, job);
+}
+
 static void run(shoal_context *context, const scan_job *job) {
     if (job->method == SCAN_FLAT) {
+        const column read[] = {{job->in.data, job->in.step}, {job->keys.data, job->keys.step}};
+        const int64_t tiles = flat_tiles(job, sizeof(value)),
+                      early = shoal_begin_ahead(context, read, COUNT_OF(read), tiles, TILE_VALUES);
         shoal_cuda_fill(context, job->workspace, TILE_PENDING, job->workspace_bytes);
-        launch(context, scan_flat, flat_tiles(job, sizeof(value)), FLAT_THREADS, *job);
+        shoal_launch_in_two(context, launch_tiles, job, early, tiles);
     } else {
         const dim3 blocks((unsigned)line_groups(job), (unsigned)job->chunks);
         launch(context,

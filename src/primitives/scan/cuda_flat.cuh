@@ -20,8 +20,12 @@ static_assert(FLAT_ROUNDS * VECTOR_VALUES <= 8 * sizeof(element_bits), "a bit fo
 
 enum tile_status : uint32_t { TILE_PENDING, TILE_TOTAL, TILE_PREFIX };
 
+SHOAL_FN uint32_t own_tile(const scan_job *job) {
+    return job->first_tile + blockIdx.x;
+}
+
 SHOAL_FN void publish(const scan_job *job, tile_status status, value total) {
-    volatile uint64_t *words = (uint64_t *)job->workspace + (size_t)blockIdx.x * VALUE_WORDS;
+    volatile uint64_t *words = (uint64_t *)job->workspace + (size_t)own_tile(job) * VALUE_WORDS;
     uint32_t pieces[VALUE_WORDS];
     memcpy(pieces, &total, sizeof total);
     SHOAL_UNROLL
@@ -49,7 +53,7 @@ SHOAL_FN value look_back(const scan_job *job) {
     const int lane = threadIdx.x;
     int depth = 0;
     for (;;) {
-        const int64_t tile = (int64_t)blockIdx.x - 1 - depth - lane;
+        const int64_t tile = (int64_t)own_tile(job) - 1 - depth - lane;
         const tile_status status = inspect(job, max(tile, (int64_t)0), &seen[depth + lane]);
         const uint32_t prefixes = __ballot_sync(ALL_LANES, status == TILE_PREFIX);
         const uint32_t pending = __ballot_sync(ALL_LANES, status == TILE_PENDING);
@@ -116,7 +120,7 @@ SHOAL_FN void copy_vectors(vector<T> (&held)[ROUNDS], const line_array *array, f
 /* Starts a later tile on its way to the L2 cache. Memory then stays busy while blocks look back. */
 SHOAL_FN void prefetch_tile(const scan_job *job, const line_array *array, int bytes_ahead) {
 #if __CUDA_ARCH__ >= 900
-    const int64_t tile = blockIdx.x + bytes_ahead / (TILE_VALUES * (int64_t)sizeof(value));
+    const int64_t tile = own_tile(job) + bytes_ahead / (TILE_VALUES * (int64_t)sizeof(value));
     if ((tile + 2) * TILE_VALUES > job->lines * job->length)
         return;
     const uintptr_t lowest =
@@ -164,7 +168,7 @@ template <typename Key> SHOAL_FN element_bits heads_by_key(const scan_job *job, 
 
 /* Of lines longer than a tile, a tile sees one start at most, so 32 bits can count to it. */
 SHOAL_FN element_bits heads_of_lines(const scan_job *job, int offset_in_tile) {
-    const int64_t into_line = (int64_t)blockIdx.x * TILE_VALUES % job->length;
+    const int64_t into_line = (int64_t)own_tile(job) * TILE_VALUES % job->length;
     const uint32_t period = (uint32_t)min(job->length, (int64_t)2 * TILE_VALUES);
     const int64_t to_next = min(into_line ? job->length - into_line : 0, (int64_t)TILE_VALUES);
     uint32_t position = (period - (uint32_t)to_next + offset_in_tile) % period;
@@ -201,7 +205,7 @@ static __global__ void __launch_bounds__(FLAT_THREADS, FLAT_BLOCKS_PER_SM)
     const part_bits flip = (part_bits)job.flip;
     const int warp = threadIdx.x / WARP_SIZE;
     const int offset = warp * WARP_VALUES + threadIdx.x % WARP_SIZE * VECTOR_VALUES;
-    const int64_t tile_first = (int64_t)blockIdx.x * TILE_VALUES;
+    const int64_t tile_first = (int64_t)own_tile(&job) * TILE_VALUES;
     const int in_tile = (int)min(job.lines * job.length - tile_first, (int64_t)TILE_VALUES);
     const flat_share share = {tile_first + offset, in_tile - offset, job.out.step < 0};
 

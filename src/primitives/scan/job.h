@@ -83,6 +83,7 @@ typedef struct scan_job {
 
     /* The running pass */
     bool totals_only;
+    uint32_t first_tile;  /* of a flat launch */
     void *workspace;      /* begins with each chunk's total, at [chunk * lines + line] */
     uint8_t *chunk_heads; /* whether the chunk has a head */
 } scan_job;

@@ -21,6 +21,7 @@ enum { CROWDS = 128, QUERIES = 256, NEAREST = 512, DEGREES = 1024, INDEXED = 204
 enum { IN_BULK = 8192, PREFIX = 16384, TIMES = 32768, WISHES = 65536 };
 enum { SWEEP, CONDENSED, SELECT, CUT, LINKAGE, EXPORT }; /* of a hierarchy */
 enum { SORTED, ONE_MODULE, UNSORTED, TIMED, CROWDED, IN_EVENT_LOOP };
+enum { DOWN_COLUMNS, ALONG_ROWS, FLAT }; /* of a scan */
 enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, INDEXES = 8 };
 
 static int64_t n;
@@ -583,10 +584,13 @@ static shoal_status stream(int finishes) {
 
 /* ---- Scans ---- */
 
-static shoal_status scan(int axis) {
+static shoal_status scan(int variant) {
     OPTIONS(scan, options);
-    options.axis = axis;
-    options.keys = axis == 0 ? input(the.keys, OPTIONAL) : NULL;
+    options.axis = variant == ALONG_ROWS;
+    options.keys = variant == ALONG_ROWS ? NULL : input(the.keys, OPTIONAL);
+    if (variant == FLAT)
+        return shoal_scan(CONTEXT, input(the.labels, REQUIRED), GIVEN(options, REQUIRED),
+                          vector_out(SHOAL_INT32, n, REQUIRED));
     return shoal_scan(CONTEXT, input(the.values, REQUIRED), GIVEN(options, REQUIRED),
                       output(shoal_matrix(NULL, SHOAL_INT32, n, 3), REQUIRED));
 }
@@ -680,8 +684,9 @@ const sample_call sample_calls[] = {
     CALL(cells, IN_EVENT_LOOP, ASYNCHRONOUS),
     CALL(stream, false, PLAIN_CALL),
     CALL(stream, true, PLAIN_CALL),
-    CALL(scan, 0, PLAIN_CALL),
-    CALL(scan, 1, PLAIN_CALL),
+    CALL(scan, DOWN_COLUMNS, PLAIN_CALL),
+    CALL(scan, ALONG_ROWS, PLAIN_CALL),
+    CALL(scan, FLAT, PLAIN_CALL),
     CALL(reduce, SHOAL_OP_MAX, PLAIN_CALL),
     CALL(copy, TREE, PLAIN_CALL),
 };

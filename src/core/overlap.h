@@ -1,0 +1,44 @@
+/* Overlapping a call's first and last kernels with its copies from and to the host.
+ *
+ * While the last rows of an input are on the bus, a first kernel takes the others, on a second
+ * stream. What is final of an output leaves on that stream, while the last kernels make the rest.
+ * Where there is no long copy, as on a CPU, each kernel is simply launched whole. */
+#pragma once
+
+#include "core/column.h"
+#include "core/context.h"
+
+SHOAL_BEGIN_C
+
+/* Whether a copy of this size is long enough to pay for the further launches. */
+bool shoal_is_worth_overlapping(const shoal_context *context, size_t bytes);
+
+/* For a kernel whose items each read `item_rows` consecutive rows of these columns, and of no
+ * other rows. Returns how many items need not wait for the upload that was queued last. Unless
+ * that is 0, whatever is queued next runs beside it, until one of the three calls below. Nothing
+ * may be allocated or fetched meanwhile. */
+int64_t shoal_begin_ahead(shoal_context *context, const column *read, int count, int64_t items,
+                          int64_t item_rows);
+
+/* What is queued next waits for both the upload and the work beside it. */
+void shoal_end_ahead(shoal_context *context);
+
+/* Launch the early items, end the work ahead, and launch the other items. */
+void shoal_launch_in_two(shoal_context *context, shoal_kernel *kernel, const void *state,
+                         int64_t early, int64_t items);
+void shoal_mark_in_two(shoal_context *context, shoal_mark_kernel *kernel, const void *state,
+                       int64_t early, int64_t items, bitmap_word *marks);
+
+/* Whether a GPU is making a long output for the host. */
+bool shoal_delivers_to_host(const shoal_context *context);
+
+/* Says that no later kernel writes these first bytes of a staged output. If that output is the
+ * next to be delivered, they do not wait for those kernels. */
+void shoal_note_final(shoal_context *context, const void *output, int64_t bytes);
+
+/* Launches the last kernel to write a staged output, of which each item completes at least
+ * `item_bytes` more. The first of those can then leave while the others are made. */
+void shoal_launch_last(shoal_context *context, shoal_kernel *kernel, const void *state,
+                       int64_t items, const void *output, int64_t item_bytes);
+
+SHOAL_END_C
