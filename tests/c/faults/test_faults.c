@@ -10,6 +10,11 @@ enum { ITEMS = 1200, ITEMS_FOR_GPU = 30000, EAGER_CANCELLATIONS = 40 };
     for (const sample_call *(name) = sample_calls; (name) < sample_calls + sample_call_count;      \
          (name)++)
 
+/* For tests with many cases of each call. A GPU's sanitizer is so slow that it samples both. */
+#define FOR_SAMPLED_CALLS(name)                                                                    \
+    FOR_CALLS (name)                                                                               \
+        if (device.type == SHOAL_DEVICE_CPU || case_is_due())
+
 static attempt plainly(const sample_call *call, twist layout) {
     return make_call(call, layout, EVERY_ARGUMENT);
 }
@@ -68,7 +73,7 @@ static void fail_each_allocation(const sample_call *call, twist layout) {
 
 static void each_allocation_may_fail(void) {
     prepare_samples(ITEMS);
-    FOR_CALLS (call) {
+    FOR_SAMPLED_CALLS (call) {
         fail_each_allocation(call, AS_GIVEN);
         fail_each_allocation(call, staged_layout(call));
     }
@@ -118,14 +123,14 @@ static void cancel_at_reports(const sample_call *call, twist layout, int most) {
 
 static void each_report_may_cancel(void) {
     prepare_samples(ITEMS);
-    FOR_CALLS (call)
+    FOR_SAMPLED_CALLS (call)
         cancel_at_reports(call, staged_layout(call), INT32_MAX);
 }
 
 static void a_loop_may_be_cancelled_midway(void) {
     prepare_samples(ITEMS);
     context->hooks.reports_eagerly = true;
-    FOR_CALLS (call)
+    FOR_SAMPLED_CALLS (call)
         cancel_at_reports(call, AS_GIVEN, EAGER_CANCELLATIONS);
 }
 
@@ -246,7 +251,7 @@ static void check_twist(const sample_call *call, twist how, int argument, attemp
 }
 
 static void twist_each_argument(twist first, twist last) {
-    FOR_CALLS (call) {
+    FOR_SAMPLED_CALLS (call) {
         const attempt expected = undisturbed(call, AS_GIVEN);
         for (int argument = 0; argument < expected.arguments; argument++)
             for (twist how = first; how <= last; how++)

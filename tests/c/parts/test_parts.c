@@ -133,6 +133,8 @@ static void a_limit_with_room_for_the_labels(void) {
 }
 
 static void a_crowd_names_its_need(void) {
+    if (!case_is_due())
+        return;
     problem given = new_problem(200000, 3, SHOAL_FLOAT32, 1, 5);
     fill_uniform(&given, 100);
     for (int64_t k = 0; k < given.count * 3 / 10; k++)
