@@ -1,5 +1,7 @@
 #include "core/overlap.h"
 
+#include "core/array.h"
+
 enum { LEAST_OVERLAPPED_BYTES = 1 << 24 };
 
 bool shoal_is_worth_overlapping(const shoal_context *context, size_t bytes) {
@@ -48,6 +50,12 @@ void shoal_mark_in_two(shoal_context *context, shoal_mark_kernel *kernel, const 
     context->overlap.first_item = early;
     kernel(context, state, items, marks);
     context->overlap.first_item = 0;
+}
+
+void shoal_expect_delivery(shoal_context *context, const shoal_array *output) {
+    context->overlap.has_host_output |=
+        output->device.type == SHOAL_DEVICE_CPU &&
+        shoal_is_worth_overlapping(context, shoal_packed_bytes(output));
 }
 
 bool shoal_delivers_to_host(const shoal_context *context) {

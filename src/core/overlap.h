@@ -29,6 +29,9 @@ void shoal_launch_in_two(shoal_context *context, shoal_kernel *kernel, const voi
 void shoal_mark_in_two(shoal_context *context, shoal_mark_kernel *kernel, const void *state,
                        int64_t early, int64_t items, bitmap_word *marks);
 
+/* Says that the call will copy a result to this array. Staging an output does so. */
+void shoal_expect_delivery(shoal_context *context, const shoal_array *output);
+
 /* Whether a GPU is making a long output for the host. */
 bool shoal_delivers_to_host(const shoal_context *context);
 

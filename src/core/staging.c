@@ -111,9 +111,7 @@ shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) 
 shoal_array shoal_stage_room(shoal_context *context, const shoal_array *output) {
     if (shoal_usable_in_place(context, output) && shoal_is_packed(output))
         return *output;
-    context->overlap.has_host_output |=
-        context->computes_on.type == SHOAL_DEVICE_CUDA && !on_gpu(output) &&
-        shoal_is_worth_overlapping(context, shoal_packed_bytes(output));
+    shoal_expect_delivery(context, output);
     return scratch_like(context, output, context->computes_on);
 }
 

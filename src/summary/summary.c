@@ -312,19 +312,23 @@ static void summarize(shoal_context *context, summary_job *job) {
     if (failed(context))
         return;
     if (job->state.clusters > 0) {
-        if (job->options.members)
-            shoal_note_final(context, job->state.rows,
-                             (int64_t)shoal_packed_bytes(&job->staged[MEMBERS]));
+        const shoal_array *members = shoal_buffer_array(job->buffers[MEMBERS]);
+        if (members) { /* they leave while the clusters are folded */
+            shoal_expect_delivery(context, members);
+            shoal_note_final(context, job->state.rows, (int64_t)shoal_packed_bytes(members));
+        }
         fold_clusters(context, job);
+        if (members)
+            shoal_move(context, &job->staged[MEMBERS], members);
         if (job->options.n_values > 0)
             fold_values(context, job);
-        if (job->options.members)
+        if (members)
             KERNELS(context, summary_kernels)
                 ->write_offset(context, &job->state, (int64_t)job->state.clusters + 1);
     } else if (job->options.members) {
         context->backend->fill(context, job->state.out_offsets, 0, sizeof(int64_t));
     }
-    for (int k = MEMBERS; k >= 0; k--) /* the members are final first */
+    for (int k = 0; k < MEMBERS; k++)
         if (job->buffers[k])
             shoal_move(context, &job->staged[k], shoal_buffer_array(job->buffers[k]));
 }

@@ -124,7 +124,8 @@ static void walk_branches(shoal_context *context, tracks_state *state, int64_t i
 }
 
 /* For long tracks: all nodes by their order, and then, stably, by their track. */
-static void sort_members(shoal_context *context, tracks_state *state, program_report report) {
+static shoal_array sort_members(shoal_context *context, tracks_state *state,
+                                program_report report) {
     const int32_t nodes = state->graph.nodes;
     sort_job sort = {.keys = {state->member_keys},
                      .values = {state->members},
@@ -133,7 +134,7 @@ static void sort_members(shoal_context *context, tracks_state *state, program_re
                      .key_bits = 64};
     shoal_call_phase(context, "sort", 0.1);
     if (!shoal_reserve_spares(context, &sort))
-        return;
+        return (shoal_array){0};
     KERNELS(context, track_kernels)->key_by_order(context, state, nodes);
     if (state->order.data)
         shoal_sort(context, &sort);
@@ -143,9 +144,7 @@ static void sort_members(shoal_context *context, tracks_state *state, program_re
     sort.key_bits = bit_width(report.count);
     shoal_sort(context, &sort);
     const shoal_array like = shoal_vector(NULL, SHOAL_INT32, (int64_t)report.second_count);
-    const shoal_array from = shoal_packed_like(&like, sort.values[0], context->computes_on),
-                      to = shoal_packed_like(&like, state->nodes, context->computes_on);
-    shoal_move(context, &from, &to);
+    return shoal_packed_like(&like, sort.values[0], context->computes_on);
 }
 
 static tracks_state stage_inputs(shoal_context *context, const track_problem *given) {
@@ -205,8 +204,10 @@ static program_report build_tracks(shoal_context *context, const track_problem *
         return report;
     if (report.left_undone == MEMBERS_TO_SORT) {
         shoal_note_final(context, labels.data, (int64_t)shoal_packed_bytes(&labels));
-        sort_members(context, &state, report);
+        nodes = sort_members(context, &state, report);
     }
+    if (failed(context))
+        return report;
     shoal_move(context, &labels, given->labels);
     shoal_deliver_rows(context, &offsets, options->offsets, (int64_t)report.count + 1);
     shoal_deliver_rows(context, &nodes, options->nodes, (int64_t)report.second_count);
