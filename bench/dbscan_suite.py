@@ -118,3 +118,8 @@ def run_shapes(bench):
         expected = shoal.dbscan(points, eps, min_samples, device="cpu", threads=1).labels
         require_equal(labels, expected, f"{name}, against one CPU thread")
         print_row(name, f"{len(points):,}", ms(figures["seconds"]))
+    if bench.device == "cuda":
+        points, wide = bench.workload("uniform3d")[0], {"eps": 8, "min_samples": 2145}
+        figures, labels = time_dbscan(bench, points, **wide)
+        _check_and_time_peers(bench, "uniform3d at eps 8", points, wide, labels)
+        print_row("uniform3d at eps 8", f"{len(points):,}", ms(figures["seconds"]))
