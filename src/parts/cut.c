@@ -35,19 +35,26 @@ static double select_value(double *values, int64_t count, int64_t place) {
 
 typedef struct trial_cut {
     int axis;
-    double at, width, load; /* the most spots that a part would hold, its halo included */
+    double at, load; /* the most spots that a part would hold, its halo included */
 } trial_cut;
 
+static region bound_sample(sample some) {
+    region box = {{DBL_MAX, DBL_MAX, DBL_MAX, DBL_MAX}, {-DBL_MAX, -DBL_MAX, -DBL_MAX, -DBL_MAX}};
+    for (int64_t k = 0; k < some.count; k++)
+        for (int axis = 0; axis < MAP_AXES; axis++) {
+            box.low[axis] = SHOAL_MIN(box.low[axis], some.spots[k].at[axis]);
+            box.high[axis] = SHOAL_MAX(box.high[axis], some.spots[k].at[axis]);
+        }
+    return box;
+}
+
 /* Its load is infinite if all spots have one value. */
-static trial_cut try_axis(sample some, int axis, int32_t parts, double halo) {
-    double least = DBL_MAX, greatest = -DBL_MAX;
-    for (int64_t k = 0; k < some.count; k++) {
-        some.spare[k] = some.spots[k].at[axis];
-        least = SHOAL_MIN(least, some.spare[k]);
-        greatest = SHOAL_MAX(greatest, some.spare[k]);
-    }
+static trial_cut try_axis(sample some, const region *box, int axis, int32_t parts, double halo) {
+    const double least = box->low[axis], greatest = box->high[axis];
     if (least >= greatest)
         return (trial_cut){.load = INFINITY};
+    for (int64_t k = 0; k < some.count; k++)
+        some.spare[k] = some.spots[k].at[axis];
     const int32_t lower_parts = parts / 2;
     double at = select_value(some.spare, some.count, some.count * lower_parts / parts);
     if (at == least) { /* which would leave the lower parts nothing */
@@ -60,18 +67,27 @@ static trial_cut try_axis(sample some, int axis, int32_t parts, double halo) {
         below += (some.spare[k] < at) | (some.spare[k] - at <= halo);
         above += (some.spare[k] >= at) | (at - some.spare[k] <= halo);
     }
-    return (trial_cut){axis, at, axis == GROUP_AXIS ? 0 : greatest - least,
+    return (trial_cut){axis, at,
                        fmax((double)below / lower_parts, (double)above / (parts - lower_parts))};
 }
 
 static trial_cut choose_cut(const part_map *map, sample some, int32_t parts) {
-    trial_cut widest = {.load = INFINITY}, lightest = widest;
+    const region box = bound_sample(some);
+    int widest_axis = 0;
+    for (int axis = 1; axis < SPACE_AXES; axis++)
+        if (box.high[axis] - box.low[axis] > box.high[widest_axis] - box.low[widest_axis])
+            widest_axis = axis;
+    const trial_cut widest = try_axis(some, &box, widest_axis, parts, map->halos[widest_axis]);
+    const double worthwhile = WORTH_ANOTHER_AXIS * widest.load;
+    if (worthwhile <= (double)some.count / parts) /* no load is below an even share */
+        return widest;
+    trial_cut lightest = {.load = INFINITY};
     for (int axis = 0; axis < MAP_AXES; axis++) {
-        const trial_cut tried = try_axis(some, axis, parts, map->halos[axis]);
-        widest = tried.width > widest.width ? tried : widest;
+        const trial_cut tried =
+            axis == widest_axis ? widest : try_axis(some, &box, axis, parts, map->halos[axis]);
         lightest = tried.load < lightest.load ? tried : lightest;
     }
-    return lightest.load < WORTH_ANOTHER_AXIS * widest.load ? lightest : widest;
+    return lightest.load < worthwhile ? lightest : widest;
 }
 
 /* Returns the number of the spots below the cut, which now come first. NaN is not below. */

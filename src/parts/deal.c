@@ -136,7 +136,7 @@ void shoal_list_copies(shoal_context *context, const deal_state *deal, const int
     KERNELS(context, part_kernels)->list_block(context, &listing, deal->blocks);
 }
 
-void shoal_gather_copies(shoal_context *context, const deal_state *deal, const copies *held) {
+static deal_state gathering_into(const deal_state *deal, const copies *held) {
     const shoal_array *columns = held->columns;
     deal_state gathering = *deal;
     gathering.rows = columns[COPY_ROWS].data;
@@ -145,5 +145,15 @@ void shoal_gather_copies(shoal_context *context, const deal_state *deal, const c
                                      .weights = columns[COPY_WEIGHTS].data};
     gathering.packed_groups = columns[COPY_GROUPS].data;
     gathering.packed_times = columns[COPY_TIMES].data;
+    return gathering;
+}
+
+void shoal_gather_copies(shoal_context *context, const deal_state *deal, const copies *held) {
+    const deal_state gathering = gathering_into(deal, held);
     KERNELS(context, part_kernels)->gather_copy(context, &gathering, count_of_copies(held));
+}
+
+void shoal_gather_all_copies(shoal_context *context, const deal_state *deal, const copies *held) {
+    const deal_state gathering = gathering_into(deal, held);
+    KERNELS(context, part_kernels)->gather_block(context, &gathering, deal->blocks);
 }

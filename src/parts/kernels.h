@@ -168,6 +168,14 @@ SHOAL_FN void gather_copy(const deal_state *deal, int32_t i) {
         put_key(deal->packed_times, source->times.dtype, i, column_key(&source->times, row));
 }
 
+SHOAL_FN void gather_block(const deal_state *deal, int32_t block) {
+    for (int32_t part = 0; part < deal->map.parts; part++) {
+        const range places = copies_of_block(deal, block, part);
+        for (int64_t i = (int64_t)places.begin + own_lane(); i < places.end; i += LANES)
+            gather_copy(deal, (int32_t)i);
+    }
+}
+
 /* ---- One part ---- */
 
 SHOAL_FN bool is_far_ghost(const part_state *part, int32_t i) {

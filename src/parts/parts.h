@@ -87,6 +87,8 @@ void shoal_list_copies(shoal_context *context, const deal_state *deal, const int
 
 /* Fills the other columns from the rows. */
 void shoal_gather_copies(shoal_context *context, const deal_state *deal, const copies *held);
+/* The same, but sooner, where they are those of all parts. */
+void shoal_gather_all_copies(shoal_context *context, const deal_state *deal, const copies *held);
 
 /* ---- One part ---- */
 

@@ -34,6 +34,14 @@ typedef struct deal_state {
     void *packed_times;
 } deal_state;
 
+/* Where a block's copies for one part lie, once all parts are listed. A kernel that goes through
+ * these block by block finds the rows in its cache, which part by part it would not. */
+SHOAL_FN range copies_of_block(const deal_state *deal, int32_t block, int32_t part) {
+    const bitmap_word tally = deal->places[(int64_t)part * deal->blocks + block];
+    const range places = {tally.rank - (int32_t)tally.bits, tally.rank};
+    return places;
+}
+
 /* One part's own clusters. Its points are in the order of the whole. */
 typedef struct part_state {
     int32_t count, clusters;
@@ -53,6 +61,7 @@ typedef struct part_state {
     X(EACH, size_part, deal_state)                                                                 \
     X(WARP, list_block, deal_state)                                                                \
     X(EACH, gather_copy, deal_state)                                                               \
+    X(WARP, gather_block, deal_state)                                                              \
     X(MARK, is_far_ghost, part_state)                                                              \
     X(EACH, describe_cluster, part_state)                                                          \
     X(EACH, keep_rival, part_state)

@@ -152,12 +152,18 @@ SHOAL_FN void write_result(const merge_state *merge, int32_t i) {
                         (merge->all_core | (coded_label >= 0));
 }
 
-SHOAL_FN void place_result(const merge_state *merge, int32_t k) {
-    if (!is_owned(merge->sent_roles[k]))
-        return;
-    merge->labels[merge->sent_rows[k]] = merge->results[k] >> 1;
-    if (merge->core)
-        merge->core[merge->sent_rows[k]] = merge->results[k] & 1;
+SHOAL_FN void place_results(const return_state *back, int32_t block) {
+    const deal_state *deal = &back->deal;
+    for (int32_t part = 0; part < deal->map.parts; part++) {
+        const range places = copies_of_block(deal, block, part);
+        for (int64_t k = (int64_t)places.begin + own_lane(); k < places.end; k += LANES) {
+            if (!is_owned(deal->roles[k]))
+                continue;
+            back->labels[deal->rows[k]] = back->results[k] >> 1;
+            if (back->core)
+                back->core[deal->rows[k]] = back->results[k] & 1;
+        }
+    }
 }
 
 TEAM_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)

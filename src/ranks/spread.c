@@ -74,7 +74,7 @@ bool shoal_spread_copies(rank_share *share) {
     const scratch_mark mark = shoal_mark_scratch(context);
     shoal_reserve_copies(context, &share->sent, COPY_POINTS, COPY_COLUMNS,
                          count_of_copies(&share->sent));
-    shoal_gather_copies(context, &share->deal, &share->sent);
+    shoal_gather_all_copies(context, &share->deal, &share->sent);
 
     shoal_call_phase(context, "spread", 0);
     for (copy_column k = 0; k < COPY_COLUMNS; k++) {
@@ -103,7 +103,8 @@ void shoal_return_labels(rank_share *share) {
         context->backend->fill(context, merge->labels, 0xff, sizeof *merge->labels * rows);
         context->backend->fill(context, merge->core, 0, merge->core ? rows : 0);
     }
-    merge->sent_rows = share->sent.columns[COPY_ROWS].data;
-    merge->sent_roles = share->sent.columns[COPY_ROLES].data;
-    kernels->place_result(context, merge, sent);
+    return_state back = {share->deal, merge->results, merge->labels, merge->core};
+    back.deal.rows = share->sent.columns[COPY_ROWS].data;
+    back.deal.roles = share->sent.columns[COPY_ROLES].data;
+    kernels->place_results(context, &back, back.deal.blocks);
 }

@@ -47,11 +47,17 @@ typedef struct merge_state {
     /* A result is twice a copy's label, plus one if it is core. */
     bool all_core;
     int64_t *results;
-    const int32_t *sent_rows;
-    const uint8_t *sent_roles;
     int64_t *labels;
     uint8_t *core;
 } merge_state;
+
+/* The results that came back for the copies that were dealt. */
+typedef struct return_state {
+    deal_state deal;
+    const int64_t *results;
+    int64_t *labels;
+    uint8_t *core;
+} return_state;
 
 #define TEAM_KERNEL_LIST(X)                                                                        \
     X(EACH, key_access, table_state)                                                               \
@@ -75,7 +81,7 @@ typedef struct merge_state {
     X(MARK, heads_cluster, merge_state)                                                            \
     X(EACH, number_entry, merge_state)                                                             \
     X(EACH, write_result, merge_state)                                                             \
-    X(EACH, place_result, merge_state)
+    X(WARP, place_results, return_state)
 
 typedef struct team_kernels {
     TEAM_KERNEL_LIST(SHOAL_TYPED_FIELD)
