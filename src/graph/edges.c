@@ -45,7 +45,7 @@ edge_list shoal_edge_list(const shoal_array *staged) {
 }
 
 int64_t shoal_early_edges(shoal_context *context, const edge_list *edges, column scores) {
-    const column read[] = {{edges->sources, edges->edge_stride}, scores};
+    const column read[] = {{.data = edges->sources, .stride = edges->edge_stride}, scores};
     return shoal_begin_ahead(context, read, COUNT_OF(read), edges->count, 1);
 }
 
