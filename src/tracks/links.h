@@ -44,7 +44,7 @@ SHOAL_FN bool is_best_at(const tracks_state *state, const scored_edge *edge, int
 
 SHOAL_FN void clear_track_node(const tracks_state *state, int64_t node) {
     const junction no_edges = {{UINT64_MAX, UINT64_MAX}, {UINT64_MAX, UINT64_MAX}};
-    const walk_node closed = {NO_ARC, 0, 0, 0, 0, false, false};
+    const walk_node closed = {NO_ARC, 0, 0, 0, 0, 0, false, false};
     state->sets.parent[node] = (int32_t)node;
     state->sets.sizes[node] = 0;
     if (state->method != SHOAL_TRACKS_COMPONENTS)

@@ -22,8 +22,9 @@ typedef struct arc {
 typedef struct walk_node {
     uint64_t first_arc;
     uint64_t inverted_value; /* of the ordered bits of the best score of a path from here */
-    uint32_t next;           /* that path's second node */
-    int32_t claim;           /* the best start that can reach this node */
+    double claim;            /* no path through this node scores more, */
+    int32_t claimant;        /* and none that scores as much has a lower start */
+    uint32_t next;           /* the second node of the best path from here */
     int32_t pending;         /* successors whose value is not known yet */
     bool open;               /* in a branched component, and in no path yet */
     bool branches;

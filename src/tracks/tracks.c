@@ -10,7 +10,7 @@
 
 /* The time for a node in turn, where one thread takes 1 for it in a round, and a GPU as long as so
  * many threads. */
-#define COST_IN_TURN 4.0
+#define COST_IN_TURN 16.0
 #define GPU_WORKERS 200.0
 
 static const shoal_track_options default_options = {
@@ -102,24 +102,26 @@ static bool check_report(shoal_context *context, const tracks_state *state, prog
     return shoal_check_node_ids(context, report.fault, 0, state->graph.nodes);
 }
 
-/* Rounds go on until they have cost as much as taking the paths that are left in turn would. */
+/* Rounds go on while, at their last pace, they would end sooner than taking the paths in turn. */
 static void walk_branches(shoal_context *context, tracks_state *state, int64_t items) {
     const shoal_backend *backend = context->backend;
     const double workers = backend->lanes > 1 ? GPU_WORKERS : context->threads;
     shoal_call_phase(context, "walk", 0.3);
-    for (double spent = 0;;) {
+    for (double were_open = state->graph.nodes;;) {
         const program_report report = shoal_run_program(
             context, KERNELS(context, track_kernels)->walk_rounds, &state->graph.frame, items);
         const double open = (double)report.count;
         if (!check_report(context, state, report) || open == 0 ||
             !shoal_call_poll(context, 1 - open / state->graph.nodes))
             return;
-        spent += ROUNDS_AT_ONCE * fmax(open, backend->items_at_once) / workers;
-        if (spent > COST_IN_TURN * open + state->graph.nodes / 2.0 ||
+        const double rounds_left = ROUNDS_AT_ONCE * open / (were_open - open);
+        if (rounds_left * fmax(open, backend->items_at_once) / workers >
+                COST_IN_TURN * open + state->graph.nodes / 2.0 ||
             context->hooks.forced_method) {
             shoal_walk_in_turn(context, state);
             return;
         }
+        were_open = open;
     }
 }
 

@@ -1,14 +1,16 @@
 /* The program that takes best paths out of the branched components.
  *
- * The rule takes one path at a time: the best of all. Deleting nodes only lowers the other scores,
- * and a path reaches only what its start can. So a path that no better start can reach would be
- * taken as it is when its turn came, and a round takes all such paths at once. */
+ * The rule takes one path at a time: the best of all. Deleting nodes only lowers the other scores.
+ * So a path that shares no node with a better one would be taken as it is when its turn came, and a
+ * round takes all such paths at once. */
 #pragma once
+
+#include <float.h>
 
 #include "tracks/links.h"
 
-SHOAL_FN uint64_t inverted_value_through(const arc *step, const walk_node *target) {
-    return ~ordered_bits(step->score + from_ordered_bits(~target->inverted_value));
+SHOAL_FN double value_of(const walk_node *node) {
+    return from_ordered_bits(~node->inverted_value);
 }
 
 /* Also drops the arcs from nodes that the last round took. */
@@ -40,35 +42,48 @@ SHOAL_FN void pass_value_inwards(const tracks_state *state, int64_t item) {
     for (uint64_t k = node->first_arc; k != NO_ARC; k = state->arcs[k].next) {
         const arc *step = &state->arcs[k];
         walk_node *source = &state->walk[step->source];
-        atomic_min64(&source->inverted_value, inverted_value_through(step, node));
+        atomic_min64(&source->inverted_value, ~ordered_bits(step->score + value_of(node)));
         if (atomic_add(&source->pending, -1) == 1)
             enqueue(state, state->queue, step->source);
     }
+}
+
+/* A path scores less for leaving a node's best one, by what the node would lose. Scores are summed
+ * from the far end, though, so each node before may round differently. An infinite claim stays. */
+SHOAL_FN double claim_after_loss(const tracks_state *state, double claim, double loss) {
+    const double rounding = claim * (2 * DBL_EPSILON * state->graph.nodes) + DBL_MIN;
+    const double lowered = claim - loss + rounding;
+    return lowered < claim ? lowered : claim;
 }
 
 /* Also offers the node as the next step of the paths that are best through it. */
 SHOAL_FN void pass_claim_outwards(const tracks_state *state, int64_t item) {
     const int32_t index = state->queue[item];
     walk_node *node = &state->walk[index];
-    int32_t claim = index;
+    const double value = value_of(node);
+    double claim = value;
+    int32_t claimant = index;
     for (uint64_t k = node->first_arc; k != NO_ARC; k = state->arcs[k].next) {
         const arc *step = &state->arcs[k];
         walk_node *source = &state->walk[step->source];
-        if (source->inverted_value == inverted_value_through(step, node) &&
-            source->inverted_value != ~ordered_bits(0.0))
+        const double best = value_of(source), through = step->score + value;
+        if (through == best && best != 0)
             atomic_min(&source->next, (uint32_t)index);
-        if (comes_before(state->walk[source->claim].inverted_value, source->claim,
-                         state->walk[claim].inverted_value, claim))
-            claim = source->claim;
+        const double offered = claim_after_loss(state, source->claim, best - through);
+        if (offered > claim || (offered == claim && source->claimant < claimant)) {
+            claim = offered;
+            claimant = source->claimant;
+        }
     }
     node->claim = claim;
+    node->claimant = claimant;
 }
 
 SHOAL_FN void take_if_unrivalled(const tracks_state *state, int64_t item) {
     const int32_t start = state->queue[item];
     int32_t lowest = start;
     for (int32_t node = start; node != NO_NODE; node = (int32_t)state->walk[node].next) {
-        if (state->walk[node].claim != start)
+        if (state->walk[node].claimant != start)
             return;
         lowest = SHOAL_MIN(lowest, node);
     }

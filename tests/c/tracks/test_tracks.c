@@ -287,6 +287,29 @@ static void tangled_layers(void) {
     }
 }
 
+/* Tenths round as they are summed, so paths that are level on paper differ in the last bit. A huge
+ * score hides those after it. Each graph is small enough to end in rounds. */
+static void rivals_that_differ_by_rounding(void) {
+    enum { WIDTH = 3, LAYERS = 7, NODES = WIDTH * LAYERS, EDGES = 2 * (NODES - WIDTH) };
+    static const double tenths[] = {0.1, 0.2, 0.3, 0.4, 0.7}, huge[] = {0x1p51, 0x1p53, INFINITY};
+    for (int round = 0; round < 1500; round++) {
+        if (!case_is_due())
+            continue;
+        scored_graph given = with_scores(new_graph(EDGES, NODES), SHOAL_TRACKS_WALK, true);
+        given.shape.edges = 0;
+        given.options.min_size = 1;
+        given.options.cut = given.options.walk_add = 0;
+        for (int64_t k = 0; k < EDGES; k++) {
+            given.scores[k] = round % 2 && random_below(12) == 0 ? PICK(huge) : PICK(tenths);
+            add_edge(&given.shape, k / 2, (k / 2 / WIDTH + 1) * WIDTH + random_below(WIDTH));
+        }
+        describe_case("round %d", round);
+        const graph links = walked(&given);
+        int32_t *labels = temporary(NODES, sizeof *labels);
+        check_tracks(&given, labels, label_by_spreading(&links, labels));
+    }
+}
+
 static void bad_input_is_named(void) {
     for (shoal_track_method method = 0; method <= SHOAL_TRACKS_WALK; method++) {
         scored_graph given = with_scores(random_graph(3000, 50), method, true);
@@ -315,8 +338,11 @@ static void bad_input_is_named(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(random_graphs), TEST(a_long_track_with_spurs),
-                                 TEST(a_ladder_takes_many_rounds), TEST(tangled_layers),
+    static const test tests[] = {TEST(random_graphs),
+                                 TEST(a_long_track_with_spurs),
+                                 TEST(a_ladder_takes_many_rounds),
+                                 TEST(tangled_layers),
+                                 TEST(rivals_that_differ_by_rounding),
                                  TEST(bad_input_is_named)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }
