@@ -38,6 +38,8 @@ scratch_planner shoal_plan_cell_lists;
 
 bool shoal_check_cell_report(shoal_context *context, const cells_state *state,
                              program_report report);
+/* Says that they are final, so that they need not wait for the kernels that are queued next. */
+void shoal_note_measured(shoal_context *context, const cell_problem *problem);
 void shoal_deliver_measurements(shoal_context *context, const cell_problem *problem,
                                 int64_t clusters);
 

@@ -3,6 +3,7 @@
 
 #include "cells/cells.h"
 #include "cells/detector.h"
+#include "core/overlap.h"
 #include "core/staging.h"
 
 /* What a GPU saves one thread on a timed cell. On sorted cells the bus eats the gain. */
@@ -73,6 +74,15 @@ bool shoal_check_cell_report(shoal_context *context, const cells_state *state,
         shoal_fail(context, SHOAL_ERROR_VALUE, "cell %" PRId64 " has %s", fault_index(report.fault),
                    complaints[kind]);
     return !failed(context);
+}
+
+void shoal_note_measured(shoal_context *context, const cell_problem *problem) {
+    int first = 0;
+    while (first < CELL_OUTPUTS && !problem->out[first])
+        first++;
+    if (first < CELL_OUTPUTS)
+        shoal_note_final(context, problem->staged[first].data,
+                         (int64_t)shoal_packed_bytes(&problem->staged[first]));
 }
 
 void shoal_deliver_measurements(shoal_context *context, const cell_problem *problem,

@@ -50,8 +50,8 @@ typedef struct test_hooks {
     /* Of a call that can work in parts; 0 lets it choose. */
     int forced_parts, forced_workers, forced_chunk_rows;
     /* It can hold up the stream. If it is set, the shortest copies overlap with kernels. */
-    void (*before_late_rows)(void *stream);
-    unsigned steps_aside; /* counted for them */
+    void (*after_milestone)(void *stream);
+    unsigned early_starts, early_deliveries; /* counted for them */
 } test_hooks;
 
 struct shoal_context {

@@ -5,7 +5,7 @@
 enum { LEAST_OVERLAPPED_BYTES = 1 << 24 };
 
 bool shoal_is_worth_overlapping(const shoal_context *context, size_t bytes) {
-    return bytes >= LEAST_OVERLAPPED_BYTES || context->hooks.before_late_rows;
+    return bytes >= LEAST_OVERLAPPED_BYTES || context->hooks.after_milestone;
 }
 
 int64_t shoal_begin_ahead(shoal_context *context, const column *read, int count, int64_t items,
@@ -17,6 +17,7 @@ int64_t shoal_begin_ahead(shoal_context *context, const column *read, int count,
             early = items - divide_up(notes->late_bytes, read[k].stride * item_rows) - 1;
     if (early <= 0 || failed(context))
         return 0;
+    context->hooks.early_starts++;
     shoal_gpu->step_aside(context);
     return early;
 }
@@ -26,19 +27,27 @@ void shoal_end_ahead(shoal_context *context) {
         shoal_gpu->step_back(context);
 }
 
-static void launch_from(shoal_context *context, shoal_kernel *kernel, const void *state,
-                        int64_t first, int64_t end) {
-    context->overlap.first_item = first;
-    kernel(context, state, end);
-    context->overlap.first_item = 0;
+static void check_first_item_taken(shoal_context *context) {
+    if (take_first_item(context) != 0)
+        shoal_fail(context, SHOAL_ERROR_INTERNAL, "a kernel that cannot be split was split");
+}
+
+void shoal_launch_around_note(shoal_context *context, shoal_kernel *kernel, const void *state,
+                              int64_t early, int64_t items, const void *output,
+                              int64_t final_bytes) {
+    if (early > 0)
+        kernel(context, state, early);
+    shoal_end_ahead(context);
+    if (early > 0 && final_bytes > 0)
+        shoal_note_final(context, output, final_bytes);
+    context->overlap.first_item = early;
+    kernel(context, state, items);
+    check_first_item_taken(context);
 }
 
 void shoal_launch_in_two(shoal_context *context, shoal_kernel *kernel, const void *state,
                          int64_t early, int64_t items) {
-    if (early > 0)
-        kernel(context, state, early);
-    shoal_end_ahead(context);
-    launch_from(context, kernel, state, early, items);
+    shoal_launch_around_note(context, kernel, state, early, items, NULL, 0);
 }
 
 void shoal_mark_in_two(shoal_context *context, shoal_mark_kernel *kernel, const void *state,
@@ -49,7 +58,7 @@ void shoal_mark_in_two(shoal_context *context, shoal_mark_kernel *kernel, const 
     shoal_end_ahead(context);
     context->overlap.first_item = early;
     kernel(context, state, items, marks);
-    context->overlap.first_item = 0;
+    check_first_item_taken(context);
 }
 
 void shoal_expect_delivery(shoal_context *context, const shoal_array *output) {
@@ -69,14 +78,23 @@ void shoal_note_final(shoal_context *context, const void *output, int64_t bytes)
     context->overlap.final_bytes = bytes;
 }
 
+/* A turn's worth keeps the bus busy for as long as a last kernel takes. */
+static int64_t early_rows(const shoal_context *context, int64_t rows, int64_t row_bytes) {
+    return shoal_delivers_to_host(context) && row_bytes > 0
+               ? SHOAL_MIN(rows / 2, divide_up(MOST_TURN_BYTES, row_bytes))
+               : 0;
+}
+
 void shoal_launch_last(shoal_context *context, shoal_kernel *kernel, const void *state,
                        int64_t items, const void *output, int64_t item_bytes) {
-    const int64_t early = shoal_delivers_to_host(context)
-                              ? SHOAL_MIN(items / 2, divide_up(MOST_TURN_BYTES, item_bytes))
-                              : 0;
-    if (early > 0) {
-        kernel(context, state, early);
-        shoal_note_final(context, output, early * item_bytes);
-    }
-    launch_from(context, kernel, state, early, items);
+    const int64_t early = early_rows(context, items, item_bytes);
+    shoal_launch_around_note(context, kernel, state, early, items, output, early * item_bytes);
+}
+
+/* At worst, all the items without a row come first. */
+void shoal_launch_last_filter(shoal_context *context, shoal_kernel *kernel, const void *state,
+                              int64_t items, const shoal_array *output, int64_t rows) {
+    const int64_t early = early_rows(context, rows, output->strides[0]);
+    shoal_launch_around_note(context, kernel, state, early > 0 ? items - rows + early : 0, items,
+                             output->data, early * output->strides[0]);
 }

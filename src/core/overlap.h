@@ -39,9 +39,26 @@ bool shoal_delivers_to_host(const shoal_context *context);
  * next to be delivered, they do not wait for those kernels. */
 void shoal_note_final(shoal_context *context, const void *output, int64_t bytes);
 
-/* Launches the last kernel to write a staged output, of which each item completes at least
- * `item_bytes` more. The first of those can then leave while the others are made. */
+/* shoal_launch_in_two for the last kernel to write a staged output, whose first `final_bytes` the
+ * early items complete. Those can then leave while the others are made. */
+void shoal_launch_around_note(shoal_context *context, shoal_kernel *kernel, const void *state,
+                              int64_t early, int64_t items, const void *output,
+                              int64_t final_bytes);
+
+/* The same if each item completes at least `item_bytes` more. */
 void shoal_launch_last(shoal_context *context, shoal_kernel *kernel, const void *state,
                        int64_t items, const void *output, int64_t item_bytes);
+
+/* The same if the output has a row for only some of the items, in their order. */
+void shoal_launch_last_filter(shoal_context *context, shoal_kernel *kernel, const void *state,
+                              int64_t items, const shoal_array *output, int64_t rows);
+
+/* Where the launch that is being made begins. The launcher of a kernel that is split must ask, as
+ * those of the kinds EACH, MARK, TEAM and WARP do. */
+static inline int64_t take_first_item(shoal_context *context) {
+    const int64_t first = context->overlap.first_item;
+    context->overlap.first_item = 0;
+    return first;
+}
 
 SHOAL_END_C

@@ -108,8 +108,12 @@ shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) 
     return staged;
 }
 
+static bool is_fit_and_packed(const shoal_context *context, const shoal_array *array) {
+    return shoal_usable_in_place(context, array) && shoal_is_packed(array);
+}
+
 shoal_array shoal_stage_room(shoal_context *context, const shoal_array *output) {
-    if (shoal_usable_in_place(context, output) && shoal_is_packed(output))
+    if (is_fit_and_packed(context, output))
         return *output;
     shoal_expect_delivery(context, output);
     return scratch_like(context, output, context->computes_on);
@@ -140,7 +144,7 @@ shoal_array shoal_stage_strided_output(shoal_context *context, const shoal_array
 }
 
 shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *input) {
-    if (shoal_usable_in_place(context, input) && shoal_is_packed(input))
+    if (is_fit_and_packed(context, input))
         return *input;
     const shoal_array staged = scratch_like(context, input, context->computes_on);
     shoal_move(context, input, &staged);

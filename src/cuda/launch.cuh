@@ -5,6 +5,7 @@
 
 #include "core/context.h"
 #include "core/kernel.h"
+#include "core/overlap.h"
 
 enum { WARP_SIZE = 32, BLOCK_SIZE = 256, TEAM_SIZE = 128, LANES = WARP_SIZE };
 
@@ -208,11 +209,6 @@ SHOAL_FN void team_min64(uint64_t *word, uint64_t value) {
         atomic_min64(word, value);
 }
 
-/* The kinds EACH, MARK, TEAM and WARP can leave out the items before this: see core/overlap.h. */
-static inline uint32_t first_item(const shoal_context *context) {
-    return (uint32_t)context->overlap.first_item;
-}
-
 #define SHOAL_EACH_IN_BLOCKS(name, type, threads)                                                  \
     static __global__ void __launch_bounds__(threads) name##_kernel(                               \
         const __grid_constant__ type state, uint32_t first, uint32_t items, stop_signal stop) {    \
@@ -222,7 +218,7 @@ static inline uint32_t first_item(const shoal_context *context) {
             name(&state, (int32_t)item);                                                           \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        const uint32_t first = first_item(context);                                                \
+        const uint32_t first = (uint32_t)take_first_item(context);                                 \
         launch_stoppable(context, name##_kernel,                                                   \
                          chained(divide_up(items - first, threads), threads),                      \
                          *(const type *)state, first, (uint32_t)items);                            \
@@ -259,7 +255,7 @@ enum {
         }                                                                                          \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        const uint32_t first = first_item(context);                                                \
+        const uint32_t first = (uint32_t)take_first_item(context);                                 \
         const int64_t each = SHOAL_MIN((items - first) / ENOUGH_WARPS + 1, MOST_ITEMS_PER_WARP);   \
         launch_stoppable(context, name##_kernel,                                                   \
                          chained(divide_up(items - first, each * BLOCK_WARPS), BLOCK_SIZE),        \
@@ -327,7 +323,7 @@ SHOAL_FN void request_ahead(const void *words, int32_t item, int32_t items) {
         name(&state, (int32_t)(first + blockIdx.x), (int)threadIdx.x);                             \
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items) {          \
-        const uint32_t first = first_item(context);                                                \
+        const uint32_t first = (uint32_t)take_first_item(context);                                 \
         launch(context, name##_kernel, chained(items - first, TEAM_SIZE), *(const type *)state,    \
                first);                                                                             \
     }
@@ -347,7 +343,7 @@ SHOAL_FN void request_ahead(const void *words, int32_t item, int32_t items) {
     }                                                                                              \
     static void launch_##name(shoal_context *context, const void *state, int64_t items,            \
                               bitmap_word *marks) {                                                \
-        const uint32_t first = first_item(context);                                                \
+        const uint32_t first = (uint32_t)take_first_item(context);                                 \
         launch_stoppable(context, name##_kernel,                                                   \
                          chained(divide_up(items - first, threads), threads),                      \
                          *(const type *)state, first, (uint32_t)items, marks);                     \

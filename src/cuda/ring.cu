@@ -62,12 +62,15 @@ static void go_on_after(shoal_context *context, cudaEvent_t event) {
 }
 
 bool shoal_cuda_set_milestone(shoal_context *context) {
-    return context->ring && context->ring_gpu == context->gpu && !failed(context) &&
-           record(context, context->ring->milestone);
+    if (!context->ring || context->ring_gpu != context->gpu || failed(context))
+        return false;
+    record(context, context->ring->milestone);
+    if (context->hooks.after_milestone)
+        context->hooks.after_milestone(context->stream);
+    return !failed(context);
 }
 
 void shoal_cuda_step_aside(shoal_context *context) {
-    context->hooks.steps_aside++;
     go_on_after(context, context->ring->milestone);
 }
 

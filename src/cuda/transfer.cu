@@ -126,19 +126,22 @@ static void queue_on_bus(shoal_context *context, ring_turn turn) {
                          "copying memory");
 }
 
+/* Leaves the turn its first bytes, and returns the others. */
+static ring_turn split_turn(ring_turn *turn, int64_t first_bytes) {
+    const ring_turn rest = {turn->passage, turn->begin + first_bytes, turn->bytes - first_bytes,
+                            turn->buffer + first_bytes, turn->copied};
+    turn->bytes = first_bytes;
+    return rest;
+}
+
 /* A milestone precedes the end of the last array, so that a kernel can start on the rest. */
 static void queue_last_upload(shoal_context *context, ring_turn turn) {
     const copy_train *train = &turn.passage->train;
     const byte_copy last = train->copies[train->count - 1];
-    ring_turn late = turn;
-    late.bytes = SHOAL_MIN(turn.bytes, (int64_t)last.bytes / LATE_PART);
-    turn.bytes -= late.bytes;
-    late.begin += turn.bytes;
-    late.buffer += turn.bytes;
+    const ring_turn late =
+        split_turn(&turn, SHOAL_MAX(turn.bytes - (int64_t)last.bytes / LATE_PART, 0));
     queue_on_bus(context, turn);
     shoal_cuda_set_milestone(context);
-    if (context->hooks.before_late_rows)
-        context->hooks.before_late_rows(context->stream);
     queue_on_bus(context, late);
     context->overlap.late_array = last.to;
     context->overlap.late_bytes = late.bytes;
@@ -157,11 +160,19 @@ static void upload(shoal_context *context, const ring_passage *passage, int64_t 
 /* What is final already does not wait for the kernels that are queued. */
 static void queue_download(shoal_context *context, ring_turn turn) {
     const overlap_notes *notes = &context->overlap;
-    if (turn.passage->train.copies[0].from == notes->final_array &&
-        turn.begin + turn.bytes <= notes->final_bytes)
+    const byte_copy first = turn.passage->train.copies[0];
+    const int64_t final_bytes =
+        first.from == notes->final_array ? SHOAL_MIN(notes->final_bytes, (int64_t)first.bytes) : 0;
+    const ring_turn late =
+        split_turn(&turn, SHOAL_MIN(SHOAL_MAX(final_bytes - turn.begin, 0), turn.bytes));
+    if (turn.bytes > 0) {
+        context->hooks.early_deliveries++;
         shoal_cuda_step_aside(context);
-    queue_on_bus(context, turn);
-    shoal_end_ahead(context);
+        queue_on_bus(context, turn);
+        shoal_end_ahead(context);
+    }
+    if (late.bytes > 0)
+        queue_on_bus(context, late);
 }
 
 /* A new array gets its pages as it is first written, and a buffer's worth is too few huge ones to
@@ -179,7 +190,7 @@ static void download(shoal_context *context, const ring_passage *passage, int64_
 
 static bool is_long(const shoal_context *context, size_t bytes) {
     return !context->asynchronous &&
-           bytes >= (context->hooks.before_late_rows ? COPY_ALIGNMENT : LEAST_STAGED_BYTES);
+           bytes >= (context->hooks.after_milestone ? COPY_ALIGNMENT : LEAST_STAGED_BYTES);
 }
 
 /* Returns false if the driver must make these copies. */

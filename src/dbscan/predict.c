@@ -1,5 +1,6 @@
 /* shoal_predict and shoal_index_predict: the border pass of DBSCAN, from new points to the core
  * points that have labels. */
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "dbscan/search/search.h"
@@ -64,7 +65,8 @@ static void predict(shoal_context *context, point_source *source, double eps,
         shoal_visit_pairs(context, &pairs, kernels->attach_pair, &state, &state.batch);
     else
         shoal_attach_in_tree(context, &state);
-    kernels->write_prediction(context, &state, search->count);
+    shoal_launch_last(context, kernels->write_prediction, &state, search->count, state.output,
+                      sizeof *state.output);
 }
 
 static void attempt_prediction(shoal_context *context, void *opaque) {

@@ -2,6 +2,7 @@
  * its ranks. */
 #include <inttypes.h>
 
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "graph/edges.h"
@@ -74,6 +75,7 @@ static int64_t remove_nodes(shoal_context *context, compaction_state *state,
     state->graph.nodes = (int32_t)given->nodes;
     state->of_nodes = true;
     state->renumbered = shoal_edge_list(&new_edges);
+    state->leaves_edges = shoal_delivers_to_host(context) && edges.shape[1] <= INT32_MAX;
     state->kept_nodes = kept.data;
     if (!shoal_place_planned(context, GRAPH_LOOP, plan_compaction, state))
         return 0;
@@ -85,6 +87,10 @@ static int64_t remove_nodes(shoal_context *context, compaction_state *state,
     if (shoal_check_node_ids(context, report.fault, 0, state->graph.nodes) &&
         check_room(context, report, "nodes", count, state->room)) {
         shoal_deliver_rows(context, &kept, given->kept, count);
+        if (state->leaves_edges)
+            shoal_launch_last(context, KERNELS(context, graph_kernels)->renumber_edge, state,
+                              edges.shape[1], new_edges.data,
+                              (int64_t)shoal_dtype_bytes(edges.dtype));
         shoal_move(context, &new_edges, given->new_edges);
     }
     return count;
@@ -155,6 +161,18 @@ static bool check_cut(shoal_context *context, const edge_cut *given, followers *
            shoal_read_features(context, all, given->features, arrays, COUNT_OF(arrays), 2, room);
 }
 
+/* Sources and targets that lie apart travel apart, or the host would have to part them. */
+static void follow_edges(const shoal_context *context, followers *all, const shoal_array *edges,
+                         const shoal_array *kept) {
+    const shoal_array kept_pairs = shoal_transposed(kept);
+    const int ends = shoal_usable_in_place(context, kept) || shoal_is_packed(&kept_pairs) ? 2 : 1;
+    for (int first = 0; first < 2; first += ends) {
+        const shoal_array from = shoal_rows_of(edges, first, ends),
+                          to = shoal_rows_of(kept, first, ends);
+        all->own[all->own_count++] = (row_pair){shoal_transposed(&from), shoal_transposed(&to)};
+    }
+}
+
 static void cut_edges(shoal_context *context, void *opaque) {
     edge_cut *given = opaque;
     followers all = {0};
@@ -164,8 +182,7 @@ static void cut_edges(shoal_context *context, void *opaque) {
     const shoal_array edges = shoal_stage_input(context, given->edges);
     const shoal_array scores = shoal_stage_input(context, given->scores);
     if (given->kept_edges)
-        all.own[all.own_count++] =
-            (row_pair){shoal_transposed(&edges), shoal_transposed(given->kept_edges)};
+        follow_edges(context, &all, &edges, given->kept_edges);
     if (given->kept_scores)
         all.own[all.own_count++] = (row_pair){scores, *given->kept_scores};
     compaction_state state = {.graph = {.edges = shoal_edge_list(&edges), .nodes = INT32_MAX},

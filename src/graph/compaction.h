@@ -65,10 +65,11 @@ SHOAL_STEP(renumber_edge, compaction_state)
 SHOAL_STEP(list_if_kept, compaction_state)
 SHOAL_MARK_STEP(passes_cut, compaction_state)
 
-SHOAL_FN void start_copies(runner *run, const compaction_state *given, int64_t rows) {
+SHOAL_FN void start_copies(runner *run, const compaction_state *given, int64_t first, int64_t end) {
     for (int k = 0; k < given->copy_count; k++) {
         const row_filter filter = {given->copies[k], given->kept};
-        RUN_WITHOUT_BARRIER(run, copy_if_kept, &filter, 0, rows << filter.copy.lane_bits);
+        RUN_WITHOUT_BARRIER(run, copy_if_kept, &filter, first << filter.copy.lane_bits,
+                            end << filter.copy.lane_bits);
     }
 }
 
@@ -103,9 +104,9 @@ SHOAL_FN void remove_unused(runner *run, const compaction_state *given) {
 
     begin_phase(run, "copy", 0.7);
     if (may_write(&state, kept)) {
-        RUN_WITHOUT_BARRIER(run, renumber_edge, &state, 0, edges);
+        RUN_WITHOUT_BARRIER(run, renumber_edge, &state, 0, state.leaves_edges ? 0 : edges);
         RUN_WITHOUT_BARRIER(run, list_if_kept, &state, 0, state.kept_nodes ? nodes : 0);
-        start_copies(run, given, nodes);
+        start_copies(run, given, 0, nodes);
     }
     report_kept(run, &state, kept);
 }
@@ -118,7 +119,7 @@ SHOAL_FN void cut_by_score(runner *run, const compaction_state *given) {
     if (state.graph.pauses)
         return;
     if (may_write(&state, kept))
-        start_copies(run, given, state.graph.edges.count);
+        start_copies(run, given, 0, state.graph.edges.count);
     report_kept(run, &state, kept);
 }
 
@@ -126,9 +127,11 @@ SHOAL_FN void cut_by_score(runner *run, const compaction_state *given) {
 SHOAL_FN void copy_kept_rows(runner *run, const compaction_state *given) {
     graph_input graph = given->graph;
     if (*graph.frame.fault == NO_FAULT && take_lengths(&graph))
-        start_copies(run, given, given->of_nodes ? graph.nodes : graph.edges.count);
+        start_copies(run, given, given->first_row,
+                     SHOAL_MIN(given->end_row, given->of_nodes ? graph.nodes : graph.edges.count));
 }
 
+SHOAL_EACH(renumber_edge, compaction_state)
 SHOAL_PROGRAM(remove_unused, compaction_state)
 SHOAL_PROGRAM(cut_by_score, compaction_state)
 SHOAL_PROGRAM(copy_kept_rows, compaction_state)

@@ -1,4 +1,5 @@
 /* shoal_connected_components, and the scratch for graphs in event loops. */
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "graph/edges.h"
@@ -27,6 +28,7 @@ static int64_t find_components(shoal_context *context, components_state *state,
     graph->edges = shoal_edge_list(&staged_edges);
     graph->nodes = (int32_t)labels->shape[0];
     state->labels = staged_labels.data;
+    state->may_leave_labels = shoal_delivers_to_host(context);
     if (!shoal_place_planned(context, GRAPH_LOOP, plan_components, state))
         return 0;
 
@@ -36,8 +38,12 @@ static int64_t find_components(shoal_context *context, components_state *state,
                       shoal_early_edges(context, &graph->edges, (column){0}));
     const program_report report = shoal_run_program(context, program, &graph->frame,
                                                     SHOAL_MAX(graph->edges.count, graph->nodes));
-    if (shoal_check_node_ids(context, report.fault, 0, graph->nodes))
-        shoal_move(context, &staged_labels, labels);
+    if (!shoal_check_node_ids(context, report.fault, 0, graph->nodes))
+        return 0;
+    if (report.left_undone == LABELS_TO_WRITE)
+        shoal_launch_last(context, KERNELS(context, graph_kernels)->label_node, state, graph->nodes,
+                          state->labels, sizeof *state->labels);
+    shoal_move(context, &staged_labels, labels);
     return (int64_t)report.count;
 }
 

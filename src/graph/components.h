@@ -190,9 +190,16 @@ SHOAL_FN void label_components(runner *run, const components_state *given) {
     begin_phase(run, "number", 0.2);
     const uint64_t fault = is_leader(run) ? *state.graph.frame.fault : NO_FAULT;
     const int32_t components = RUN_MARKS(run, is_root, &state, nodes, state.roots);
-    RUN_BATCHES(run, label_nodes, &state, nodes);
+    if (!state.may_leave_labels)
+        RUN_BATCHES(run, label_nodes, &state, nodes);
     if (is_leader(run))
-        send_report(&state.graph.frame, components, fault);
+        report_in_part(&state.graph.frame, components, 0, fault,
+                       state.may_leave_labels ? LABELS_TO_WRITE : 0);
 }
 
+SHOAL_FN void label_node(const components_state *state, int32_t node) {
+    label_nodes(state, node, (int64_t)node + 1);
+}
+
+SHOAL_EACH(label_node, components_state)
 SHOAL_PROGRAM(label_components, components_state)

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "graph/edges.h"
@@ -114,6 +115,14 @@ static row_copy copy_of(const shoal_context *context, const row_pair *pair) {
     return copy;
 }
 
+static void copy_rows_before(shoal_context *context, const void *state, int64_t end) {
+    compaction_state part = *(const compaction_state *)state;
+    part.first_row = take_first_item(context);
+    part.end_row = end;
+    KERNELS(context, graph_kernels)
+        ->copy_kept_rows(context, &part, (end - part.first_row) << part.copies[0].lane_bits);
+}
+
 static void copy_afterwards(shoal_context *context, compaction_state *state, const row_pair *pair) {
     const scratch_mark mark = shoal_mark_scratch(context);
     row_pair staged = *pair;
@@ -123,8 +132,8 @@ static void copy_afterwards(shoal_context *context, compaction_state *state, con
     }
     state->copies[0] = copy_of(context, &staged);
     state->copy_count = 1;
-    KERNELS(context, graph_kernels)
-        ->copy_kept_rows(context, state, pair->given.shape[0] << state->copies[0].lane_bits);
+    shoal_launch_last_filter(context, copy_rows_before, state, pair->given.shape[0], &staged.kept,
+                             staged.kept.shape[0]);
     shoal_move(context, &staged.kept, &pair->kept);
     shoal_rewind_scratch(context, mark);
 }

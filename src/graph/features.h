@@ -11,7 +11,7 @@ typedef struct row_pair {
 
 /* The operation's own arrays, and then the caller's features. */
 typedef struct followers {
-    row_pair own[2];
+    row_pair own[3];
     int own_count;
     shoal_features features;
     int64_t first_row, rows, first_kept; /* the part of them that one program compacts */

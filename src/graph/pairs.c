@@ -1,4 +1,5 @@
 /* shoal_graph_edges: from compressed rows to an edge list. */
+#include "core/overlap.h"
 #include "core/staging.h"
 #include "graph/state.h"
 #include "primitives/csr/csr.h"
@@ -16,6 +17,14 @@ static int64_t count_pairs(shoal_context *context, pair_state *pairs) {
     backend->fill(context, pairs->counts, 0, sizeof(int32_t) * (size_t)pairs->graph.rows);
     KERNELS(context, graph_kernels)->gather_pairs(context, pairs, pairs->graph.rows);
     return shoal_sum_lengths(context, pairs->offsets, pairs->graph.rows);
+}
+
+static int64_t fetch_start(shoal_context *context, column starts, int64_t row) {
+    int64_t fetched = 0;
+    context->backend->fetch(context, &fetched, starts.data + row * starts.stride,
+                            shoal_dtype_bytes(starts.dtype));
+    starts.data = (char *)&fetched;
+    return column_integer(&starts, 0);
 }
 
 static void list_edges(shoal_context *context, const shoal_array *offsets,
@@ -39,9 +48,16 @@ static void list_edges(shoal_context *context, const shoal_array *offsets,
         return;
     pairs.sources = staged.data;
     pairs.targets = pairs.sources + count;
-    (each_pair_once ? kernels->gather_pairs : kernels->list_row)(context, &pairs, graph.rows);
+    const column starts = each_pair_once
+                              ? (column){(char *)pairs.offsets, sizeof(int64_t), SHOAL_INT64}
+                              : graph.offsets;
+    const int64_t early = shoal_delivers_to_host(context) ? graph.rows / 2 : 0,
+                  early_edges = early > 0 ? fetch_start(context, starts, early) : 0;
     if (each_pair_once)
-        kernels->finish_pairs(context, &pairs, graph.rows);
+        kernels->gather_pairs(context, &pairs, graph.rows);
+    shoal_launch_around_note(context, each_pair_once ? kernels->finish_pairs : kernels->list_row,
+                             &pairs, early, graph.rows, pairs.sources,
+                             early_edges * (int64_t)sizeof *pairs.sources);
     shoal_move(context, &staged, edges);
 }
 

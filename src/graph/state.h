@@ -45,12 +45,15 @@ typedef struct giant_counters {
     int32_t probed[PROBES];
 } giant_counters;
 
+enum { LABELS_TO_WRITE = 1 }; /* what label_components leaves undone */
+
 typedef struct components_state {
     graph_input graph;
     int32_t *parent, *labels;
     bitmap_word *roots;
     giant_counters *giant;
-    uint32_t *in_giant; /* bits without ranks, so that twice as many fit a cache */
+    uint32_t *in_giant;    /* bits without ranks, so that twice as many fit a cache */
+    bool may_leave_labels; /* to the driver, so that the first can go to the host meanwhile */
 } components_state;
 
 /* ---- Removing nodes and cutting edges ---- */
@@ -65,9 +68,11 @@ typedef struct compaction_state {
     row_copy copies[COPIES_AT_ONCE];
     int32_t copy_count;
     bool of_nodes;
+    int64_t first_row, end_row; /* the most that copy_kept_rows takes */
 
     edge_list renumbered;
-    char *kept_nodes; /* packed, of the edges' dtype */
+    bool leaves_edges; /* to the driver, so that the first can go to the host meanwhile */
+    char *kept_nodes;  /* packed, of the edges' dtype */
 
     column scores;
     double cut;
@@ -85,6 +90,8 @@ typedef struct pair_state {
 #define GRAPH_KERNEL_LIST(X)                                                                       \
     X(TEAM, find_last_node)                                                                        \
     X(PROGRAM, label_components)                                                                   \
+    X(EACH, label_node)                                                                            \
+    X(EACH, renumber_edge)                                                                         \
     X(PROGRAM, remove_unused)                                                                      \
     X(PROGRAM, cut_by_score)                                                                       \
     X(PROGRAM, copy_kept_rows)                                                                     \

@@ -166,9 +166,8 @@ static int64_t cluster(ranks_call *call, const shoal_array *points) {
     shoal_call_phase(context, "return", 0);
     if (!failed(context))
         shoal_return_labels(share);
-    shoal_move(context, &staged_labels, call->given.labels);
-    if (core)
-        shoal_move(context, &staged_core, core);
+    shoal_deliver_columns(context, (shoal_array[]){staged_labels, staged_core},
+                          (const shoal_array *[]){call->given.labels, core}, 2, points->shape[0]);
     return clusters;
 }
 

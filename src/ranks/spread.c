@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "core/call.h"
+#include "core/overlap.h"
 #include "ranks/share.h"
 
 enum {
@@ -106,5 +107,6 @@ void shoal_return_labels(rank_share *share) {
     return_state back = {share->deal, merge->results, merge->labels, merge->core};
     back.deal.rows = share->sent.columns[COPY_ROWS].data;
     back.deal.roles = share->sent.columns[COPY_ROLES].data;
-    kernels->place_results(context, &back, back.deal.blocks);
+    shoal_launch_last(context, kernels->place_results, &back, back.deal.blocks, back.labels,
+                      (int64_t)sizeof *back.labels * back.deal.block_rows);
 }

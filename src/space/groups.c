@@ -90,6 +90,7 @@ const int32_t *shoal_look_up_groups(shoal_context *context, const column_state *
     column_state others = *groups;
     others.values = values;
     others.numbers = shoal_reserve(context, context->computes_on, sizeof(int32_t) * (size_t)count);
-    KERNELS(context, space_kernels)->look_up_group(context, &others, count);
+    shoal_launch_in_two(context, KERNELS(context, space_kernels)->look_up_group, &others,
+                        shoal_begin_ahead(context, &values, 1, count, 1), count);
     return others.numbers;
 }

@@ -278,9 +278,11 @@ void *shoal_room_for_results(shoal_context *context, space_state *state,
 void shoal_spread_results(shoal_context *context, const space_state *state,
                           const shoal_array *output) {
     const space_kernels *kernels = KERNELS(context, space_kernels);
-    if (state->kept)
-        (output->dtype == SHOAL_INT32 ? kernels->spread_label
-                                      : kernels->spread_distance)(context, state, output->shape[0]);
+    if (state->kept && output->dtype == SHOAL_INT32) /* labels are not final yet */
+        kernels->spread_label(context, state, output->shape[0]);
+    else if (state->kept)
+        shoal_launch_last(context, kernels->spread_distance, state, output->shape[0], output->data,
+                          sizeof(double));
 }
 
 const int32_t *shoal_name_kept_rows(shoal_context *context, space_state *state) {

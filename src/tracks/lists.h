@@ -38,18 +38,19 @@ SHOAL_STEP(write_offset, tracks_state)
 SHOAL_STEP(gather_member, tracks_state)
 SHOAL_STEP(order_member, tracks_state)
 
-/* Returns false if the tracks are so long that the driver must sort their members. */
-SHOAL_FN bool list_members(runner *run, const tracks_state *state, int32_t tracks,
-                           int32_t members) {
+SHOAL_FN track_work list_members(runner *run, const tracks_state *state, int32_t tracks,
+                                 int32_t members) {
     const int64_t nodes = state->graph.nodes;
     if (is_leader(run))
         state->offsets[tracks] = members;
     RUN(run, write_offset, state, 0, tracks);
     if (settled(run, &state->counters->comparisons) > (uint64_t)(COMPARISONS_PER_NODE * nodes))
-        return false;
+        return MEMBERS_TO_SORT;
     RUN(run, gather_member, state, 0, nodes);
+    if (state->leaves_order)
+        return MEMBERS_TO_ORDER;
     RUN(run, order_member, state, 0, members);
-    return true;
+    return ALL_DONE;
 }
 
 /* Reports the tracks, and the nodes in them. */
@@ -60,8 +61,8 @@ SHOAL_FN void group_tracks(runner *run, const tracks_state *state) {
     if (fault == NO_FAULT && state->offsets) {
         if (found.sets > state->track_room || found.members > state->node_room)
             fault = fault_at(0, SHOAL_FAULT_ROOM);
-        else if (!list_members(run, state, found.sets, found.members))
-            left = MEMBERS_TO_SORT;
+        else
+            left = list_members(run, state, found.sets, found.members);
     }
     if (is_leader(run))
         report_in_part(&state->graph.frame, found.sets, found.members, fault, left);
@@ -79,5 +80,6 @@ SHOAL_FN void key_by_track(const tracks_state *state, int32_t item) {
     state->member_keys[item] = (uint32_t)state->sets.labels[state->members[item]];
 }
 
+SHOAL_EACH(order_member, tracks_state)
 SHOAL_EACH(key_by_order, tracks_state)
 SHOAL_EACH(key_by_track, tracks_state)

@@ -1,5 +1,7 @@
 """Host arrays so long that a GPU's first and last kernels run while they are on the bus."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -42,6 +44,51 @@ def test_dbscan_of_a_data_frames_layout():
 
 def test_radius_graph():
     check_like_the_cpu(shoal.radius_graph, plane, "offsets", "neighbors")
+
+
+def test_dbscan_of_so_many_points_that_labels_are_scattered():
+    """The pairs of a shuffled lattice, which are numbered by their first rows."""
+    count = 50_000_000
+    pairs = np.random.default_rng(0).permutation(count).astype(np.int32) // 2
+    points = np.stack([pairs % 5000, pairs // 5000], axis=1).astype(np.float32)
+    labels = shoal.dbscan(points, 0.5, 2, device="cuda").labels
+    first_rows = np.empty(count // 2, np.int32)
+    first_rows[pairs[::-1]] = np.arange(count)[::-1]
+    assert np.array_equal(labels, (np.cumsum(np.bincount(first_rows)) - 1)[first_rows[pairs]])
+
+
+def test_knn_with_ties_and_bad_rows():
+    def rounded(rng):
+        points = plane(rng)[0][: COUNT // 4].round()
+        points[[EARLY, -EARLY]] = np.nan
+        return points, 4
+
+    check_like_the_cpu(partial(shoal.knn, on_nan="noise"), rounded, "indices", "distances")
+
+
+def test_k_distances():
+    for seed in range(2):
+        points, _ = plane(np.random.default_rng(seed))
+        found = shoal.k_distances(points, 3, device="cuda")
+    assert np.array_equal(found, shoal.k_distances(points, 3, device="cpu"))
+
+
+def test_remove_unused_nodes():
+    check_like_the_cpu(shoal.remove_unused_nodes, edges_among(COUNT), "edges", "kept")
+
+
+def test_cut_edges():
+    def scored(rng):
+        return edges_among(COUNT)(rng)[0], np.sort(rng.random(COUNT)), 0.3
+
+    check_like_the_cpu(shoal.cut_edges, scored, "edges", "scores")
+
+
+def test_tracks():
+    def sparse(rng):
+        return rng.integers(0, COUNT, (2, COUNT // 3), np.int32), None, COUNT
+
+    check_like_the_cpu(shoal.build_tracks, sparse, "labels", "offsets", "nodes")
 
 
 @pytest.mark.parametrize("nodes", [COUNT // 10, COUNT * 2], ids=["with a giant", "sparse"])

@@ -209,7 +209,8 @@ static void pass_numbers_on(stream_job *job) {
                                   shoal_stage_room(context, lists[1])};
     job->state.hits = staged[0].data;
     job->state.labels = staged[1].data;
-    job->kernels->pass_number_on(context, &job->state, job->state.items);
+    shoal_launch_last_filter(context, job->kernels->pass_number_on, &job->state, job->state.items,
+                             &staged[0], job->call->found.n_hits);
     shoal_deliver_columns(context, staged, lists, COUNT_OF(lists), job->call->found.n_hits);
 }
 
@@ -225,10 +226,11 @@ static void pass_on(stream_job *job, stream_counters counters) {
     if (!check_room(job) || !place_held(job))
         return;
     job->kernels->pass_cluster_on(context, state, job->state.clusters);
+    shoal_note_measured(context, &call->problem);
     job->kernels->hold_cell(context, state, state->cells.count);
+    shoal_deliver_measurements(context, &call->problem, call->found.n_clusters);
     if (call->stream->gives_labels)
         pass_numbers_on(job);
-    shoal_deliver_measurements(context, &call->problem, call->found.n_clusters);
     call->next.held = state->after;
     call->next.cells += call->problem.count;
     call->next.clusters += call->found.n_clusters;

@@ -114,7 +114,7 @@ static uint32_t window_scale(const grid_state *grid) {
 
 static void order_windows(shoal_context *context, const void *state, int64_t windows) {
     const grid_state *grid = (const grid_state *)state;
-    const uint32_t scale = window_scale(grid), first = first_item(context);
+    const uint32_t scale = window_scale(grid), first = (uint32_t)take_first_item(context);
     const int64_t window = window_start(scale, 1), parts = divide_up(window, MOST_PART_LABELS);
     const int64_t part_labels = divide_up(window, parts);
     launch(context, order_labels,
@@ -123,16 +123,22 @@ static void order_windows(shoal_context *context, const void *state, int64_t win
            *grid, scale, (int32_t)part_labels, first);
 }
 
+static void place_windows(shoal_context *context, const void *state, int64_t windows) {
+    const grid_state *grid = (const grid_state *)state;
+    const uint32_t scale = window_scale(grid);
+    context->overlap.first_item = window_start(scale, take_first_item(context));
+    launch_place_label(context, grid,
+                       SHOAL_MIN(window_start(scale, windows), (int64_t)grid->input.count));
+}
+
 static void deliver_labels(shoal_context *context, const void *state, int64_t count) {
     const grid_state *grid = (const grid_state *)state;
     const uint32_t scale = window_scale(grid);
     launch(context, deal_labels, chained(divide_up(count, DEALT_TILE), DEALING_THREADS), *grid,
            scale);
     const int64_t window = window_start(scale, 1); /* others may have a row less */
-    if (window <= MOST_PARTS * MOST_PART_LABELS &&
-        allow_shared_bytes(order_labels, sizeof(int32_t) * MOST_PART_LABELS))
-        shoal_launch_last(context, order_windows, grid, LABEL_WINDOWS, grid->output.labels,
-                          (int64_t)sizeof(int32_t) * (window - 1));
-    else
-        launch_place_label(context, state, count);
+    const bool fits_shared = window <= MOST_PARTS * MOST_PART_LABELS &&
+                             allow_shared_bytes(order_labels, sizeof(int32_t) * MOST_PART_LABELS);
+    shoal_launch_last(context, fits_shared ? order_windows : place_windows, grid, LABEL_WINDOWS,
+                      grid->output.labels, (int64_t)sizeof(int32_t) * (window - 1));
 }

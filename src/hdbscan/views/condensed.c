@@ -1,4 +1,5 @@
 /* shoal_hierarchy_condensed. */
+#include "core/overlap.h"
 #include "hdbscan/select/select.h"
 #include "hdbscan/views/views.h"
 #include "primitives/bitmap_ranks.h"
@@ -33,15 +34,15 @@ static void attempt_table(shoal_context *context, void *opaque) {
     kernels->number_cluster(context, &state, clusters);
     kernels->leaves_cluster(context, &state, tree->points, state.listed);
 
-    shoal_stage_table(context, call,
-                      clusters - state.roots +
-                          shoal_count_marks(context, state.listed, tree->points));
+    const int32_t listed = shoal_count_marks(context, state.listed, tree->points);
+    shoal_stage_table(context, call, (int64_t)clusters - state.roots + listed);
     state.lambda = call->staged[0].data;
     state.parent = call->staged[1].data;
     state.child = call->staged[2].data;
     state.size = call->staged[3].data;
     kernels->write_cluster_row(context, &state, clusters - state.roots);
-    kernels->write_point_row(context, &state, tree->points);
+    shoal_launch_last_filter(context, kernels->write_point_row, &state, tree->points,
+                             &call->staged[0], listed);
     shoal_deliver_table(context, call);
 }
 

@@ -1,4 +1,5 @@
 /* shoal_hierarchy_sweep. */
+#include "core/overlap.h"
 #include "hdbscan/views/views.h"
 #include "primitives/bitmap_ranks.h"
 #include "primitives/scan/arrays.h"
@@ -36,7 +37,8 @@ static void attempt_sweep(shoal_context *context, void *opaque) {
     state.n_clusters = call->staged[1].data;
     state.noise = call->staged[2].data;
     state.largest = call->staged[3].data;
-    kernels->write_sweep_row(context, &state, events.end);
+    shoal_launch_last_filter(context, kernels->write_sweep_row, &state, events.end,
+                             &call->staged[0], *call->n_rows);
     shoal_deliver_table(context, call);
 }
 

@@ -94,12 +94,9 @@ SHOAL_FN void list_pair(const radius_state *graph, int32_t item) {
 
 /* ---- For either ---- */
 
-/* Also the lengths that a scan will turn into offsets. */
-SHOAL_FN void write_degree(const radius_state *graph, int32_t row) {
-    const int32_t degree = SHOAL_MIN(graph->counts[row], graph->cap);
-    if (graph->degrees)
-        graph->degrees[row] = degree;
-    graph->offsets[row] = degree;
+/* A scan will turn these into offsets. */
+SHOAL_FN void write_length(const radius_state *graph, int32_t row) {
+    graph->offsets[row] = SHOAL_MIN(graph->counts[row], graph->cap);
 }
 
 SHOAL_FN void note_if_capped(const radius_state *graph, int32_t number) {
@@ -119,14 +116,15 @@ SHOAL_FN void finish_row(const radius_state *graph, int32_t row) {
                                               &search->tree.points.input, graph->neighbors[at]));
 }
 
-/* ---- Where a mask has left points out ---- */
+/* ---- The caller's rows, of which a mask may have left some out ---- */
 
 SHOAL_FN void spread_row(const radius_state *graph, int32_t row) {
-    int32_t before = 0;
-    for (uint32_t left = (uint32_t)graph->kept_rows; left > 0; left /= 2)
+    const bool has_all = graph->kept_rows == graph->all_rows;
+    int32_t before = has_all ? row : 0;
+    for (uint32_t left = has_all ? 0 : (uint32_t)graph->kept_rows; left > 0; left /= 2)
         if (graph->names[before + left / 2] < row)
             before += (int32_t)(left - left / 2);
-    const bool is_kept = before < graph->kept_rows && graph->names[before] == row;
+    const bool is_kept = has_all || (before < graph->kept_rows && graph->names[before] == row);
     const int64_t begin = graph->offsets[before], end = graph->offsets[before + is_kept];
     if (graph->all_degrees) {
         graph->all_degrees[row] = (int32_t)(end - begin);

@@ -70,7 +70,6 @@ static void plan_rows(scratch_plan *plan, void *opaque) {
     const bool has_all = job->rows == state->all_rows;
     state->offsets = has_all && state->all_offsets ? state->all_offsets
                                                    : PLAN_ARRAY(plan, int64_t, job->rows + 1);
-    state->degrees = has_all ? state->all_degrees : NULL;
 }
 
 /* The graph is made of the points that are left, and gets the caller's rows at the end. */
@@ -111,9 +110,12 @@ static int64_t count_rows(shoal_context *context, graph_job *job) {
         kernels->begin_row(context, state, job->rows);
     if (job->by_products)
         shoal_visit_pairs(context, &job->pairs, kernels->count_pair, state, &state->batch);
-    kernels->write_degree(context, state, job->rows);
+    kernels->write_length(context, state, job->rows);
     const int64_t edges = shoal_sum_lengths(context, state->offsets, job->rows);
-    if (job->rows < state->all_rows)
+    if (state->all_degrees)
+        shoal_launch_last(context, kernels->spread_row, state, state->all_rows, state->all_degrees,
+                          sizeof *state->all_degrees);
+    else if (job->rows < state->all_rows)
         kernels->spread_row(context, state, state->all_rows);
     return edges;
 }

@@ -12,7 +12,6 @@ typedef struct radius_state {
     int32_t limit;   /* at which counting may stop */
     int32_t *counts; /* by row, with the point itself */
     int32_t *listed; /* each row's length so far, for pairs that come in no order */
-    int32_t *degrees;
     int64_t *offsets;
     int32_t *neighbors;
     double *distances;
@@ -28,7 +27,7 @@ typedef struct radius_state {
 #define RADIUS_KERNEL_LIST(X)                                                                      \
     X(EACH, begin_row, radius_state)                                                               \
     X(EACH, count_pair, radius_state)                                                              \
-    X(EACH, write_degree, radius_state)                                                            \
+    X(EACH, write_length, radius_state)                                                            \
     X(EACH, list_pair, radius_state)                                                               \
     X(EACH, spread_row, radius_state)                                                              \
     X(WARP, name_neighbors, radius_state)                                                          \

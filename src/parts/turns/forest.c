@@ -1,4 +1,5 @@
 /* The drivers of the forest of rows: see state.h. */
+#include "core/overlap.h"
 #include "core/staging.h"
 #include "parts/turns/turns.h"
 #include "primitives/bitmap_ranks.h"
@@ -97,8 +98,9 @@ int32_t shoal_number_forest(turn_job *job) {
                      census.rank_workspace);
     kernels->number_roots(context, forest, census.blocks);
     kernels->inherit_number(context, forest, forest->count);
-    kernels->decode_number(context, forest, forest->count);
     int32_t clusters = 0;
     context->backend->fetch(context, &clusters, census.total, sizeof clusters);
+    shoal_launch_last(context, kernels->decode_number, forest, forest->count, forest->labels,
+                      sizeof *forest->labels);
     return clusters;
 }

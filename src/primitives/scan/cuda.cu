@@ -6,7 +6,7 @@
 
 static void launch_tiles(shoal_context *context, const void *given, int64_t tiles) {
     scan_job job = *(const scan_job *)given;
-    job.first_tile = first_item(context);
+    job.first_tile = take_first_item(context);
     launch(context, scan_flat, tiles - job.first_tile, FLAT_THREADS, job);
 }
 
@@ -16,7 +16,9 @@ static void run(shoal_context *context, const scan_job *job) {
         const int64_t tiles = flat_tiles(job, sizeof(value)),
                       early = shoal_begin_ahead(context, read, COUNT_OF(read), tiles, TILE_VALUES);
         shoal_cuda_fill(context, job->workspace, TILE_PENDING, job->workspace_bytes);
-        shoal_launch_in_two(context, launch_tiles, job, early, tiles);
+        const int64_t early_results = job->heads == HEADS_BY_RUNS ? 0 : early * TILE_VALUES;
+        shoal_launch_around_note(context, launch_tiles, job, early, tiles, job->out.data,
+                                 early_results * job->out.step);
     } else {
         const dim3 blocks((unsigned)line_groups(job), (unsigned)job->chunks);
         launch(context,

@@ -4,16 +4,17 @@
 #include "cuda/launch.cuh"
 #include "primitives/sort/sort.h"
 
-/* Without a workspace, CUB only writes the size that it needs. */
+/* Without a workspace, CUB only writes the size that it needs. That must not count as queued work,
+ * or no first kernel after it could run beside the upload. */
 template <typename Key> static void sort_pairs(shoal_context *context, sort_job *job) {
     if (failed(context))
         return;
+    const cudaStream_t stream = job->workspace ? queue_on(context) : (cudaStream_t)context->stream;
     cub::DoubleBuffer<Key> keys((Key *)job->keys[0], (Key *)job->keys[1]);
     cub::DoubleBuffer<int32_t> values(job->values[0], job->values[1]);
     shoal_cuda_check(context,
                      cub::DeviceRadixSort::SortPairs(job->workspace, job->workspace_bytes, keys,
-                                                     values, job->count, 0, job->key_bits,
-                                                     queue_on(context)),
+                                                     values, job->count, 0, job->key_bits, stream),
                      "sorting");
     if (keys.selector == 1)
         swap_sort_sides(job);
