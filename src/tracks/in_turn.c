@@ -40,7 +40,8 @@ typedef struct pending_node {
 } pending_node;
 
 typedef struct turn_walk {
-    int32_t count, waiting, turn;
+    int32_t count, turn;
+    int32_t waiting, open; /* the heap's entries, and those of them that are not taken */
     int64_t edges, steps;
     int64_t *starts; /* of each node's arcs */
     out_arc *arcs;
@@ -88,6 +89,11 @@ static void sift_down(turn_walk *walk, int64_t at, heap_entry entry) {
     walk->heap[at] = entry;
 }
 
+static void order_heap(turn_walk *walk) {
+    for (int32_t at = walk->waiting / 2 - 1; at >= 0; at--)
+        sift_down(walk, at, walk->heap[at]);
+}
+
 static void fill_heap(turn_walk *walk, const walk_node *nodes) {
     for (int32_t node = 0; node < walk->count; node++) {
         const double value = nodes[node].open ? from_ordered_bits(~nodes[node].inverted_value) : 0;
@@ -95,8 +101,18 @@ static void fill_heap(turn_walk *walk, const walk_node *nodes) {
         if (nodes[node].open)
             walk->heap[walk->waiting++] = (heap_entry){value, node};
     }
-    for (int32_t at = walk->waiting / 2 - 1; at >= 0; at--)
-        sift_down(walk, at, walk->heap[at]);
+    walk->open = walk->waiting;
+    order_heap(walk);
+}
+
+/* Most nodes are taken as part of another's path. Removing them together saves a sift for each. */
+static void drop_taken(turn_walk *walk) {
+    int32_t kept = 0;
+    for (int32_t at = 0; at < walk->waiting; at++)
+        if (walk->nodes[walk->heap[at].node].turn != TAKEN)
+            walk->heap[kept++] = walk->heap[at];
+    walk->waiting = kept;
+    order_heap(walk);
 }
 
 /* By the successors' values as they stand. */
@@ -141,6 +157,7 @@ static void take_path(turn_walk *walk, int32_t start, int32_t *parent) {
     for (int32_t node = start; node != NO_NODE; node = walk->nodes[node].next) {
         walk->nodes[node].turn = TAKEN;
         parent[node] = lowest;
+        walk->open--;
     }
     walk->turn++;
 }
@@ -156,10 +173,12 @@ static void take_paths(shoal_context *context, turn_walk *walk, int32_t *parent)
         sift_down(walk, 0,
                   node->turn == TAKEN ? walk->heap[--walk->waiting]
                                       : (heap_entry){node->value, top.node});
+        if (walk->open < walk->waiting / 2)
+            drop_taken(walk);
         if (++walk->steps < STEPS_BETWEEN_POLLS)
             continue;
         walk->steps = 0;
-        if (!shoal_call_poll(context, 1 - (double)walk->waiting / walk->count))
+        if (!shoal_call_poll(context, 1 - (double)walk->open / walk->count))
             return;
     }
 }
