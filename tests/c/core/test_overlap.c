@@ -73,6 +73,8 @@ static void every_call_overlaps_at_both_ends_and_keeps_its_result(void) {
         check_overlapped(call);
         CHECK(context->hooks.early_starts > 0 || is_among(call, may_wait_for_input));
         CHECK(context->hooks.early_deliveries > 0 || is_among(call, may_wait_to_deliver));
+        if (is_among(call, (const char *[]){"copy", NULL})) /* it has no kernels */
+            CHECK(context->hooks.early_starts == 0 && context->hooks.early_deliveries == 0);
     }
 }
 
