@@ -5,6 +5,7 @@
 #include "cells/detector.h"
 #include "cells/slots/slots.h"
 #include "core/array.h"
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 
@@ -43,6 +44,8 @@ static program_report find_clusters(shoal_context *context, cell_job *job) {
     if (!state->timed) {
         shoal_call_phase(context, "tiles", 0.05);
         report = run(context, KERNELS(context, cell_kernels)->cluster_in_tiles, state);
+        if (report.left_undone == TILES_GAVE_UP)
+            take_back_delivery(context);
         if ((context->asynchronous || report.left_undone != TILES_DONE) &&
             place_the_rest(context, job)) {
             shoal_call_phase(context, "general", 0);
@@ -50,6 +53,7 @@ static program_report find_clusters(shoal_context *context, cell_job *job) {
         }
     }
     if (state->timed || fault_kind(report.fault) == SHOAL_FAULT_UNSORTED) {
+        take_back_delivery(context);
         if (place_the_rest(context, job))
             report = shoal_cluster_in_slots(context, state, NULL);
     } else if (report.fault == NO_FAULT && state->in[CELL_TIME].data &&
@@ -68,6 +72,7 @@ static void cluster(shoal_context *context, cell_problem *problem, cell_job *job
     shoal_open_cells(context, problem, state);
     const shoal_array labels = shoal_stage_output(context, problem->labels);
     state->sets.labels = labels.data;
+    shoal_offer_delivery(context, &labels, problem->labels);
     if (!state->timed)
         job->tile_bytes = KERNELS(context, cell_kernels)->tile_bytes(context, state->count);
     if (!shoal_place_planned(context, CELL_LOOP,
@@ -78,7 +83,7 @@ static void cluster(shoal_context *context, cell_problem *problem, cell_job *job
     if (!shoal_check_cell_report(context, state, report))
         return;
     found->n_clusters = (int64_t)report.count;
-    shoal_deliver_rows(context, &labels, problem->labels, state->count);
+    shoal_deliver_rest(context, &labels, problem->labels);
     shoal_deliver_measurements(context, problem, found->n_clusters);
     if (problem->options.members && place_the_rest(context, job))
         found->n_cells_in_clusters =

@@ -267,6 +267,10 @@ size_t shoal_cuda_cell_tile_bytes(const shoal_context *, int32_t cells) {
 #define TILE_KERNEL(...) {(const void *)tiles_kernel<__VA_ARGS__>, TILE_THREADS}
 #define TILE_KERNELS(layout) {TILE_KERNEL(layout, false), TILE_KERNEL(layout, true)}
 
+/* They go to the host beside the last launch, in vain if the tiles give up. So they are no more
+ * than cross the bus in that time. */
+enum { EARLY_LABELS = 1 << 19 };
+
 /* Shorter tiles end sooner, but their windows overlap more. That pays while they leave half of the
  * GPU idle. */
 static int32_t tile_cells_for(int64_t cells, int resident) {
@@ -293,6 +297,9 @@ void shoal_cuda_cluster_in_tiles(shoal_context *context, const void *given, int6
     if (state.pause_tile > 0)
         shoal_cuda_launch_together(context, kernel, &state, SHOAL_MIN(state.pause_tile, resident));
     shoal_end_ahead(context);
+    const int64_t labelled = SHOAL_MIN((int64_t)state.pause_tile * state.tile_cells, EARLY_LABELS);
+    if (labelled > 0)
+        shoal_note_final(context, state.sets.labels, labelled * (int64_t)sizeof(int32_t));
     state.first_tile = state.pause_tile;
     state.pause_tile = INT32_MAX;
     shoal_cuda_launch_together(

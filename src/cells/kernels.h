@@ -58,7 +58,7 @@ SHOAL_FN set_counts find_clusters(runner *run, cells_state *state) {
         kept = RUN_MARKS(run, is_kept, state, state->count, state->kept);
     RUN(run, pack_cell, state, 0, state->count);
     RUN(run, link_cell, state, 0, kept);
-    return number_sets(run, &state->sets, state->count);
+    return number_sets(run, &state->sets, state->count, WITH_LABELS);
 }
 
 SHOAL_FN void cluster_any_cells(runner *run, const cells_state *given) {

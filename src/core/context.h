@@ -37,7 +37,9 @@ typedef struct overlap_notes {
     /* The first bytes of this output were final at the milestone. */
     const char *final_array;
     int64_t final_bytes;
-    int64_t first_item; /* of the kernel that is being launched */
+    byte_copy offered;       /* a whole delivery, which the host may begin rather than wait, */
+    int64_t delivered_bytes; /* and how far it got */
+    int64_t first_item;      /* of the kernel that is being launched */
     bool is_aside;
 } overlap_notes;
 

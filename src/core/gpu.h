@@ -24,6 +24,7 @@ typedef struct byte_copy {
     char *to;
     const char *from;
     size_t bytes;
+    bool is_lasting; /* the source stays as it is until the host next waits */
 } byte_copy;
 
 enum {
@@ -47,7 +48,7 @@ typedef struct gpu_runtime {
     /* Copies between host and GPU, all the same way, in the order of the context's stream. */
     void (*transfer)(shoal_context *, const byte_copy *copies, int count);
     /* For core/overlap.h: the context's work moves to a second stream, where it waits only for
-     * what preceded the milestone, and back. Without a second stream no milestone can be set. */
+     * what preceded the milestone, and back. Without a second stream no milestone is set. */
     bool (*set_milestone)(shoal_context *);
     void (*step_aside)(shoal_context *);
     void (*step_back)(shoal_context *);

@@ -1,6 +1,9 @@
 #include "core/overlap.h"
 
 #include "core/array.h"
+#include "core/call.h"
+#include "core/device.h"
+#include "core/staging.h"
 
 enum { LEAST_OVERLAPPED_BYTES = 1 << 24 };
 
@@ -76,6 +79,37 @@ void shoal_note_final(shoal_context *context, const void *output, int64_t bytes)
         return;
     context->overlap.final_array = output;
     context->overlap.final_bytes = bytes;
+}
+
+bool shoal_offer_delivery(shoal_context *context, const shoal_array *staged,
+                          const shoal_array *output) {
+    if (!shoal_delivers_to_host(context) || on_gpu(output) || !shoal_is_packed(output))
+        return false;
+    context->overlap.offered = (byte_copy){output->data, staged->data, shoal_packed_bytes(output)};
+    return true;
+}
+
+void shoal_use_idle_time(shoal_context *context) {
+    overlap_notes *notes = &context->overlap;
+    if (notes->final_array && notes->final_array == notes->offered.from &&
+        !has_delivered(context) && !notes->is_aside) {
+        const double begin = context->phase.part_begin, end = context->phase.part_end;
+        const byte_copy noted = {notes->offered.to, notes->final_array, (size_t)notes->final_bytes};
+        notes->delivered_bytes = notes->final_bytes;
+        shoal_call_part(context, begin, begin); /* the copy's progress is not the phase's */
+        shoal_gpu->transfer(context, &noted, 1);
+        shoal_call_part(context, begin, end);
+    }
+    notes->final_array = NULL; /* after a wait, nothing is early */
+}
+
+void shoal_deliver_rest(shoal_context *context, const shoal_array *staged,
+                        const shoal_array *output) {
+    const int64_t first =
+        has_delivered(context) ? context->overlap.delivered_bytes / staged->strides[0] : 0;
+    const shoal_array from = shoal_rows_of(staged, first, output->shape[0] - first),
+                      to = shoal_rows_of(output, first, output->shape[0] - first);
+    shoal_move(context, &from, &to);
 }
 
 /* A turn's worth keeps the bus busy for as long as a last kernel takes. */

@@ -35,9 +35,30 @@ void shoal_expect_delivery(shoal_context *context, const shoal_array *output);
 /* Whether a GPU is making a long output for the host. */
 bool shoal_delivers_to_host(const shoal_context *context);
 
-/* Says that no later kernel writes these first bytes of a staged output. If that output is the
- * next to be delivered, they do not wait for those kernels. */
+/* Says that no later kernel writes these first bytes of a staged output. If its delivery is the
+ * next thing that the host does besides launching, they do not wait for those kernels. */
 void shoal_note_final(shoal_context *context, const void *output, int64_t bytes);
+
+/* For last phases in which the host waits. Rather than stand idle, it delivers the rows of this
+ * output that were noted, once. Returns whether it can: the output must be long and packed. */
+bool shoal_offer_delivery(shoal_context *context, const shoal_array *staged,
+                          const shoal_array *output);
+
+/* A GPU's back end calls this before each wait. */
+void shoal_use_idle_time(shoal_context *context);
+
+static inline bool has_delivered(const shoal_context *context) {
+    return context->overlap.delivered_bytes > 0;
+}
+
+/* For rows that have turned out not to be final after all. */
+static inline void take_back_delivery(shoal_context *context) {
+    context->overlap.delivered_bytes = 0;
+}
+
+/* Delivers the other rows of an output that was offered. */
+void shoal_deliver_rest(shoal_context *context, const shoal_array *staged,
+                        const shoal_array *output);
 
 /* shoal_launch_in_two for the last kernel to write a staged output, whose first `final_bytes` the
  * early items complete. Those can then leave while the others are made. */

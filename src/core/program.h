@@ -38,7 +38,8 @@ typedef struct program_frame {
     program_report *mailbox; /* in host memory; NULL in an asynchronous call, */
     shoal_outcome *outcome;  /* which has this instead */
     uint64_t *fault;
-    void *workspace; /* of RANK_WORKSPACE_BYTES */
+    void *workspace;       /* of RANK_WORKSPACE_BYTES */
+    bool leaves_last_step; /* to the driver, so that results can go to the host beside it */
 } program_frame;
 
 SHOAL_FN void note_fault(const program_frame *frame, int64_t index, shoal_fault kind) {

@@ -31,6 +31,7 @@ typedef struct crossing {
     byte_copy copies[MOST_COPIES];
     shoal_array destinations[MOST_COPIES];
     int count;
+    bool has_inputs; /* which outlast the copies */
 } crossing;
 
 static void cross(shoal_context *context, crossing *all) {
@@ -62,7 +63,8 @@ static void add_move(shoal_context *context, crossing *all, const shoal_array *f
         shoal_is_packed(from) ? *from : scratch_like(context, from, from->device);
     const shoal_array received = shoal_is_packed(to) ? *to : scratch_like(context, to, to->device);
     copy_on_device(context, from, &sent);
-    all->copies[all->count] = (byte_copy){received.data, sent.data, shoal_packed_bytes(from)};
+    all->copies[all->count] = (byte_copy){received.data, sent.data, shoal_packed_bytes(from),
+                                          .is_lasting = all->has_inputs && sent.data == from->data};
     all->destinations[all->count++] = *to;
 }
 
@@ -101,8 +103,14 @@ static shoal_array add_input(shoal_context *context, crossing *all, const shoal_
     return stays_turned ? transposed(staged) : staged;
 }
 
+void shoal_stage_into(shoal_context *context, const shoal_array *input, const shoal_array *room) {
+    crossing all = {.has_inputs = true};
+    add_move(context, &all, input, room);
+    cross(context, &all);
+}
+
 shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input) {
-    crossing all = {.count = 0};
+    crossing all = {.has_inputs = true};
     const shoal_array staged = add_input(context, &all, input);
     cross(context, &all);
     return staged;
@@ -147,13 +155,13 @@ shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *
     if (is_fit_and_packed(context, input))
         return *input;
     const shoal_array staged = scratch_like(context, input, context->computes_on);
-    shoal_move(context, input, &staged);
+    shoal_stage_into(context, input, &staged);
     return staged;
 }
 
 void shoal_stage_columns(shoal_context *context, const shoal_array *const *inputs, int count,
                          column *columns) {
-    crossing all = {.count = 0};
+    crossing all = {.has_inputs = true};
     for (int k = 0; k < count; k++) {
         const bool has_rows = inputs[k] && inputs[k]->shape[0] > 0;
         const shoal_array staged =

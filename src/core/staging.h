@@ -8,13 +8,17 @@ SHOAL_BEGIN_C
 
 bool shoal_usable_in_place(const shoal_context *context, const shoal_array *array);
 
-/* A view of the input's values that is aligned and on the computing device. */
+/* A view of the input's values that is aligned and on the computing device. A GPU may still be
+ * reading pinned memory when this returns, so the input must not change before the next wait. */
 shoal_array shoal_stage_input(shoal_context *context, const shoal_array *input);
 
 /* The same, and packed. */
 shoal_array shoal_stage_packed_input(shoal_context *context, const shoal_array *input);
 
-/* The same for a vector, which may be NULL. */
+/* The same, in memory that the driver provides. */
+void shoal_stage_into(shoal_context *context, const shoal_array *input, const shoal_array *room);
+
+/* shoal_stage_input for a vector, which may be NULL. */
 column shoal_stage_column(shoal_context *context, const shoal_array *input);
 
 /* The same for several, which cross the bus sooner together. */

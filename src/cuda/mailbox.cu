@@ -35,6 +35,7 @@ static bool has_arrived(const volatile program_report *report) {
 }
 
 program_report shoal_cuda_collect(shoal_context *context) {
+    shoal_use_idle_time(context);
     if (failed(context))
         return {0, 0, NO_FAULT};
     const auto until = std::chrono::steady_clock::now() + WATCH_TIME;

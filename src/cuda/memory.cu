@@ -10,6 +10,7 @@ void shoal_cuda_fill(shoal_context *context, void *memory, int byte, size_t byte
 }
 
 void shoal_cuda_wait(shoal_context *context) {
+    shoal_use_idle_time(context);
     if (!context->gpu_is_idle)
         shoal_cuda_check(context, cudaStreamSynchronize(queue_on(context)), "running a kernel");
     context->gpu_is_idle = true;

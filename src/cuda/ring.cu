@@ -27,7 +27,8 @@ static bool equip(pinned_ring *ring, size_t buffer_bytes) {
             return false;
     return create_event(&ring->milestone) && create_event(&ring->rejoined) &&
            cudaStreamCreateWithFlags(&ring->other_stream, cudaStreamNonBlocking) == cudaSuccess &&
-           cudaMallocHost(&ring->memory, RING_BUFFERS * buffer_bytes) == cudaSuccess;
+           (buffer_bytes == 0 ||
+            cudaMallocHost(&ring->memory, RING_BUFFERS * buffer_bytes) == cudaSuccess);
 }
 
 pinned_ring *shoal_cuda_ring_for(shoal_context *context, size_t buffer_bytes) {
@@ -62,7 +63,7 @@ static void go_on_after(shoal_context *context, cudaEvent_t event) {
 }
 
 bool shoal_cuda_set_milestone(shoal_context *context) {
-    if (!context->ring || context->ring_gpu != context->gpu || failed(context))
+    if (failed(context) || !shoal_cuda_ring_for(context, 0))
         return false;
     record(context, context->ring->milestone);
     if (context->hooks.after_milestone)

@@ -18,6 +18,25 @@ enum {
     LATE_PART = 8,
 };
 
+static void queue_copy(shoal_context *context, byte_copy copy) {
+    if (!failed(context) && copy.bytes > 0)
+        shoal_cuda_check(
+            context,
+            cudaMemcpyAsync(copy.to, copy.from, copy.bytes, cudaMemcpyDefault, queue_on(context)),
+            "copying memory");
+}
+
+/* The first bytes of a download that need not wait for the kernels that are queued. */
+static int64_t final_bytes_of(const shoal_context *context, byte_copy copy) {
+    const overlap_notes *notes = &context->overlap;
+    return copy.from == notes->final_array ? SHOAL_MIN(notes->final_bytes, (int64_t)copy.bytes) : 0;
+}
+
+static void note_late(shoal_context *context, byte_copy upload, int64_t late_bytes) {
+    context->overlap.late_array = upload.to;
+    context->overlap.late_bytes = late_bytes;
+}
+
 /* ---- Trains ---- */
 
 /* Copies that lie end to end, as if they were one. */
@@ -104,14 +123,6 @@ static void copy_on_host(shoal_context *context, ring_turn turn) {
     shoal_parallel_for(context, turn.bytes, COPY_GRAIN, copy_on_thread, &turn);
 }
 
-static void queue_copy(shoal_context *context, byte_copy copy) {
-    if (!failed(context))
-        shoal_cuda_check(
-            context,
-            cudaMemcpyAsync(copy.to, copy.from, copy.bytes, cudaMemcpyDefault, queue_on(context)),
-            "copying memory");
-}
-
 static void queue_on_bus(shoal_context *context, ring_turn turn) {
     visit_pieces(&turn.passage->train, turn.begin, turn.begin + turn.bytes,
                  [&](byte_copy piece, int64_t offset) {
@@ -143,8 +154,7 @@ static void queue_last_upload(shoal_context *context, ring_turn turn) {
     queue_on_bus(context, turn);
     shoal_cuda_set_milestone(context);
     queue_on_bus(context, late);
-    context->overlap.late_array = last.to;
-    context->overlap.late_bytes = late.bytes;
+    note_late(context, last, late.bytes);
 }
 
 /* It ends with its last buffers still queued. */
@@ -159,10 +169,7 @@ static void upload(shoal_context *context, const ring_passage *passage, int64_t 
 
 /* What is final already does not wait for the kernels that are queued. */
 static void queue_download(shoal_context *context, ring_turn turn) {
-    const overlap_notes *notes = &context->overlap;
-    const byte_copy first = turn.passage->train.copies[0];
-    const int64_t final_bytes =
-        first.from == notes->final_array ? SHOAL_MIN(notes->final_bytes, (int64_t)first.bytes) : 0;
+    const int64_t final_bytes = final_bytes_of(context, turn.passage->train.copies[0]);
     const ring_turn late =
         split_turn(&turn, SHOAL_MIN(SHOAL_MAX(final_bytes - turn.begin, 0), turn.bytes));
     if (turn.bytes > 0) {
@@ -207,33 +214,70 @@ static bool pass_through_ring(shoal_context *context, ring_passage *passage) {
     return passage->ring;
 }
 
+/* ---- Copies that the driver makes ---- */
+
+/* Leaves the copy its first bytes, and returns the others. */
+static byte_copy split_copy(byte_copy *copy, size_t first_bytes) {
+    const byte_copy rest = {copy->to + first_bytes, copy->from + first_bytes,
+                            copy->bytes - first_bytes};
+    copy->bytes = first_bytes;
+    return rest;
+}
+
+static void upload_pinned(shoal_context *context, byte_copy copy) {
+    const byte_copy late = split_copy(&copy, copy.bytes - copy.bytes / LATE_PART);
+    queue_copy(context, copy);
+    const bool has_milestone = shoal_cuda_set_milestone(context);
+    queue_copy(context, late);
+    if (has_milestone)
+        note_late(context, copy, (int64_t)late.bytes);
+}
+
+/* Returns whether the host must still wait for it. */
+static bool copy_directly(shoal_context *context, byte_copy copy) {
+    const byte_copy late = split_copy(&copy, (size_t)final_bytes_of(context, copy));
+    if (copy.bytes > 0) {
+        context->hooks.early_deliveries++;
+        shoal_cuda_step_aside(context);
+        queue_copy(context, copy);
+        shoal_cuda_wait(context);
+        shoal_end_ahead(context);
+    }
+    queue_copy(context, late);
+    return late.bytes > 0;
+}
+
 static bool is_pageable(const void *memory) {
     cudaPointerAttributes found = {};
     return cudaPointerGetAttributes(&found, memory) == cudaSuccess &&
            found.type == cudaMemoryTypeUnregistered;
 }
 
-/* Host memory may be used as soon as this returns, pinned or not. */
+/* Host memory may be used as soon as this returns, unless it is a lasting source. */
 void shoal_cuda_transfer(shoal_context *context, const byte_copy *copies, int count) {
     if (failed(context))
         return;
     size_t bytes = 0;
     for (int k = 0; k < count; k++)
         bytes += copies[k].bytes;
-    const bool may_pass = is_long(context, bytes);
+    const bool may_pass = is_long(context, bytes),
+               overlaps = may_pass && shoal_is_worth_overlapping(context, bytes);
+    bool must_wait = false;
     ring_passage passage = {};
     for (int k = 0; k < count; k++) {
         const bool goes_up = may_pass && is_pageable(copies[k].from);
         passage.goes_up |= goes_up;
         if (goes_up || (may_pass && is_pageable(copies[k].to)))
             couple(&passage.train, copies[k]);
+        else if (overlaps && copies[k].is_lasting)
+            upload_pinned(context, copies[k]);
         else
-            queue_copy(context, copies[k]);
+            must_wait |= copy_directly(context, copies[k]);
     }
-    const bool has_passed = pass_through_ring(context, &passage);
-    for (int k = 0; !has_passed && k < passage.train.count; k++)
-        queue_copy(context, passage.train.copies[k]);
+    if (!pass_through_ring(context, &passage))
+        for (int k = 0; k < passage.train.count; k++)
+            must_wait |= copy_directly(context, passage.train.copies[k]);
     context->overlap.final_array = NULL;
-    if (!has_passed || passage.train.count < count)
+    if (must_wait)
         shoal_cuda_wait(context);
 }

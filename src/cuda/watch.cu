@@ -37,6 +37,7 @@ static void stop_kernel(const shoal_context *context, stop_signal stop) {
 }
 
 void shoal_cuda_watch(shoal_context *context, stop_signal stop) {
+    shoal_use_idle_time(context);
     while (is_running(context))
         if (shoal_call_poll(context, 0))
             std::this_thread::yield();

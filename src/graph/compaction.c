@@ -75,7 +75,8 @@ static int64_t remove_nodes(shoal_context *context, compaction_state *state,
     state->graph.nodes = (int32_t)given->nodes;
     state->of_nodes = true;
     state->renumbered = shoal_edge_list(&new_edges);
-    state->leaves_edges = shoal_delivers_to_host(context) && edges.shape[1] <= INT32_MAX;
+    state->graph.frame.leaves_last_step =
+        shoal_delivers_to_host(context) && edges.shape[1] <= INT32_MAX;
     state->kept_nodes = kept.data;
     if (!shoal_place_planned(context, GRAPH_LOOP, plan_compaction, state))
         return 0;
@@ -87,7 +88,7 @@ static int64_t remove_nodes(shoal_context *context, compaction_state *state,
     if (shoal_check_node_ids(context, report.fault, 0, state->graph.nodes) &&
         check_room(context, report, "nodes", count, state->room)) {
         shoal_deliver_rows(context, &kept, given->kept, count);
-        if (state->leaves_edges)
+        if (state->graph.frame.leaves_last_step)
             shoal_launch_last(context, KERNELS(context, graph_kernels)->renumber_edge, state,
                               edges.shape[1], new_edges.data,
                               (int64_t)shoal_dtype_bytes(edges.dtype));

@@ -104,7 +104,8 @@ SHOAL_FN void remove_unused(runner *run, const compaction_state *given) {
 
     begin_phase(run, "copy", 0.7);
     if (may_write(&state, kept)) {
-        RUN_WITHOUT_BARRIER(run, renumber_edge, &state, 0, state.leaves_edges ? 0 : edges);
+        RUN_WITHOUT_BARRIER(run, renumber_edge, &state, 0,
+                            state.graph.frame.leaves_last_step ? 0 : edges);
         RUN_WITHOUT_BARRIER(run, list_if_kept, &state, 0, state.kept_nodes ? nodes : 0);
         start_copies(run, given, 0, nodes);
     }

@@ -28,7 +28,7 @@ static int64_t find_components(shoal_context *context, components_state *state,
     graph->edges = shoal_edge_list(&staged_edges);
     graph->nodes = (int32_t)labels->shape[0];
     state->labels = staged_labels.data;
-    state->may_leave_labels = shoal_delivers_to_host(context);
+    state->graph.frame.leaves_last_step = shoal_delivers_to_host(context);
     if (!shoal_place_planned(context, GRAPH_LOOP, plan_components, state))
         return 0;
 

@@ -190,11 +190,11 @@ SHOAL_FN void label_components(runner *run, const components_state *given) {
     begin_phase(run, "number", 0.2);
     const uint64_t fault = is_leader(run) ? *state.graph.frame.fault : NO_FAULT;
     const int32_t components = RUN_MARKS(run, is_root, &state, nodes, state.roots);
-    if (!state.may_leave_labels)
+    if (!state.graph.frame.leaves_last_step)
         RUN_BATCHES(run, label_nodes, &state, nodes);
     if (is_leader(run))
         report_in_part(&state.graph.frame, components, 0, fault,
-                       state.may_leave_labels ? LABELS_TO_WRITE : 0);
+                       state.graph.frame.leaves_last_step ? LABELS_TO_WRITE : 0);
 }
 
 SHOAL_FN void label_node(const components_state *state, int32_t node) {

@@ -52,8 +52,7 @@ typedef struct components_state {
     int32_t *parent, *labels;
     bitmap_word *roots;
     giant_counters *giant;
-    uint32_t *in_giant;    /* bits without ranks, so that twice as many fit a cache */
-    bool may_leave_labels; /* to the driver, so that the first can go to the host meanwhile */
+    uint32_t *in_giant; /* bits without ranks, so that twice as many fit a cache */
 } components_state;
 
 /* ---- Removing nodes and cutting edges ---- */
@@ -71,8 +70,7 @@ typedef struct compaction_state {
     int64_t first_row, end_row; /* the most that copy_kept_rows takes */
 
     edge_list renumbered;
-    bool leaves_edges; /* to the driver, so that the first can go to the host meanwhile */
-    char *kept_nodes;  /* packed, of the edges' dtype */
+    char *kept_nodes; /* packed, of the edges' dtype */
 
     column scores;
     double cut;

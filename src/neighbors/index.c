@@ -17,7 +17,7 @@ static shoal_array keep_array(shoal_context *context, shoal_index *index,
     if (!buffer)
         return like;
     index->buffers[index->buffer_count++] = buffer;
-    shoal_move(context, array, shoal_buffer_array(buffer));
+    shoal_stage_into(context, array, shoal_buffer_array(buffer));
     return *shoal_buffer_array(buffer);
 }
 

@@ -59,9 +59,18 @@ SHOAL_FN bool heads_large_set(const set_lists *sets, int64_t item) {
     return sets->sizes[item] >= sets->min_size;
 }
 
+SHOAL_FN int32_t set_of_root(const set_lists *sets, int32_t root) {
+    return is_marked(sets->roots, root) ? rank_of(sets->roots, root) : NO_SET;
+}
+
+SHOAL_FN void size_set(const set_lists *sets, int64_t item) {
+    const int32_t set = set_of_root(sets, (int32_t)item);
+    if (set != NO_SET)
+        sets->extents[set].bits = (uint32_t)sets->sizes[item];
+}
+
 SHOAL_FN void label_by_set(const set_lists *sets, int64_t item) {
-    const int32_t root = sets->parent[item];
-    const int32_t set = is_marked(sets->roots, root) ? rank_of(sets->roots, root) : NO_SET;
+    const int32_t root = sets->parent[item], set = set_of_root(sets, root);
     sets->labels[item] = set;
     if (set != NO_SET && root == item)
         sets->extents[set].bits = (uint32_t)sets->sizes[root];
@@ -69,17 +78,24 @@ SHOAL_FN void label_by_set(const set_lists *sets, int64_t item) {
 
 SHOAL_BATCH_STEP(count_in_set, set_lists)
 SHOAL_MARK_STEP(heads_large_set, set_lists)
+SHOAL_STEP(size_set, set_lists)
 SHOAL_STEP(label_by_set, set_lists)
 
 typedef struct set_counts {
     int32_t sets, members;
 } set_counts;
 
-SHOAL_FN set_counts number_sets(runner *run, const set_lists *sets, int64_t items) {
+typedef enum set_labels { WITH_LABELS, WITHOUT_LABELS } set_labels;
+
+SHOAL_FN set_counts number_sets(runner *run, const set_lists *sets, int64_t items,
+                                set_labels wanted) {
     set_counts counts;
     RUN_BATCHES(run, count_in_set, sets, items);
     counts.sets = RUN_MARKS(run, heads_large_set, sets, items, sets->roots);
-    RUN(run, label_by_set, sets, 0, items);
+    if (wanted == WITH_LABELS)
+        RUN(run, label_by_set, sets, 0, items);
+    else
+        RUN(run, size_set, sets, 0, items);
     counts.members = rank_words(run, sets->extents, counts.sets, WORD_IS_SIZE);
     return counts;
 }

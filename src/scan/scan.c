@@ -35,8 +35,8 @@ static bool check_out(shoal_context *context, const shoal_array *out, const shoa
 static void scan(shoal_context *context, const shoal_array *values,
                  const shoal_scan_options *options, const shoal_array *out) {
     const bool keyed = options->keys && extent_along(values, options->axis) > 1;
-    const shoal_array input = shoal_stage_input(context, values);
-    const shoal_array keys = keyed ? shoal_stage_input(context, options->keys) : input;
+    const shoal_array keys = keyed ? shoal_stage_input(context, options->keys) : (shoal_array){0};
+    const shoal_array input = shoal_stage_input(context, values); /* last, as it is the longer */
     const shoal_array output = shoal_stage_strided_output(context, out);
     shoal_call_phase(context, "scan", 1);
     if (failed(context))
@@ -44,6 +44,7 @@ static void scan(shoal_context *context, const shoal_array *values,
     scan_job job = shoal_scan_job(&input, keyed ? &keys : NULL, &output, options->op, options->axis,
                                   options->reverse);
     job.exclusive = options->exclusive;
+    job.is_delivered = true;
     shoal_reserve_and_scan(context, job);
     shoal_move(context, &output, out);
 }

@@ -288,6 +288,8 @@ static void fold_clusters(shoal_context *context, summary_job *job) {
     kernels->bound_piece(context, state, state->pieces);
     reduce(context, job, state->bounds, bound_columns(state), SHOAL_FLOAT64, SHOAL_OP_MIN);
     kernels->frame_cluster(context, state, state->clusters);
+    if (!job->options.members) /* this column is then the first to leave */
+        shoal_note_final(context, state->out_cluster, (int64_t)(sizeof(int64_t) * clusters));
 
     if (job->options.oriented)
         fit_boxes(context, job);

@@ -96,7 +96,7 @@ static void order_heap(turn_walk *walk) {
 
 static void fill_heap(turn_walk *walk, const walk_node *nodes) {
     for (int32_t node = 0; node < walk->count; node++) {
-        const double value = nodes[node].open ? from_ordered_bits(~nodes[node].inverted_value) : 0;
+        const double value = nodes[node].open ? value_of(&nodes[node]) : 0;
         walk->nodes[node] = (turn_node){value, NO_NODE, nodes[node].open ? 0 : TAKEN};
         if (nodes[node].open)
             walk->heap[walk->waiting++] = (heap_entry){value, node};

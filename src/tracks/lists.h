@@ -47,7 +47,7 @@ SHOAL_FN track_work list_members(runner *run, const tracks_state *state, int32_t
     if (settled(run, &state->counters->comparisons) > (uint64_t)(COMPARISONS_PER_NODE * nodes))
         return MEMBERS_TO_SORT;
     RUN(run, gather_member, state, 0, nodes);
-    if (state->leaves_order)
+    if (state->graph.frame.leaves_last_step)
         return MEMBERS_TO_ORDER;
     RUN(run, order_member, state, 0, members);
     return ALL_DONE;
@@ -56,8 +56,10 @@ SHOAL_FN track_work list_members(runner *run, const tracks_state *state, int32_t
 /* Reports the tracks, and the nodes in them. */
 SHOAL_FN void group_tracks(runner *run, const tracks_state *state) {
     uint64_t fault = *state->graph.frame.fault;
-    const set_counts found = number_sets(run, &state->sets, state->graph.nodes);
-    track_work left = ALL_DONE;
+    track_work left =
+        state->graph.frame.leaves_last_step && !state->offsets ? NODES_TO_LABEL : ALL_DONE;
+    const set_counts found = number_sets(run, &state->sets, state->graph.nodes,
+                                         left == NODES_TO_LABEL ? WITHOUT_LABELS : WITH_LABELS);
     if (fault == NO_FAULT && state->offsets) {
         if (found.sets > state->track_room || found.members > state->node_room)
             fault = fault_at(0, SHOAL_FAULT_ROOM);
@@ -70,6 +72,10 @@ SHOAL_FN void group_tracks(runner *run, const tracks_state *state) {
 
 SHOAL_PROGRAM(group_tracks, tracks_state)
 
+SHOAL_FN void label_by_track(const tracks_state *state, int32_t node) {
+    label_by_set(&state->sets, node);
+}
+
 /* The keys of the driver's two stable sorts. Nodes in no track go last. */
 SHOAL_FN void key_by_order(const tracks_state *state, int32_t node) {
     state->members[node] = node;
@@ -80,6 +86,7 @@ SHOAL_FN void key_by_track(const tracks_state *state, int32_t item) {
     state->member_keys[item] = (uint32_t)state->sets.labels[state->members[item]];
 }
 
+SHOAL_EACH(label_by_track, tracks_state)
 SHOAL_EACH(order_member, tracks_state)
 SHOAL_EACH(key_by_order, tracks_state)
 SHOAL_EACH(key_by_track, tracks_state)

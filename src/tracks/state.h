@@ -30,10 +30,14 @@ typedef struct walk_node {
     bool branches;
 } walk_node;
 
+SHOAL_FN double value_of(const walk_node *node) {
+    return from_ordered_bits(~node->inverted_value);
+}
+
 enum { ROUNDS_AT_ONCE = 8 }; /* between chances to cancel; even, so the queues end as they began */
 
 /* What group_tracks leaves undone. */
-typedef enum track_work { ALL_DONE, MEMBERS_TO_ORDER, MEMBERS_TO_SORT } track_work;
+typedef enum track_work { ALL_DONE, NODES_TO_LABEL, MEMBERS_TO_ORDER, MEMBERS_TO_SORT } track_work;
 
 typedef struct track_counters {
     uint64_t queued, comparisons;
@@ -58,13 +62,13 @@ typedef struct tracks_state {
     int32_t *nodes;
     int64_t *offsets;
     int64_t track_room, node_room;
-    bool leaves_order; /* to the driver, so that the labels can go to the host meanwhile */
 } tracks_state;
 
 #define TRACK_KERNEL_LIST(X)                                                                       \
     X(PROGRAM, link_tracks)                                                                        \
     X(PROGRAM, walk_rounds)                                                                        \
     X(PROGRAM, group_tracks)                                                                       \
+    X(EACH, label_by_track)                                                                        \
     X(EACH, order_member)                                                                          \
     X(EACH, key_by_order)                                                                          \
     X(EACH, key_by_track)

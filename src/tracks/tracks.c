@@ -181,7 +181,7 @@ static program_report build_tracks(shoal_context *context, const track_problem *
     state.nodes = nodes.data;
     state.track_room = offsets.shape[0] - 1;
     state.node_room = nodes.shape[0];
-    state.leaves_order = shoal_delivers_to_host(context);
+    state.graph.frame.leaves_last_step = shoal_delivers_to_host(context);
     shoal_reserve_planned(context, plan_tracks, &state);
 
     shoal_call_phase(context, "link", 0.4);
@@ -205,7 +205,10 @@ static program_report build_tracks(shoal_context *context, const track_problem *
                           &state.graph.frame, state.graph.nodes);
     if (!check_report(context, &state, report))
         return report;
-    if (report.left_undone != ALL_DONE)
+    if (report.left_undone == NODES_TO_LABEL)
+        shoal_launch_last(context, KERNELS(context, track_kernels)->label_by_track, &state,
+                          state.graph.nodes, labels.data, sizeof(int32_t));
+    else if (report.left_undone != ALL_DONE)
         shoal_note_final(context, labels.data, (int64_t)shoal_packed_bytes(&labels));
     if (report.left_undone == MEMBERS_TO_ORDER)
         KERNELS(context, track_kernels)

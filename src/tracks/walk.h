@@ -9,10 +9,6 @@
 
 #include "tracks/links.h"
 
-SHOAL_FN double value_of(const walk_node *node) {
-    return from_ordered_bits(~node->inverted_value);
-}
-
 /* Also drops the arcs from nodes that the last round took. */
 SHOAL_FN void count_successors(const tracks_state *state, int64_t item) {
     walk_node *node = &state->walk[state->last_queue[item]];

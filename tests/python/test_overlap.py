@@ -73,6 +73,40 @@ def test_k_distances():
     assert np.array_equal(found, shoal.k_distances(points, 3, device="cpu"))
 
 
+def test_knn_in_many_batches():
+    check_like_the_cpu(shoal.knn, lambda rng: (plane(rng)[0][:1_400_000], 70), "indices")
+
+
+def test_k_distances_of_a_lattice_where_all_are_ties():
+    for seed in range(2):
+        cells = np.random.default_rng(seed).permutation(2000 * 2000)
+        points = np.stack([cells % 2000, cells // 2000], axis=1).astype(np.float32)
+        found = shoal.k_distances(points, 4, device="cuda")
+    is_corner = np.isin(points, [0, 1999]).all(axis=1)
+    assert np.array_equal(found, np.where(is_corner, 2**0.5, 1))
+
+
+@pytest.mark.parametrize("crowd", [0, 3000, 60_000])
+def test_knn_by_products_that_leave_a_crowd_to_the_tree(crowd):
+    cupy = pytest.importorskip("cupy")
+    for seed in range(2):
+        points = np.random.default_rng(seed).standard_normal((330_000, 32), np.float32)
+        points[:crowd] *= 1e-4
+        found = shoal.knn(points, 16, device="cuda")
+    assert np.array_equal(found.indices, shoal.knn(cupy.asarray(points), 16).indices.get())
+
+
+def test_pinned_points():
+    cupyx = pytest.importorskip("cupyx")
+    pinned = cupyx.empty_pinned((COUNT, 2), np.float32)
+
+    def in_pinned_memory(rng):
+        pinned[:], eps = plane(rng)
+        return pinned, eps
+
+    check_like_the_cpu(shoal.dbscan, in_pinned_memory, "labels")
+
+
 def test_remove_unused_nodes():
     check_like_the_cpu(shoal.remove_unused_nodes, edges_among(COUNT), "edges", "kept")
 
@@ -110,6 +144,20 @@ def test_scan():
     for seed in range(2):
         values = np.random.default_rng(seed).integers(-9, 10, COUNT)
         assert np.array_equal(shoal.scan(values, device="cuda"), np.cumsum(values))
+
+
+@pytest.mark.parametrize("shape", [(COUNT // 3, 3), (2500, 2501), (70, 90_001), (190, 181, 183)])
+@pytest.mark.parametrize("order", "CF")
+def test_scans_along_each_axis(shape, order):
+    rng = np.random.default_rng(0)
+    for axis in [*range(len(shape))] * 2:
+        values = np.asarray(rng.integers(-9, 10, shape, np.int32), order=order)
+        expected = np.cumsum(values, axis)
+        assert np.array_equal(shoal.scan(values, axis=axis, device="cuda"), expected)
+        backwards = shoal.scan(
+            np.flip(values, axis).copy(order), axis=axis, reverse=True, device="cuda"
+        )
+        assert np.array_equal(np.flip(backwards, axis), expected)
 
 
 @pytest.mark.parametrize("rows", [[EARLY], [LATE], [EARLY, LATE]])

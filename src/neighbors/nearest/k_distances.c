@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/device.h"
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -56,17 +57,17 @@ static bool prepare(shoal_context *context, k_call *call, const char *name,
     return shoal_prepare_points(context, "points", &call->prepared);
 }
 
-/* Of one prepared point in each `stride`. */
-static void measure(shoal_context *context, const k_call *call, int32_t stride, double *distances) {
+/* Of one prepared point in each `out.stride`. */
+static void measure(shoal_context *context, const k_call *call, nearest_output out) {
     const input_points *points = &call->prepared.given;
     nearest_state nearest = {.search.tree = {.points.input = *points, .rule = call->space.rule},
                              .k = (int32_t)(call->options.k - 1),
-                             .out = {.distances = distances, .stride = stride}};
+                             .out = out};
     if (points->count == 0 || !shoal_build_tree(context, &nearest.search.tree) ||
         !shoal_aim_search(context, &nearest.search, NULL))
         return;
-    if (stride > 1) {
-        const int32_t parts = (int32_t)divide_up(points->count, stride);
+    if (out.stride > 1) {
+        const int32_t parts = (int32_t)divide_up(points->count, out.stride);
         nearest.places =
             shoal_reserve(context, context->computes_on, sizeof(int32_t) * (size_t)parts);
         KERNELS(context, nearest_kernels)->pick_sample(context, &nearest, points->count);
@@ -86,9 +87,13 @@ static void attempt_distances(shoal_context *context, void *opaque) {
     if (shoal_check_output(context, "distances", distances, &like) &&
         prepare(context, &call, "distances", distances, points->shape[0])) {
         const shoal_array staged = shoal_stage_output(context, distances);
-        measure(context, &call, 1, shoal_room_for_results(context, &call.prepared, &staged));
+        const nearest_output out = {
+            .distances = shoal_room_for_results(context, &call.prepared, &staged),
+            .stride = 1,
+            .is_offered = !call.prepared.kept && shoal_offer_delivery(context, &staged, distances)};
+        measure(context, &call, out);
         shoal_spread_results(context, &call.prepared, &staged);
-        shoal_move(context, &staged, distances);
+        shoal_deliver_rest(context, &staged, distances);
     }
 }
 
@@ -129,7 +134,7 @@ static void find_knee(shoal_context *context, const k_call *call, const shoal_ar
     const size_t bytes = sizeof(double) * (size_t)sampled;
     double *measured = shoal_reserve(context, context->computes_on, bytes);
     double *sorted = shoal_reserve(context, HOST_DEVICE, bytes);
-    measure(context, call, stride, measured);
+    measure(context, call, (nearest_output){.distances = measured, .stride = stride});
     context->backend->fetch(context, sorted, measured, bytes);
     if (failed(context))
         return;

@@ -27,6 +27,14 @@ SHOAL_FN void pick_sample(const nearest_state *nearest, int32_t place) {
         nearest->places[part] = place;
 }
 
+SHOAL_FN void cut_patch(const mend_state *mend, int32_t number) {
+    const point_set *queries = &mend->search.queries;
+    const int32_t row = name_of_row(queries, row_at(queries, chosen_place(&mend->search, number)));
+    int32_t *patch = mend->patches + number * (1 + mend->row_words);
+    for (int64_t at = own_lane(); at <= mend->row_words; at += LANES)
+        patch[at] = at == 0 ? row : mend->staged[row * mend->row_words + at - 1];
+}
+
 SHOAL_WALK(list_16, nearest_state, 8)
 SHOAL_WALK(list_32, nearest_state, 5)
 SHOAL_WALK(list_64, nearest_state, 4)
@@ -37,6 +45,7 @@ SHOAL_EACH(number_query, nearest_state)
 SHOAL_WARP(clear_row, nearest_state)
 SHOAL_EACH(pick_sample, nearest_state)
 SHOAL_WARP(merge_candidates, merge_state)
+SHOAL_WARP(cut_patch, mend_state)
 
 #define NEAREST_KERNEL_TABLE                                                                       \
     {{launch_list_16, launch_list_32, launch_list_64},                                             \
@@ -46,4 +55,5 @@ SHOAL_WARP(merge_candidates, merge_state)
      launch_number_query,                                                                          \
      launch_clear_row,                                                                             \
      launch_pick_sample,                                                                           \
-     launch_merge_candidates}
+     launch_merge_candidates,                                                                      \
+     launch_cut_patch}

@@ -1,4 +1,5 @@
 /* shoal_knn and shoal_index_knn. */
+#include "core/overlap.h"
 #include "core/sized.h"
 #include "core/staging.h"
 #include "core/values.h"
@@ -57,10 +58,14 @@ static void attempt_knn(shoal_context *context, void *opaque) {
     const shoal_array *const outputs[] = {call->indices, call->distances};
     shoal_array staged[COUNT_OF(outputs)];
     shoal_stage_outputs(context, outputs, COUNT_OF(outputs), staged);
-    shoal_find_rows(context, &call->source,
-                    (nearest_output){staged[0].data, staged[1].data, options.k,
-                                     .leads_itself = options.include_self && !options.queries});
-    shoal_deliver_columns(context, staged, outputs, COUNT_OF(outputs), call->indices->shape[0]);
+    shoal_find_rows(
+        context, &call->source,
+        (nearest_output){staged[0].data, staged[1].data, options.k,
+                         .leads_itself = options.include_self && !options.queries,
+                         .is_offered = shoal_offer_delivery(context, &staged[0], call->indices)});
+    const shoal_array *const left[] = {has_delivered(context) ? NULL : call->indices,
+                                       call->distances};
+    shoal_deliver_columns(context, staged, left, COUNT_OF(left), call->indices->shape[0]);
 }
 
 static shoal_status run_call(shoal_context *context, knn_call *call, shoal_knn_info *info) {

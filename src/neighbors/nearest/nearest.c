@@ -1,6 +1,7 @@
 #include "neighbors/nearest/nearest.h"
 
 #include "core/call.h"
+#include "neighbors/nearest/draft.h"
 #include "neighbors/products/products.h"
 #include "neighbors/walk/aim.h"
 #include "neighbors/walk/state.h"
@@ -40,21 +41,48 @@ static void multiply_slabs(shoal_context *context, heap_job *job, range numbers)
     shoal_multiply_slabs(context, &job->merge.products, pass);
 }
 
+static void search_batch(shoal_context *context, heap_job *job, range numbers,
+                         const float *ceilings) {
+    const nearest_kernels *kernels = KERNELS(context, nearest_kernels);
+    nearest_state *nearest = &job->nearest;
+    const int32_t count = numbers.end - numbers.begin;
+    shoal_call_part(context, (double)numbers.begin / job->whole.count,
+                    (double)numbers.end / job->whole.count);
+    nearest->first_place = numbers.begin;
+    if (!job->whole.chosen)
+        kernels->number_query(context, nearest, count);
+    nearest->search.chosen =
+        job->whole.chosen ? job->whole.chosen + numbers.begin : nearest->places;
+    nearest->search.count = count;
+    nearest->ceilings = ceilings ? ceilings + numbers.begin : NULL;
+    kernels->empty_heap(context, nearest, count);
+    if (job->merge.products.room > 0)
+        multiply_slabs(context, job, numbers);
+    else if (nearest->k > 0)
+        shoal_walk(context, kernels->heap_nearest, &nearest->search);
+    kernels->write_heap(context, nearest, count);
+    context->backend->wait(context);
+    shoal_mend_draft(context, nearest);
+}
+
+/* A batch that begins within a leaf would give each team the queries of two. */
+static int64_t whole_leaves(int64_t queries) {
+    return divide_up(queries, FAN) * FAN;
+}
+
 static void search_with_heaps(shoal_context *context, const nearest_state *given,
                               bool by_products) {
-    const nearest_kernels *kernels = KERNELS(context, nearest_kernels);
-    const int64_t lanes = context->backend->lanes, k = given->k;
+    const int64_t lanes = context->backend->lanes, k = given->k, count = given->search.count;
     heap_job job = {*given, given->search,
                     .merge = {shoal_begin_products(context, &given->search), .k = given->k,
                               .left = given->left}};
-    nearest_state *nearest = &job.nearest;
     product_state *products = &job.merge.products;
     products->room = by_products ? SHOAL_MIN(ROOM_PER_NEIGHBOR * k + PRODUCT_BLOCK,
                                              given->search.tree.points.input.count)
                                  : 0;
     const int64_t batch = by_products ? shoal_batch_of_rows(context, products)
                                       : divide_up(HEAP_ENTRIES * lanes, k + 1);
-    job.batch = (int32_t)SHOAL_MIN(batch, job.whole.count);
+    job.batch = (int32_t)SHOAL_MIN(batch > FAN ? whole_leaves(batch) : batch, count);
     shoal_reserve_planned(context, plan_heaps, &job);
     if (by_products) {
         const point_sample sample = shoal_take_sample(context, products);
@@ -62,26 +90,13 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
         products->most_copies = given->k + 1;
         shoal_quantise_points(context, products, job.batch);
     }
-    for (int64_t begin = 0; begin < job.whole.count && shoal_call_poll(context, 0);
-         begin += job.batch) {
-        const range numbers = {(int32_t)begin,
-                               (int32_t)SHOAL_MIN(begin + job.batch, job.whole.count)};
-        const int32_t count = numbers.end - numbers.begin;
-        shoal_call_part(context, (double)begin / job.whole.count,
-                        (double)numbers.end / job.whole.count);
-        nearest->first_place = numbers.begin;
-        if (!job.whole.chosen)
-            kernels->number_query(context, nearest, count);
-        nearest->search.chosen = job.whole.chosen ? job.whole.chosen + begin : nearest->places;
-        nearest->search.count = count;
-        nearest->ceilings = given->ceilings ? given->ceilings + begin : NULL;
-        kernels->empty_heap(context, nearest, count);
-        if (by_products)
-            multiply_slabs(context, &job, numbers);
-        else if (k > 0)
-            shoal_walk(context, kernels->heap_nearest, &nearest->search);
-        kernels->write_heap(context, nearest, count);
-        context->backend->wait(context);
+    const int64_t late = SHOAL_MIN(shoal_most_late_queries(context, given), job.batch),
+                  first_late = SHOAL_MIN(whole_leaves(count - late), count);
+    for (int64_t begin = 0, end = 0; begin < count && shoal_call_poll(context, 0); begin = end) {
+        end = SHOAL_MIN(begin + job.batch, begin < first_late ? first_late : count);
+        if (begin == first_late)
+            shoal_release_draft(context);
+        search_batch(context, &job, (range){(int32_t)begin, (int32_t)end}, given->ceilings);
     }
 }
 
@@ -117,11 +132,13 @@ static void search_or_leave(shoal_context *context, nearest_state *nearest, bool
     int32_t left = 0;
     shoal_reserve_planned(context, plan_left, nearest);
     context->backend->fill(context, nearest->left.count, 0, sizeof left);
-    if (by_products)
+    if (by_products) {
         search_with_heaps(context, nearest, true);
-    else
+    } else {
         shoal_walk(context, KERNELS(context, nearest_kernels)->list_nearest[size],
                    &nearest->search);
+        shoal_mend_draft(context, nearest);
+    }
     context->backend->fetch(context, &left, nearest->left.count, sizeof left);
     shoal_choose_queries(context, &nearest->search, nearest->left.places, left);
     nearest->ceilings = nearest->left.ceilings;

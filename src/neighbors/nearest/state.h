@@ -27,6 +27,7 @@ typedef struct nearest_output {
     /* If not 0, only the last distance is wanted, at least MIN_EPS, at the input's row / stride. */
     int32_t stride;
     placed_output placed;
+    bool is_offered; /* the indices, or else the distances: see draft.h */
 } nearest_output;
 
 typedef struct heap_entry {
@@ -57,10 +58,19 @@ typedef struct merge_state {
     left_queries left;
 } merge_state;
 
+/* Each chosen query's row of a draft, as its number and then its words. */
+typedef struct mend_state {
+    search_state search;
+    const int32_t *staged;
+    int32_t *patches;
+    int64_t row_words;
+} mend_state;
+
 typedef struct nearest_kernels {
     shoal_kernel *list_nearest[3]; /* of up to 16, 32 and 64 */
     shoal_kernel *empty_heap, *heap_nearest, *write_heap, *number_query, *clear_row, *pick_sample;
     shoal_kernel *merge_candidates; /* of a merge_state */
+    shoal_kernel *cut_patch;        /* of a mend_state */
 } nearest_kernels;
 
 DECLARE_KERNELS(nearest_kernels)

@@ -181,10 +181,11 @@ static void attempt_graph(shoal_context *context, void *opaque) {
         staged[k] = shoal_stage_output(context, shoal_buffer_array(*call->buffers[k]));
     job.state.neighbors = staged[0].data;
     job.state.distances = staged[1].data;
+    shoal_offer_delivery(context, &offsets, call->output);
     shoal_note_final(context, offsets.data, (int64_t)shoal_packed_bytes(&offsets));
     if (call->edges > 0)
         fill_rows(context, &job);
-    shoal_move(context, &offsets, call->output);
+    shoal_deliver_rest(context, &offsets, call->output);
     for (int k = 0; k < 2 && call->buffers[k]; k++)
         shoal_move(context, &staged[k], shoal_buffer_array(*call->buffers[k]));
 }

@@ -12,16 +12,14 @@ enum {
     FLAT_WARPS = FLAT_THREADS / WARP_SIZE,
     ROUND_VALUES = WARP_SIZE * VECTOR_VALUES,
     WARP_VALUES = ROUND_VALUES * FLAT_ROUNDS,
-    TILE_VALUES = WARP_VALUES * FLAT_WARPS,
+    TILE_VALUES = flat_tile_values(sizeof(value)),
     LOOK_BACK_TILES = 256, /* beyond these, a block waits for a prefix to appear */
 };
 typedef uint32_t element_bits;
 static_assert(FLAT_ROUNDS * VECTOR_VALUES <= 8 * sizeof(element_bits), "a bit for each element");
 
-enum tile_status : uint32_t { TILE_PENDING, TILE_TOTAL, TILE_PREFIX };
-
 SHOAL_FN uint32_t own_tile(const scan_job *job) {
-    return job->first_tile + blockIdx.x;
+    return job->first_block + blockIdx.x;
 }
 
 SHOAL_FN void publish(const scan_job *job, tile_status status, value total) {

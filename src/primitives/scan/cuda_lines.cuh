@@ -138,11 +138,12 @@ static __global__ void __launch_bounds__(LINE_WARPS *WARP_SIZE, LINE_BLOCKS_PER_
     const int width_bits = lowest_bit(job.lane_width), stack_bits = lowest_bit(job.stacked_warps);
     const int level = warp & (job.stacked_warps - 1), rows = WARP_SIZE >> width_bits;
     const int64_t warp_column =
-        (int64_t)blockIdx.x * (LINE_WARPS >> stack_bits) + (warp >> stack_bits);
+        (int64_t)(job.first_block + blockIdx.x) * (LINE_WARPS >> stack_bits) + (warp >> stack_bits);
     const int64_t line = warp_column << width_bits | (lane & (job.lane_width - 1));
     const bool has_line = line < job.lines;
     const line_start start = start_of_line(&job, has_line ? line : 0);
-    const int64_t chunk = blockIdx.y, end = min((chunk + 1) * job.chunk_length, job.length);
+    const int64_t chunk = job.first_chunk + blockIdx.y,
+                  end = min((chunk + 1) * job.chunk_length, job.length);
 
     stretch so_far = {seed_of_chunk(&job, chunk, has_line ? line : 0), true};
     const int warp_rows = rows * COUNT, step_rows = warp_rows << stack_bits;

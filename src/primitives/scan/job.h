@@ -71,6 +71,7 @@ typedef struct scan_job {
     run_index runs;
     int64_t length, lines, extents[LINE_AXES]; /* the first extent has the finest step */
     void *total;                               /* optional: receives the total of a single line */
+    bool is_delivered;                         /* `out` is the call's own output */
 
     /* How, as the back end plans it */
     scan_method method;
@@ -83,7 +84,7 @@ typedef struct scan_job {
 
     /* The running pass */
     bool totals_only;
-    uint32_t first_tile;  /* of a flat launch */
+    uint32_t first_block, first_chunk; /* of a launch that takes only part of the pass */
     void *workspace;      /* begins with each chunk's total, at [chunk * lines + line] */
     uint8_t *chunk_heads; /* whether the chunk has a head */
 } scan_job;

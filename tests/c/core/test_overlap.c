@@ -1,10 +1,13 @@
 /* Every computing call on host arrays, while its copies overlap with its kernels. */
 #include <cuda_runtime_api.h>
+#include <stdio.h>
 #include <time.h>
 
 #include "core/context.h"
 #include "faults/fault_support.h"
 #include "support/lender.h"
+
+enum { SAMPLE_ROWS = 40000 };
 
 /* A kernel that reads the late rows too soon, or a copy that takes rows which are not final, then
  * finds what the scratch held before. */
@@ -35,6 +38,7 @@ static void check_overlapped(const sample_call *call) {
     context->hooks.after_milestone = hold_up;
     for (int round = 0; round < 2; round++) { /* the first has to allocate */
         spoil_scratch(&from);
+        context->hooks.early_starts = context->hooks.early_deliveries = 0;
         const attempt found = make_call(call, ON_HOST, EVERY_ARGUMENT);
         CHECK_OK(found.status);
         CHECK(found.digest == expected.digest);
@@ -43,20 +47,19 @@ static void check_overlapped(const sample_call *call) {
     stop_lending(&from);
 }
 
-/* The samples that need not overlap at an end, by how their names begin. docs/architecture.md has
- * the reasons. */
-static const char *const may_wait_for_input[] = {
-    /* no input */
-    "use_hierarchy", "knn INDEXED | PRODUCTS", "radius_graph INDEXED | DEGREES", "stream true",
-    /* no kernel that could start */
-    "copy", "create_index 0", "scan DOWN_COLUMNS", "scan ALONG_ROWS", NULL};
-static const char *const may_wait_to_deliver[] = {
-    /* no long output */
-    "count", "create_index", "import_hierarchy", "suggest_eps", "stream false", "summarize BOX",
-    "summarize TREE",
-    /* no rows that are final early */
-    "copy", "knn", "k_distances 0", "radius_graph PRODUCTS", "cells SORTED", "cells ONE_MODULE",
-    "scan DOWN_COLUMNS", "scan ALONG_ROWS", NULL};
+/* The samples that have nothing to overlap at an end, by how their names begin. */
+static const char *const start_late[] = {/* no input */
+                                         "use_hierarchy", "knn INDEXED | PRODUCTS",
+                                         "radius_graph INDEXED | DEGREES", "stream true",
+                                         /* no kernel */
+                                         "copy", NULL};
+static const char *const deliver_late[] = {/* no long output */
+                                           "count", "create_index", "import_hierarchy",
+                                           "suggest_eps", "stream false",
+                                           /* no kernel */
+                                           "copy",
+                                           /* a single batch */
+                                           "knn PRODUCTS", "knn INDEXED | PRODUCTS", NULL};
 
 static bool is_among(const sample_call *call, const char *const *names) {
     while (*names && strncmp(call->name, *names, strlen(*names)) != 0)
@@ -64,21 +67,38 @@ static bool is_among(const sample_call *call, const char *const *names) {
     return *names;
 }
 
-static void every_call_overlaps_at_both_ends_and_keeps_its_result(void) {
-    prepare_samples(40000);
+static void check_every_call(void) {
+    const test_hooks *hooks = &context->hooks;
+    int surprises = 0;
     for (const sample_call *call = sample_calls; call < sample_calls + sample_call_count; call++) {
         if (call->kind == ASYNCHRONOUS)
             continue;
-        context->hooks.early_starts = context->hooks.early_deliveries = 0;
         check_overlapped(call);
-        CHECK(context->hooks.early_starts > 0 || is_among(call, may_wait_for_input));
-        CHECK(context->hooks.early_deliveries > 0 || is_among(call, may_wait_to_deliver));
-        if (is_among(call, (const char *[]){"copy", NULL})) /* it has no kernels */
-            CHECK(context->hooks.early_starts == 0 && context->hooks.early_deliveries == 0);
+        if ((hooks->early_starts == 0) != is_among(call, start_late) ||
+            (hooks->early_deliveries == 0) != is_among(call, deliver_late)) {
+            printf("%s: %u early starts, %u early deliveries\n", call->name, hooks->early_starts,
+                   hooks->early_deliveries);
+            surprises++;
+        }
     }
+    describe_case("the calls listed above");
+    CHECK(surprises == 0);
+}
+
+static void every_call_overlaps_at_both_ends_and_keeps_its_result(void) {
+    prepare_samples(SAMPLE_ROWS);
+    check_every_call();
+}
+
+static void so_it_does_on_pinned_arrays(void) {
+    prepare_samples(SAMPLE_ROWS);
+    CHECK(cudaMallocHost(&host_arguments.data, (size_t)host_arguments.shape[0]) == cudaSuccess);
+    check_every_call();
+    CHECK(cudaFreeHost(host_arguments.data) == cudaSuccess);
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(every_call_overlaps_at_both_ends_and_keeps_its_result)};
+    static const test tests[] = {TEST(every_call_overlaps_at_both_ends_and_keeps_its_result),
+                                 TEST(so_it_does_on_pinned_arrays)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }

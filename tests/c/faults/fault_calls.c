@@ -22,7 +22,16 @@ enum { IN_BULK = 8192, PREFIX = 16384, TIMES = 32768, WISHES = 65536 };
 enum { SWEEP, CONDENSED, SELECT, CUT, LINKAGE, EXPORT }; /* of a hierarchy */
 enum { SORTED, ONE_MODULE, UNSORTED, TIMED, CROWDED, IN_EVENT_LOOP };
 enum { DOWN_COLUMNS, ALONG_ROWS, FLAT }; /* of a scan */
-enum { WIDE = 5, DEGREE = 3, MODULES = 30, SIDE = 1000, LONG_TRACKS = 3, K = 3, INDEXES = 8 };
+enum {
+    WIDE = 5,
+    DEGREE = 3,
+    MODULES = 30,
+    SIDE = 1000,
+    LONG_TRACKS = 3,
+    UNLISTED = 4,
+    K = 3,
+    INDEXES = 8
+};
 
 static int64_t n;
 static double side;
@@ -50,6 +59,13 @@ static shoal_array new_array(shoal_dtype dtype, int64_t rows, int64_t columns) {
     for (int64_t k = 0; k < (int64_t)(rows) * (columns); k++)                                      \
     ((type *)the.name.data)[k] = (type)(value)
 
+/* A few copies make ties among the nearest, which have a search of their own. */
+static void repeat_some_rows(shoal_array points) {
+    for (int64_t row = 1; row < n; row += 100)
+        memcpy((char *)points.data + row * points.strides[0],
+               (char *)points.data + (row - 1) * points.strides[0], (size_t)points.strides[0]);
+}
+
 void prepare_samples(int64_t count) {
     n = count;
     side = sqrt((double)n);
@@ -63,6 +79,8 @@ void prepare_samples(int64_t count) {
     FILL(plane, float, SHOAL_FLOAT32, n, 2, random_uniform(0, side));
     FILL(holed, double, SHOAL_FLOAT64, n, 3,
          k % 50 == 7 ? NAN : random_uniform(0, cbrt((double)n)));
+    repeat_some_rows(the.plane);
+    repeat_some_rows(the.holed);
     FILL(crowds, float, SHOAL_FLOAT32, n, 2, random_uniform(0, 0.1) + 0.8 * (double)(k / 2 % 2));
     FILL(wide, double, SHOAL_FLOAT64, n, WIDE, random_uniform(0, pow((double)n, 1.0 / WIDE)));
     FILL(weights, double, SHOAL_FLOAT64, n, 1, random_uniform(0, 3));
@@ -466,11 +484,13 @@ static shoal_status cut_edges(int tenths) {
 
 static shoal_status tracks(int variant) {
     OPTIONS(track, options);
-    options.method = variant == LONG_TRACKS ? SHOAL_TRACKS_COMPONENTS : (shoal_track_method)variant;
+    options.method = variant >= LONG_TRACKS ? SHOAL_TRACKS_COMPONENTS : (shoal_track_method)variant;
     options.cut = variant == LONG_TRACKS ? 0 : 0.5;
     options.order = input(the.order, variant == SHOAL_TRACKS_WALK ? REQUIRED : OPTIONAL);
-    options.offsets = vector_out(SHOAL_INT64, n + 1, REQUIRED);
-    options.nodes = vector_out(SHOAL_INT32, n, REQUIRED);
+    if (variant != UNLISTED) {
+        options.offsets = vector_out(SHOAL_INT64, n + 1, REQUIRED);
+        options.nodes = vector_out(SHOAL_INT32, n, REQUIRED);
+    }
     return shoal_build_tracks(
         CONTEXT, input(variant == LONG_TRACKS ? the.chain : the.edges, REQUIRED),
         input(the.scores, OPTIONAL), GIVEN(options, REQUIRED), vector_out(SHOAL_INT32, n, REQUIRED),
@@ -676,6 +696,7 @@ const sample_call sample_calls[] = {
     CALL(tracks, SHOAL_TRACKS_JUNCTIONS, PLAIN_CALL),
     CALL(tracks, SHOAL_TRACKS_WALK, PLAIN_CALL),
     CALL(tracks, LONG_TRACKS, PLAIN_CALL),
+    CALL(tracks, UNLISTED, PLAIN_CALL),
     CALL(cells, SORTED, PLAIN_CALL),
     CALL(cells, ONE_MODULE, PLAIN_CALL),
     CALL(cells, UNSORTED, PLAIN_CALL),

@@ -9,7 +9,8 @@ typedef struct argument {
 } argument;
 
 /* Arrays are cut from two blocks, since a GPU is slow to allocate. */
-static const shoal_array *device_memory, *host_memory;
+static const shoal_array *device_memory;
+shoal_array host_arguments;
 static shoal_array packed_memory;
 
 static struct {
@@ -21,10 +22,8 @@ static struct {
 } run;
 
 void reserve_argument_memory(size_t bytes) {
-    static shoal_array on_host;
-    on_host = shoal_vector(temporary(bytes, 1), SHOAL_UINT8, (int64_t)bytes);
-    host_memory = &on_host;
-    device_memory = device_array(on_host);
+    host_arguments = shoal_vector(temporary(bytes, 1), SHOAL_UINT8, (int64_t)bytes);
+    device_memory = device_array(host_arguments);
     packed_memory = shoal_vector(temporary(bytes, 1), SHOAL_UINT8, (int64_t)bytes);
 }
 
@@ -69,7 +68,7 @@ static int longest_axis(const shoal_array *array) {
 }
 
 static shoal_array place(const shoal_array *values, twist how) {
-    const shoal_array *memory = how == ON_HOST ? host_memory : device_memory;
+    const shoal_array *memory = how == ON_HOST ? &host_arguments : device_memory;
     shoal_array view = packed_on_host(values);
     view.data = (char *)memory->data + run.used + (how == MISALIGNED);
     view.device = memory->device;

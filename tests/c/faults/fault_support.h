@@ -53,6 +53,7 @@ typedef struct attempt {
 /* Makes the inputs, of this many points, cells and nodes. They last as temporaries do. */
 void prepare_samples(int64_t count);
 void reserve_argument_memory(size_t bytes);
+extern shoal_array host_arguments; /* the bytes in which ON_HOST places them */
 
 /* On the context under test. Arguments are numbered from 0. */
 attempt make_call(const sample_call *call, twist how, int argument);
