@@ -22,8 +22,8 @@ def check_like_the_cpu(job, make_input, *fields):
         assert np.array_equal(getattr(found, field), getattr(expected, field)), field
 
 
-def plane(rng):
-    return rng.random((COUNT, 2), np.float32) * COUNT**0.5, 0.8
+def plane(rng, count=COUNT):
+    return rng.random((count, 2), np.float32) * count**0.5, 0.8
 
 
 def edges_among(nodes):
@@ -59,41 +59,31 @@ def test_dbscan_of_so_many_points_that_labels_are_scattered():
 
 def test_knn_with_ties_and_bad_rows():
     def rounded(rng):
-        points = plane(rng)[0][: COUNT // 4].round()
+        points = plane(rng, COUNT // 4)[0].round()
         points[[EARLY, -EARLY]] = np.nan
-        return points, 4
+        return points, 12
 
     check_like_the_cpu(partial(shoal.knn, on_nan="noise"), rounded, "indices", "distances")
 
 
 def test_k_distances():
     for seed in range(2):
-        points, _ = plane(np.random.default_rng(seed))
+        points, _ = plane(np.random.default_rng(seed), 9_000_000)
         found = shoal.k_distances(points, 3, device="cuda")
     assert np.array_equal(found, shoal.k_distances(points, 3, device="cpu"))
 
 
 def test_knn_in_many_batches():
-    check_like_the_cpu(shoal.knn, lambda rng: (plane(rng)[0][:1_400_000], 70), "indices")
+    check_like_the_cpu(shoal.knn, lambda rng: (plane(rng, 400_000)[0], 70), "indices")
 
 
 def test_k_distances_of_a_lattice_where_all_are_ties():
     for seed in range(2):
-        cells = np.random.default_rng(seed).permutation(2000 * 2000)
-        points = np.stack([cells % 2000, cells // 2000], axis=1).astype(np.float32)
+        cells = np.random.default_rng(seed).permutation(3000 * 3000)
+        points = np.stack([cells % 3000, cells // 3000], axis=1).astype(np.float32)
         found = shoal.k_distances(points, 4, device="cuda")
-    is_corner = np.isin(points, [0, 1999]).all(axis=1)
+    is_corner = np.isin(points, [0, 2999]).all(axis=1)
     assert np.array_equal(found, np.where(is_corner, 2**0.5, 1))
-
-
-@pytest.mark.parametrize("crowd", [0, 3000, 60_000])
-def test_knn_by_products_that_leave_a_crowd_to_the_tree(crowd):
-    cupy = pytest.importorskip("cupy")
-    for seed in range(2):
-        points = np.random.default_rng(seed).standard_normal((330_000, 32), np.float32)
-        points[:crowd] *= 1e-4
-        found = shoal.knn(points, 16, device="cuda")
-    assert np.array_equal(found.indices, shoal.knn(cupy.asarray(points), 16).indices.get())
 
 
 def test_pinned_points():

@@ -8,6 +8,7 @@
 enum {
     MISS_BYTES = 256, /* finding a scattered row takes the host as long as copying so many */
     MENDED_PART = 8,  /* of the draft's own cost */
+    FIXED_COSTS = 4,  /* against those of other overlaps, so a draft must be so much longer */
     MEND_GRAIN = 1 << 10,
 };
 
@@ -15,14 +16,17 @@ static int64_t row_bytes_of(const nearest_output *out) {
     return out->indices ? out->width * (int64_t)sizeof(int32_t) : (int64_t)sizeof(double);
 }
 
-static int64_t most_mended_rows(const shoal_context *context, const nearest_output *out) {
-    return (int64_t)context->overlap.offered.bytes / MENDED_PART / (row_bytes_of(out) + MISS_BYTES);
-}
-
-int64_t shoal_most_late_queries(const shoal_context *context, const nearest_state *nearest) {
-    return nearest->out.is_offered && !has_delivered(context)
-               ? most_mended_rows(context, &nearest->out)
-               : 0;
+/* However small, a batch takes as long as its slowest query. So a single one is not split. */
+int32_t shoal_first_late_query(const shoal_context *context, const nearest_state *nearest,
+                               int32_t batch) {
+    const size_t bytes = context->overlap.offered.bytes;
+    const int32_t count = nearest->search.count;
+    if (!nearest->out.is_offered || !shoal_is_worth_overlapping(context, bytes / FIXED_COSTS))
+        return count;
+    const int64_t most = (int64_t)bytes / MENDED_PART / (row_bytes_of(&nearest->out) + MISS_BYTES);
+    if (count <= batch)
+        return count <= most ? 0 : count;
+    return count - (int32_t)SHOAL_MIN(most, batch);
 }
 
 void shoal_release_draft(shoal_context *context) {
@@ -46,12 +50,8 @@ static void apply_patches(const void *opaque, int64_t begin, int64_t end) {
 }
 
 void shoal_mend_draft(shoal_context *context, const nearest_state *nearest) {
-    if (!nearest->out.is_offered || !has_delivered(context))
+    if (!has_delivered(context))
         return;
-    if (nearest->search.count > most_mended_rows(context, &nearest->out)) {
-        take_back_delivery(context);
-        return;
-    }
     const byte_copy draft = context->overlap.offered;
     const int64_t rows = nearest->search.count,
                   row_words = row_bytes_of(&nearest->out) / (int64_t)sizeof(int32_t);

@@ -8,11 +8,13 @@
 #include "core/context.h"
 #include "neighbors/nearest/state.h"
 
-/* How many queries the last batch may have for a draft to pay; 0 if there is to be none. */
-int64_t shoal_most_late_queries(const shoal_context *context, const nearest_state *nearest);
+/* Where the last batch must begin, among the chosen queries, to run beside a draft. It is their
+ * count if no draft pays. */
+int32_t shoal_first_late_query(const shoal_context *context, const nearest_state *nearest,
+                               int32_t batch);
 
-/* Before that batch. */
+/* Right before that batch's long kernel: the host sends the draft at its next wait. */
 void shoal_release_draft(shoal_context *context);
 
-/* After the rows of the chosen queries were written. */
+/* After that batch, whose queries are the chosen ones. */
 void shoal_mend_draft(shoal_context *context, const nearest_state *nearest);

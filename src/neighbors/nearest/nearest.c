@@ -17,7 +17,7 @@ enum {
 typedef struct heap_job {
     nearest_state nearest; /* of the running batch */
     search_state whole;
-    int32_t batch;
+    int32_t batch, first_late;
     merge_state merge; /* whose rows are NULL if the tree is walked */
 } heap_job;
 
@@ -46,6 +46,7 @@ static void search_batch(shoal_context *context, heap_job *job, range numbers,
     const nearest_kernels *kernels = KERNELS(context, nearest_kernels);
     nearest_state *nearest = &job->nearest;
     const int32_t count = numbers.end - numbers.begin;
+    const bool is_late = numbers.begin == job->first_late;
     shoal_call_part(context, (double)numbers.begin / job->whole.count,
                     (double)numbers.end / job->whole.count);
     nearest->first_place = numbers.begin;
@@ -56,18 +57,16 @@ static void search_batch(shoal_context *context, heap_job *job, range numbers,
     nearest->search.count = count;
     nearest->ceilings = ceilings ? ceilings + numbers.begin : NULL;
     kernels->empty_heap(context, nearest, count);
+    if (is_late)
+        shoal_release_draft(context);
     if (job->merge.products.room > 0)
         multiply_slabs(context, job, numbers);
     else if (nearest->k > 0)
         shoal_walk(context, kernels->heap_nearest, &nearest->search);
     kernels->write_heap(context, nearest, count);
     context->backend->wait(context);
-    shoal_mend_draft(context, nearest);
-}
-
-/* A batch that begins within a leaf would give each team the queries of two. */
-static int64_t whole_leaves(int64_t queries) {
-    return divide_up(queries, FAN) * FAN;
+    if (is_late)
+        shoal_mend_draft(context, nearest);
 }
 
 static void search_with_heaps(shoal_context *context, const nearest_state *given,
@@ -82,7 +81,7 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
                                  : 0;
     const int64_t batch = by_products ? shoal_batch_of_rows(context, products)
                                       : divide_up(HEAP_ENTRIES * lanes, k + 1);
-    job.batch = (int32_t)SHOAL_MIN(batch > FAN ? whole_leaves(batch) : batch, count);
+    job.batch = (int32_t)SHOAL_MIN(batch, count);
     shoal_reserve_planned(context, plan_heaps, &job);
     if (by_products) {
         const point_sample sample = shoal_take_sample(context, products);
@@ -90,12 +89,10 @@ static void search_with_heaps(shoal_context *context, const nearest_state *given
         products->most_copies = given->k + 1;
         shoal_quantise_points(context, products, job.batch);
     }
-    const int64_t late = SHOAL_MIN(shoal_most_late_queries(context, given), job.batch),
-                  first_late = SHOAL_MIN(whole_leaves(count - late), count);
+    job.first_late =
+        by_products ? job.whole.count : shoal_first_late_query(context, given, job.batch);
     for (int64_t begin = 0, end = 0; begin < count && shoal_call_poll(context, 0); begin = end) {
-        end = SHOAL_MIN(begin + job.batch, begin < first_late ? first_late : count);
-        if (begin == first_late)
-            shoal_release_draft(context);
+        end = SHOAL_MIN(begin + job.batch, begin < job.first_late ? job.first_late : count);
         search_batch(context, &job, (range){(int32_t)begin, (int32_t)end}, given->ceilings);
     }
 }
@@ -132,13 +129,11 @@ static void search_or_leave(shoal_context *context, nearest_state *nearest, bool
     int32_t left = 0;
     shoal_reserve_planned(context, plan_left, nearest);
     context->backend->fill(context, nearest->left.count, 0, sizeof left);
-    if (by_products) {
+    if (by_products)
         search_with_heaps(context, nearest, true);
-    } else {
+    else
         shoal_walk(context, KERNELS(context, nearest_kernels)->list_nearest[size],
                    &nearest->search);
-        shoal_mend_draft(context, nearest);
-    }
     context->backend->fetch(context, &left, nearest->left.count, sizeof left);
     shoal_choose_queries(context, &nearest->search, nearest->left.places, left);
     nearest->ceilings = nearest->left.ceilings;

@@ -58,7 +58,7 @@ static const char *const deliver_late[] = {/* no long output */
                                            "suggest_eps", "stream false",
                                            /* no kernel */
                                            "copy",
-                                           /* a single batch */
+                                           /* no ties to search */
                                            "knn PRODUCTS", "knn INDEXED | PRODUCTS", NULL};
 
 static bool is_among(const sample_call *call, const char *const *names) {

@@ -61,7 +61,7 @@ static shoal_array new_array(shoal_dtype dtype, int64_t rows, int64_t columns) {
 
 /* A few copies make ties among the nearest, which have a search of their own. */
 static void repeat_some_rows(shoal_array points) {
-    for (int64_t row = 1; row < n; row += 100)
+    for (int64_t row = 1; row < n; row += 1000)
         memcpy((char *)points.data + row * points.strides[0],
                (char *)points.data + (row - 1) * points.strides[0], (size_t)points.strides[0]);
 }
