@@ -78,29 +78,19 @@ bool shoal_usable_in_place(const shoal_context *context, const shoal_array *arra
     return array->device.type == context->computes_on.type && shoal_is_aligned(array);
 }
 
-/* An array that is no matrix stays as it is. */
-static shoal_array transposed(shoal_array array) {
-    const shoal_array given = array;
-    for (int axis = 0; given.rank == 2 && axis < 2; axis++) {
-        array.shape[axis] = given.shape[1 - axis];
-        array.strides[axis] = given.strides[1 - axis];
-    }
-    return array;
-}
-
 static shoal_array add_input(shoal_context *context, crossing *all, const shoal_array *input) {
     if (shoal_usable_in_place(context, input))
         return *input;
     shoal_call_phase(context, "copy in", 0);
     /* A matrix that is packed column by column, as a data frame's is, stays so if its rows
      * are short. Kernels take any strides, but want a long row together. */
-    const shoal_array turned = transposed(*input);
+    const shoal_array turned = shoal_transposed(input);
     const bool stays_turned = input->rank == 2 && input->shape[1] <= SHORT_ROW &&
                               !shoal_is_packed(input) && shoal_is_packed(&turned);
     const shoal_array *source = stays_turned ? &turned : input;
     const shoal_array staged = scratch_like(context, source, context->computes_on);
     add_move(context, all, source, &staged);
-    return stays_turned ? transposed(staged) : staged;
+    return stays_turned ? shoal_transposed(&staged) : staged;
 }
 
 void shoal_stage_into(shoal_context *context, const shoal_array *input, const shoal_array *room) {

@@ -78,12 +78,12 @@ def test_knn_in_many_batches():
 
 
 def test_k_distances_of_a_lattice_where_all_are_ties():
-    for seed in range(2):
-        cells = np.random.default_rng(seed).permutation(3000 * 3000)
-        points = np.stack([cells % 3000, cells // 3000], axis=1).astype(np.float32)
-        found = shoal.k_distances(points, 4, device="cuda")
-    is_corner = np.isin(points, [0, 2999]).all(axis=1)
-    assert np.array_equal(found, np.where(is_corner, 2**0.5, 1))
+    for step in (1, 2):
+        cells = np.random.default_rng(0).permutation(3000 * 3000)
+        places = np.stack([cells % 3000, cells // 3000], axis=1)
+        found = shoal.k_distances(places.astype(np.float32) * step, 4, device="cuda")
+    is_corner = np.isin(places, [0, 2999]).all(axis=1)
+    assert np.array_equal(found, np.where(is_corner, 8**0.5, 2))
 
 
 def test_pinned_points():

@@ -6,9 +6,9 @@
 #include "core/pool.h"
 
 enum {
-    MISS_BYTES = 256, /* finding a scattered row takes the host as long as copying so many */
-    MENDED_PART = 8,  /* of the draft's own cost */
-    FIXED_COSTS = 4,  /* against those of other overlaps, so a draft must be so much longer */
+    MISS_BYTES = 256,  /* reaching a scattered row takes the host as long as copying so many */
+    MENDED_PART = 8,   /* mending may cost this part of what the draft does */
+    LEAST_LENGTHS = 4, /* of the shortest copy that overlaps, since mending has fixed costs too */
     MEND_GRAIN = 1 << 10,
 };
 
@@ -21,7 +21,10 @@ int32_t shoal_first_late_query(const shoal_context *context, const nearest_state
                                int32_t batch) {
     const size_t bytes = context->overlap.offered.bytes;
     const int32_t count = nearest->search.count;
-    if (!nearest->out.is_offered || !shoal_is_worth_overlapping(context, bytes / FIXED_COSTS))
+    const size_t room = SHOAL_MIN(shoal_scratch_left(context, SHOAL_DEVICE_CPU),
+                                  shoal_scratch_left(context, SHOAL_DEVICE_CUDA));
+    if (!nearest->out.is_offered || !shoal_is_worth_overlapping(context, bytes / LEAST_LENGTHS) ||
+        room < bytes / MENDED_PART)
         return count;
     const int64_t most = (int64_t)bytes / MENDED_PART / (row_bytes_of(&nearest->out) + MISS_BYTES);
     if (count <= batch)
