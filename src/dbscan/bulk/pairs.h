@@ -5,11 +5,13 @@
  * less than (d + 8) 2^-23 of that squared. A pair within this band gets the contract's test. */
 #pragma once
 
+#include <assert.h>
 #include <stddef.h>
 
 #include "dbscan/bulk/nodes.h"
 
 enum { MOST_CANDIDATES = 6 * FAN, LIST_SLOTS = 36 * FAN };
+static_assert(MOST_CANDIDATES <= INT32_MAX >> UNIT_BITS, "a list's units are summed in 32 bits");
 
 typedef struct __attribute__((aligned(16))) local_frame {
     double centre[MOST_HELD_AXES], scale;

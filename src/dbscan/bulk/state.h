@@ -11,7 +11,7 @@
 #include "neighbors/walk/search.h"
 #include "space/weights.h"
 
-enum { UNIT_BITS = 24 }; /* of the heaviest weight */
+enum { UNIT_BITS = 23 }; /* of the heaviest weight */
 
 /* Of the positive units under a node, and of the negative ones. */
 typedef struct unit_totals {

@@ -74,6 +74,24 @@ static void many_points(void) {
     }
 }
 
+/* A weight just below a power of two has the most units, and a point at a corner of its leaf
+ * reaches nearly a whole list of candidates. */
+static void the_heaviest_units(void) {
+    static const double weights[][2] = {{0.999, 0.999}, {1.999, 0.5}, {-0.999, 7.999}};
+    for (int round = 0; round < 2 * COUNT_OF(weights); round++) {
+        release_temporaries();
+        const double *kinds = weights[round / 2], mean = (7 * kinds[0] + kinds[1]) / 8;
+        problem given = new_problem(5000, 2 + round % 2, SHOAL_FLOAT32, 1, 1);
+        fill_uniform(&given, 2.2);
+        given.min_samples = 1 + (int64_t)((double)usual_count(&given) * fmax(mean, 0));
+        given.weights = temporary((size_t)given.count, sizeof(double));
+        for (int64_t i = 0; i < given.count; i++)
+            given.weights[i] = kinds[one_in(8)];
+        context->hooks.forced_method = SEARCH_IN_BULK;
+        check_against_twin(&given);
+    }
+}
+
 /* The few points at its centre have every leaf of the shell in doubt. Those of the shell reach only
  * a quarter of it. */
 static void a_shell_at_eps(void) {
@@ -101,6 +119,7 @@ static void a_shell_at_eps(void) {
 }
 
 int main(int argc, char **argv) {
-    static const test tests[] = {TEST(dense_clouds), TEST(many_points), TEST(a_shell_at_eps)};
+    static const test tests[] = {TEST(dense_clouds), TEST(many_points), TEST(the_heaviest_units),
+                                 TEST(a_shell_at_eps)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }
