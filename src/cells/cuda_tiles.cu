@@ -267,8 +267,8 @@ size_t shoal_cuda_cell_tile_bytes(const shoal_context *, int32_t cells) {
 #define TILE_KERNEL(...) {(const void *)tiles_kernel<__VA_ARGS__>, TILE_THREADS}
 #define TILE_KERNELS(layout) {TILE_KERNEL(layout, false), TILE_KERNEL(layout, true)}
 
-/* They go to the host beside the last launch, in vain if the tiles give up. So they are no more
- * than cross the bus in that time. */
+/* The first labels go to the host beside the last launch, in vain if the tiles then give up. About
+ * this many cross the bus in that time. */
 enum { EARLY_LABELS = 1 << 19 };
 
 /* Shorter tiles end sooner, but their windows overlap more. That pays while they leave half of the

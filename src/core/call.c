@@ -87,6 +87,7 @@ bool shoal_call_choose_device(shoal_context *context, double cpu_seconds) {
 
 /* Returns false if the attempt's queued work turns out to have failed as well. */
 static bool undo_attempt(shoal_context *context) {
+    context->overlap = (overlap_notes){0};
     shoal_clear_status(context);
     leave_gpu(context);
     if (context->status == SHOAL_ERROR_DEVICE)
@@ -135,6 +136,7 @@ bool shoal_call_recover(shoal_context *context) {
     if (failed(context) &&
         (context->status != SHOAL_ERROR_MEMORY || (last.met_limit && last.has_oversized)))
         return false;
+    context->overlap = (overlap_notes){0};
     shoal_clear_status(context);
     if (context->visit.is_open)
         shoal_gpu->backend->wait(context);
@@ -143,7 +145,6 @@ bool shoal_call_recover(shoal_context *context) {
         context->arenas[where].reserved = 0;
     }
     context->attempt.may_oversize = context->attempt.has_oversized = false;
-    context->overlap = (overlap_notes){0};
     context->phase.fraction = context->phase.share = 0;
     return !failed(context);
 }

@@ -24,7 +24,7 @@ typedef struct byte_copy {
     char *to;
     const char *from;
     size_t bytes;
-    bool is_lasting; /* the source stays as it is until the host next waits */
+    bool is_lasting; /* an upload whose source stays as it is until the host next waits */
 } byte_copy;
 
 enum {
@@ -47,6 +47,8 @@ typedef struct gpu_runtime {
     void (*release_ring)(shoal_context *);
     /* Copies between host and GPU, all the same way, in the order of the context's stream. */
     void (*transfer)(shoal_context *, const byte_copy *copies, int count);
+    /* Gets the buffers for a download now, since getting them waits for the GPU. */
+    void (*prepare_download)(shoal_context *, byte_copy copy);
     /* For core/overlap.h: the context's work moves to a second stream, where it waits only for
      * what preceded the milestone, and back. Without a second stream no milestone is set. */
     bool (*set_milestone)(shoal_context *);

@@ -86,6 +86,7 @@ bool shoal_offer_delivery(shoal_context *context, const shoal_array *staged,
     if (!shoal_delivers_to_host(context) || on_gpu(output) || !shoal_is_packed(output))
         return false;
     context->overlap.offered = (byte_copy){output->data, staged->data, shoal_packed_bytes(output)};
+    shoal_gpu->prepare_download(context, context->overlap.offered);
     return true;
 }
 

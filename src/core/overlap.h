@@ -44,7 +44,7 @@ void shoal_note_final(shoal_context *context, const void *output, int64_t bytes)
 bool shoal_offer_delivery(shoal_context *context, const shoal_array *staged,
                           const shoal_array *output);
 
-/* A GPU's back end calls this before each wait. */
+/* For a GPU's back end, before each wait: makes that delivery if it is due, and ends any note. */
 void shoal_use_idle_time(shoal_context *context);
 
 static inline bool has_delivered(const shoal_context *context) {

@@ -18,7 +18,7 @@ void shoal_parallel_for(shoal_context *context, int64_t items, int64_t grain, sh
 
 /* Starts a loop on the other threads and returns. It is for work that may as well be left undone:
  * without threads or memory nothing happens, and shoal_end_chores stops it where it is. A failure,
- * a copy to the host and the end of the call do so. */
+ * the move of an array to the host and the end of the call do so. */
 void shoal_begin_chore(shoal_context *context, int64_t items, int64_t grain, shoal_loop_body *body,
                        const void *job);
 void shoal_end_chores(shoal_context *context);

@@ -63,8 +63,9 @@ static void add_move(shoal_context *context, crossing *all, const shoal_array *f
         shoal_is_packed(from) ? *from : scratch_like(context, from, from->device);
     const shoal_array received = shoal_is_packed(to) ? *to : scratch_like(context, to, to->device);
     copy_on_device(context, from, &sent);
-    all->copies[all->count] = (byte_copy){received.data, sent.data, shoal_packed_bytes(from),
-                                          .is_lasting = all->has_inputs && sent.data == from->data};
+    all->copies[all->count] =
+        (byte_copy){received.data, sent.data, shoal_packed_bytes(from),
+                    .is_lasting = all->has_inputs && on_gpu(to) && sent.data == from->data};
     all->destinations[all->count++] = *to;
 }
 

@@ -222,6 +222,7 @@ static const gpu_runtime runtime = {
     release_mailbox,
     release_ring,
     shoal_cuda_transfer,
+    shoal_cuda_prepare_download,
     shoal_cuda_set_milestone,
     shoal_cuda_step_aside,
     shoal_cuda_step_back,

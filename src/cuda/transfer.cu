@@ -169,7 +169,10 @@ static void upload(shoal_context *context, const ring_passage *passage, int64_t 
 
 /* What is final already does not wait for the kernels that are queued. */
 static void queue_download(shoal_context *context, ring_turn turn) {
-    const int64_t final_bytes = final_bytes_of(context, turn.passage->train.copies[0]);
+    const byte_copy first = turn.passage->train.copies[0];
+    int64_t final_bytes = final_bytes_of(context, first);
+    if (final_bytes == (int64_t)first.bytes) /* or its padding alone would make the turn wait */
+        final_bytes = aligned(final_bytes);
     const ring_turn late =
         split_turn(&turn, SHOAL_MIN(SHOAL_MAX(final_bytes - turn.begin, 0), turn.bytes));
     if (turn.bytes > 0) {
@@ -200,13 +203,17 @@ static bool is_long(const shoal_context *context, size_t bytes) {
            bytes >= (context->hooks.after_milestone ? COPY_ALIGNMENT : LEAST_STAGED_BYTES);
 }
 
+static int64_t buffer_bytes_for(int64_t bytes) {
+    return SHOAL_MIN(aligned((int64_t)1 << bit_width((uint64_t)bytes / LEAST_TURNS)),
+                     (int64_t)MOST_TURN_BYTES);
+}
+
 /* Returns false if the driver must make these copies. */
 static bool pass_through_ring(shoal_context *context, ring_passage *passage) {
     const int64_t bytes = length_of(&passage->train);
     if (!is_long(context, (size_t)bytes))
         return false;
-    const int64_t buffer_bytes = SHOAL_MIN(
-        aligned((int64_t)1 << bit_width((uint64_t)bytes / LEAST_TURNS)), (int64_t)MOST_TURN_BYTES);
+    const int64_t buffer_bytes = buffer_bytes_for(bytes);
     passage->step = aligned(divide_up(bytes, divide_up(bytes, buffer_bytes)));
     passage->ring = shoal_cuda_ring_for(context, (size_t)buffer_bytes);
     if (passage->ring)
@@ -233,7 +240,7 @@ static void upload_pinned(shoal_context *context, byte_copy copy) {
         note_late(context, copy, (int64_t)late.bytes);
 }
 
-/* Returns whether the host must still wait for it. */
+/* What is final already is copied at once. Returns whether any was left in the queue. */
 static bool copy_directly(shoal_context *context, byte_copy copy) {
     const byte_copy late = split_copy(&copy, (size_t)final_bytes_of(context, copy));
     if (copy.bytes > 0) {
@@ -251,6 +258,12 @@ static bool is_pageable(const void *memory) {
     cudaPointerAttributes found = {};
     return cudaPointerGetAttributes(&found, memory) == cudaSuccess &&
            found.type == cudaMemoryTypeUnregistered;
+}
+
+void shoal_cuda_prepare_download(shoal_context *context, byte_copy copy) {
+    const int64_t bytes = aligned((int64_t)copy.bytes);
+    if (!failed(context) && is_long(context, copy.bytes) && is_pageable(copy.to))
+        shoal_cuda_ring_for(context, (size_t)buffer_bytes_for(bytes));
 }
 
 /* Host memory may be used as soon as this returns, unless it is a lasting source. */

@@ -6,9 +6,10 @@
 #include "core/pool.h"
 
 enum {
-    MISS_BYTES = 256,  /* reaching a scattered row takes the host as long as copying so many */
-    MENDED_PART = 8,   /* mending may cost this part of what the draft does */
-    LEAST_LENGTHS = 4, /* of the shortest copy that overlaps, since mending has fixed costs too */
+    MISS_BYTES = 256, /* reaching a scattered row takes the host as long as copying so many */
+    MENDED_PART = 8,  /* mending may cost this part of what the draft does */
+    /* Mending has a fixed cost too, so a draft must be this much longer than other early copies. */
+    LENGTH_FACTOR = 4,
     MEND_GRAIN = 1 << 10,
 };
 
@@ -23,13 +24,15 @@ int32_t shoal_first_late_query(const shoal_context *context, const nearest_state
     const int32_t count = nearest->search.count;
     const size_t room = SHOAL_MIN(shoal_scratch_left(context, SHOAL_DEVICE_CPU),
                                   shoal_scratch_left(context, SHOAL_DEVICE_CUDA));
-    if (!nearest->out.is_offered || !shoal_is_worth_overlapping(context, bytes / LEAST_LENGTHS) ||
+    if (!nearest->out.is_offered || !shoal_is_worth_overlapping(context, bytes / LENGTH_FACTOR) ||
         room < bytes / MENDED_PART)
         return count;
-    const int64_t most = (int64_t)bytes / MENDED_PART / (row_bytes_of(&nearest->out) + MISS_BYTES);
-    if (count <= batch)
-        return count <= most ? 0 : count;
-    return count - (int32_t)SHOAL_MIN(most, batch);
+    const int64_t most_rows =
+        (int64_t)bytes / MENDED_PART / (row_bytes_of(&nearest->out) + MISS_BYTES);
+    const bool is_one_batch = count <= batch;
+    if (is_one_batch)
+        return count <= most_rows ? 0 : count;
+    return count - (int32_t)SHOAL_MIN(most_rows, batch);
 }
 
 void shoal_release_draft(shoal_context *context) {

@@ -87,10 +87,9 @@ static void attempt_distances(shoal_context *context, void *opaque) {
     if (shoal_check_output(context, "distances", distances, &like) &&
         prepare(context, &call, "distances", distances, points->shape[0])) {
         const shoal_array staged = shoal_stage_output(context, distances);
-        const nearest_output out = {
-            .distances = shoal_room_for_results(context, &call.prepared, &staged),
-            .stride = 1,
-            .is_offered = !call.prepared.kept && shoal_offer_delivery(context, &staged, distances)};
+        nearest_output out = {.distances = shoal_room_for_results(context, &call.prepared, &staged),
+                              .stride = 1};
+        out.is_offered = !call.prepared.kept && shoal_offer_delivery(context, &staged, distances);
         measure(context, &call, out);
         shoal_spread_results(context, &call.prepared, &staged);
         shoal_deliver_rest(context, &staged, distances);

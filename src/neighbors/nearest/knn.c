@@ -58,11 +58,10 @@ static void attempt_knn(shoal_context *context, void *opaque) {
     const shoal_array *const outputs[] = {call->indices, call->distances};
     shoal_array staged[COUNT_OF(outputs)];
     shoal_stage_outputs(context, outputs, COUNT_OF(outputs), staged);
-    shoal_find_rows(
-        context, &call->source,
-        (nearest_output){staged[0].data, staged[1].data, options.k,
-                         .leads_itself = options.include_self && !options.queries,
-                         .is_offered = shoal_offer_delivery(context, &staged[0], call->indices)});
+    nearest_output out = {staged[0].data, staged[1].data, options.k,
+                          .leads_itself = options.include_self && !options.queries};
+    out.is_offered = shoal_offer_delivery(context, &staged[0], call->indices);
+    shoal_find_rows(context, &call->source, out);
     const shoal_array *const left[] = {has_delivered(context) ? NULL : call->indices,
                                        call->distances};
     shoal_deliver_columns(context, staged, left, COUNT_OF(left), call->indices->shape[0]);

@@ -39,7 +39,7 @@ static pass_order order_of(const scan_job *job) {
 void shoal_cuda_run_pass(shoal_context *context, const scan_job *job, shoal_kernel *launcher) {
     const pass_order order = order_of(job);
     const column read[] = {{job->in.data, order.in_stride}, {job->keys.data, order.key_stride}};
-    const bool is_last = job->is_delivered && !job->totals_only && order.out_stride > 0 &&
+    const bool is_last = job->is_delivered && !job->totals_only && job->out.step > 0 &&
                          shoal_delivers_to_host(context);
     const int64_t arrived = shoal_begin_ahead(context, read, COUNT_OF(read), order.rows, 1);
     const int64_t early_rows = arrived == 0 && is_last ? order.rows / 2 : arrived,

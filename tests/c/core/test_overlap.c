@@ -97,8 +97,90 @@ static void so_it_does_on_pinned_arrays(void) {
     CHECK(cudaFreeHost(host_arguments.data) == cudaSuccess);
 }
 
+static void *lend_pinned(void *unused, shoal_device where, size_t bytes) {
+    (void)unused;
+    void *memory = NULL;
+    CHECK(where.type == SHOAL_DEVICE_CPU && cudaMallocHost(&memory, bytes) == cudaSuccess);
+    return memset(memory, POISON, bytes);
+}
+
+static void free_pinned(void *unused, shoal_device where, void *memory, size_t bytes) {
+    (void)unused, (void)where, (void)bytes;
+    CHECK(cudaFreeHost(memory) == cudaSuccess);
+}
+
+static void the_cpu_waits_for_its_input_in_pinned_scratch(void) {
+    int32_t *values = temporary(SAMPLE_ROWS, sizeof *values);
+    for (int32_t k = 0; k < SAMPLE_ROWS; k++)
+        values[k] = 1;
+    const shoal_array on_host = shoal_vector(values, SHOAL_INT32, SAMPLE_ROWS),
+                      *on_gpu = device_array(on_host);
+    CHECK_OK(shoal_copy(context, &on_host, on_gpu));
+    CHECK_OK(shoal_context_set_device(context, (shoal_device){SHOAL_DEVICE_CPU, 0}));
+    CHECK_OK(
+        shoal_context_set_allocator(context, &(shoal_allocator){lend_pinned, free_pinned, NULL}));
+    context->hooks.after_milestone = hold_up;
+    shoal_scan_options options;
+    shoal_scan_options_init(&options, sizeof options);
+    CHECK_OK(shoal_scan(context, on_gpu, &options, &on_host));
+    CHECK(values[SAMPLE_ROWS - 1] == SAMPLE_ROWS);
+}
+
+/* The kernels behind the milestone stand still until a report finds the last offset on the host. */
+static struct {
+    const int64_t *last_offset;
+    bool has_arrived, gave_up;
+} gate;
+
+static void stand_at_gate(void *unused) {
+    int patience = 5000;
+    while (!__atomic_load_n(&gate.has_arrived, __ATOMIC_ACQUIRE) && --patience > 0)
+        keep_stream_waiting(unused);
+    gate.gave_up |= patience == 0;
+}
+
+static void close_gate(void *stream) {
+    CHECK(cudaLaunchHostFunc(stream, stand_at_gate, NULL) == cudaSuccess);
+}
+
+static bool open_gate(void *user, const char *phase, double fraction) {
+    (void)user, (void)phase, (void)fraction;
+    __atomic_store_n(&gate.has_arrived, gate.has_arrived || *gate.last_offset > 0,
+                     __ATOMIC_RELEASE);
+    return true;
+}
+
+static void a_watched_kernel_holds_up_neither_a_copy_nor_the_reports(void) {
+    enum { POINTS = 200000 };
+    float *line = temporary(POINTS, sizeof *line);
+    for (int32_t k = 0; k < POINTS; k++)
+        line[k] = (float)k;
+    const shoal_array on_host = shoal_matrix(line, SHOAL_FLOAT32, POINTS, 1),
+                      *points = device_array(on_host);
+    int64_t *ends = temporary(POINTS + 1, sizeof *ends);
+    const shoal_array offsets = shoal_vector(ends, SHOAL_INT64, POINTS + 1);
+    CHECK_OK(shoal_copy(context, &on_host, points));
+    shoal_radius_options options;
+    shoal_radius_options_init(&options, sizeof options);
+    options.radius = 1;
+    gate.last_offset = ends + POINTS;
+    CHECK_OK(shoal_context_set_progress(context, open_gate, NULL));
+    context->hooks.reports_eagerly = true;
+    for (int round = 0; round < 2; round++) { /* the first has to allocate, and to load kernels */
+        ends[POINTS] = 0;
+        gate.has_arrived = false;
+        context->hooks.after_milestone = round == 0 ? hold_up : close_gate;
+        shoal_buffer *neighbors = NULL;
+        CHECK_OK(shoal_radius_graph(context, points, &options, &offsets, &neighbors, NULL, NULL));
+        shoal_buffer_destroy(neighbors);
+        CHECK(ends[POINTS] == (int64_t)2 * (POINTS - 1) && !gate.gave_up);
+    }
+}
+
 int main(int argc, char **argv) {
     static const test tests[] = {TEST(every_call_overlaps_at_both_ends_and_keeps_its_result),
-                                 TEST(so_it_does_on_pinned_arrays)};
+                                 TEST(so_it_does_on_pinned_arrays),
+                                 TEST(the_cpu_waits_for_its_input_in_pinned_scratch),
+                                 TEST(a_watched_kernel_holds_up_neither_a_copy_nor_the_reports)};
     return run_tests(argc, argv, tests, COUNT_OF(tests));
 }
