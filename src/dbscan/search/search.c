@@ -200,10 +200,14 @@ static void choose_source(shoal_context *context, const dbscan_problem *problem,
     const bool can_stop = !problem->input.weights.data || problem->weighing.lowest == 0;
     search_state trial = *search;
     trial.enough = SHOAL_MAX(problem->min_samples, MOST_LIST_ROOM + 1);
+    const bool counts_in_bulk =
+        problem->min_samples > MOST_COUNTED && shoal_can_count_in_bulk(search);
     job->tries_tree =
         is_forced ||
-        (can_stop && cost > 0 &&
-         !shoal_walk_costs_more(context, KERNELS(context, walk_kernels)->try_radius, &trial, cost));
+        (cost > 0 &&
+         (counts_in_bulk ||
+          (can_stop && !shoal_walk_costs_more(context, KERNELS(context, walk_kernels)->try_radius,
+                                              &trial, cost))));
     if (job->tries_tree) {
         job->source = FROM_TREE;
         job->state.most_steps = (uint64_t)(shoal_steps_for(search, cost) * search->count);
