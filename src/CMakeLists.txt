@@ -55,7 +55,8 @@ if(SHOAL_HAS_CUDA)
   string(REPLACE native "${CMAKE_CUDA_ARCHITECTURES_NATIVE}" exact "${CMAKE_CUDA_ARCHITECTURES}")
   list(TRANSFORM exact REPLACE "^90-real$" "90a-real")
   list(TRANSFORM exact REPLACE "^90$" "90a-real;90-virtual")
-  set_target_properties(shoal_cuda_neighbors_products PROPERTIES CUDA_ARCHITECTURES "${exact}")
+  set_target_properties(shoal_cuda_dbscan_bulk shoal_cuda_neighbors_products
+                        PROPERTIES CUDA_ARCHITECTURES "${exact}")
 endif()
 
 # The variants of dbscan/grid/point.h.

@@ -67,6 +67,7 @@ typedef struct mark_job {
 #define SHOAL_BRIEF SHOAL_EACH
 #define request_ahead(words, item, items) ((void)0)
 #define SHOAL_HEAVY SHOAL_WARP
+#define SHOAL_HEAVY_IN_BLOCKS(name, type, blocks) SHOAL_WARP(name, type)
 
 #define SHOAL_WORD(name, type)                                                                     \
     static void loop_##name(const void *job, int64_t begin, int64_t end) {                         \

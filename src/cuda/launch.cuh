@@ -265,8 +265,11 @@ enum {
 /* A warp for each of its items, with registers for the asking. */
 enum { HEAVY_WARPS = 4, HEAVY_KERNEL_BLOCKS = 5 };
 
-#define SHOAL_HEAVY(name, type)                                                                    \
-    static __global__ void __launch_bounds__(HEAVY_WARPS *WARP_SIZE, HEAVY_KERNEL_BLOCKS)          \
+#define SHOAL_HEAVY(name, type) SHOAL_HEAVY_IN_BLOCKS(name, type, HEAVY_KERNEL_BLOCKS)
+
+/* A multiprocessor is to hold so many blocks, which limits the registers. */
+#define SHOAL_HEAVY_IN_BLOCKS(name, type, blocks)                                                  \
+    static __global__ void __launch_bounds__(HEAVY_WARPS *WARP_SIZE, blocks)                       \
         name##_kernel(const __grid_constant__ type state, uint32_t items, stop_signal stop) {      \
         await_kernel_before();                                                                     \
         const uint32_t item = blockIdx.x * HEAVY_WARPS + threadIdx.x / WARP_SIZE;                  \

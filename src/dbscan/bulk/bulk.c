@@ -42,7 +42,10 @@ void shoal_count_in_bulk(shoal_context *context, const dbscan_problem *problem,
     for (; state.level < search->tree.levels; state.level++)
         kernels->total_node(context, &state, nodes_at(count, state.level));
     shoal_call_at_worst(context, (double)count * count);
-    kernels->decide_leaf(context, &state, nodes_at(count, 0));
+    const bool is_usual =
+        uses_squares(search->tree.rule.metric) && search->tree.points.input.dimensions <= FEW_AXES;
+    (is_usual ? kernels->decide_usual_leaf : kernels->decide_leaf)(context, &state,
+                                                                   nodes_at(count, 0));
 }
 
 typedef struct core_flags {

@@ -1,4 +1,4 @@
 /* The kernels that count in bulk, for each of the CPU's instruction sets. */
 #include "dbscan/bulk/kernels.h"
 
-DEFINE_KERNELS(bulk_kernels) = {BULK_KERNEL_LIST(SHOAL_TYPED_ENTRY)};
+DEFINE_KERNELS(bulk_kernels) = BULK_KERNEL_TABLE;

@@ -1,7 +1,7 @@
 /* The kernels of state.h. */
 #pragma once
 
-#include "dbscan/bulk/pairs.h"
+#include "dbscan/bulk/meet.h"
 
 /* In units of eps. The queries of a wider box have few candidates in common, and go one by one. */
 #define WIDEST_RADIUS 4.0F
@@ -114,13 +114,41 @@ SHOAL_FN void sift_leaves(const bulk_state *state, bulk_shape shape, batch_memor
         const family_reach found =
             reach_of_leaf(shape, &memory->frame, memory->around.allowed, leaf, &block);
         const uint32_t candidates = found.partly & ~found.wholly;
-        settle_leaf(state, shape, leaf, found.wholly, lists ? 0 : candidates, &sweep->bounds);
+        settle_leaf(state, leaf, found.wholly, lists ? 0 : candidates, &sweep->bounds);
         if (lists) {
             list_candidates(state, shape, leaf, &block, candidates, &memory->list, sweep->listed);
             sweep->listed += count_bits(candidates);
         }
         sweep->left.leaves &= sweep->left.leaves - 1;
     } while (sweep->left.leaves && !is_full(shape, sweep->listed));
+}
+
+/* The same for a plain family. Each leaf is loaded while the one before it is sifted. */
+SHOAL_FN void sift_plain_leaves(const bulk_state *state, bulk_shape shape, batch_memory *memory,
+                                point_sweep *sweep) {
+    const point_tree *tree = &state->search.tree;
+    const local_frame frame = memory->frame;
+    const int32_t first_leaf = sweep->left.family * FAN;
+    int32_t next = first_leaf + lowest_bit(sweep->left.leaves), inside = 0, sifted = 0;
+    held_block ahead = hold_leaf(tree, shape, false, next);
+    do {
+        const int32_t leaf = next;
+        const held_block held = ahead;
+        sweep->left.leaves &= sweep->left.leaves - 1;
+        next = sweep->left.leaves ? first_leaf + lowest_bit(sweep->left.leaves) : leaf;
+        ahead = hold_leaf(tree, shape, false, next);
+        local_block block;
+        move_block(shape, false, true, &frame, held, &block);
+        const family_reach found =
+            reach_of_leaf(shape, &frame, memory->around.allowed, leaf, &block);
+        const uint32_t candidates = found.partly & ~found.wholly;
+        list_candidates(state, shape, leaf, &block, candidates, &memory->list, sweep->listed);
+        sweep->listed += count_bits(candidates);
+        inside += count_bits(found.wholly);
+        sifted += FAN;
+    } while (sweep->left.leaves && !is_full(shape, sweep->listed));
+    sweep->bounds.sure += inside;
+    sweep->bounds.doubtful.gain -= sifted;
 }
 
 /* Narrows the bounds leaf by leaf, until all members are decided. */
@@ -132,7 +160,7 @@ SHOAL_FN core_masks sweep_points(const bulk_state *state, bulk_shape shape, batc
     for (;;) {
         const bool has_ended = !sweep.left.leaves && !take_family(state, shape, memory, &sweep);
         if (!has_ended && is_plain_family(state, memory->around.allowed, sweep.left.family))
-            sift_leaves(state, plain, memory, true, &sweep);
+            sift_plain_leaves(state, plain, memory, &sweep);
         else if (!has_ended)
             sift_leaves(state, shape, memory, meets, &sweep);
         if (!has_ended && !is_full(shape, sweep.listed))
@@ -217,11 +245,11 @@ SHOAL_FN uint32_t decide_batch(const bulk_state *state, bulk_shape shape, int32_
     return masks.sure;
 }
 
-SHOAL_FN void decide_leaf(const bulk_state *state, int32_t leaf) {
+SHOAL_FN void decide_members(const bulk_state *state, int32_t leaf, bool is_usual) {
     WARP_MEMORY(batch_memory, memory);
     const point_tree *tree = &state->search.tree;
     const int32_t dimensions = tree->points.input.dimensions;
-    const bulk_shape few = {3, SHOAL_METRIC_EUCLIDEAN, false},
+    const bulk_shape few = {FEW_AXES, SHOAL_METRIC_EUCLIDEAN, false},
                      some = {5, SHOAL_METRIC_EUCLIDEAN, false},
                      most = {MOST_HELD_AXES, SHOAL_METRIC_EUCLIDEAN, false},
                      any = {MOST_HELD_AXES, tree->rule.metric, false};
@@ -229,12 +257,26 @@ SHOAL_FN void decide_leaf(const bulk_state *state, int32_t leaf) {
     uint32_t core = state->open ? state->core[leaf].bits & ~open : 0;
     gather_lanes();
     while (open)
-        core |= !uses_squares(any.metric) ? decide_batch(state, any, leaf, &open, memory)
-                : dimensions <= few.axes  ? decide_batch(state, few, leaf, &open, memory)
-                : dimensions <= some.axes ? decide_batch(state, some, leaf, &open, memory)
-                                          : decide_batch(state, most, leaf, &open, memory);
+        core |= is_usual                    ? decide_batch(state, few, leaf, &open, memory)
+                : !uses_squares(any.metric) ? decide_batch(state, any, leaf, &open, memory)
+                : dimensions <= some.axes   ? decide_batch(state, some, leaf, &open, memory)
+                                            : decide_batch(state, most, leaf, &open, memory);
     if (own_lane() == 0)
         state->core[leaf].bits = core;
 }
 
-BULK_KERNEL_LIST(SHOAL_TYPED_LAUNCHER)
+SHOAL_FN void decide_leaf(const bulk_state *state, int32_t leaf) {
+    decide_members(state, leaf, false);
+}
+
+SHOAL_FN void decide_usual_leaf(const bulk_state *state, int32_t leaf) {
+    decide_members(state, leaf, true);
+}
+
+SHOAL_EACH(round_weight, bulk_state)
+SHOAL_EACH(total_node, bulk_state)
+SHOAL_HEAVY(decide_leaf, bulk_state)
+SHOAL_HEAVY_IN_BLOCKS(decide_usual_leaf, bulk_state, 6)
+
+#define BULK_KERNEL_TABLE                                                                          \
+    {launch_round_weight, launch_total_node, launch_decide_leaf, launch_decide_usual_leaf}

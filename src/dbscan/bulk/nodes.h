@@ -53,17 +53,24 @@ typedef struct held_block {
 
 SHOAL_FN held_block hold_block(const point_tree *tree, bulk_shape shape, bool is_wide,
                                const void *values, int64_t block) {
-    const double2 *wide = (const double2 *)values + block * tree->axes * (FAN / 2) + own_lane();
-    const float4 *narrow = (const float4 *)values + block * tree->axes * (FAN / 4) + own_lane();
+    const int32_t axes =
+        shape.is_plain && shape.axes == FEW_AXES ? 1 << WIDE_CHUNK_BITS : tree->axes;
+    const double2 *wide = (const double2 *)values + block * axes * (FAN / 2) + own_lane();
+    const float4 *narrow = (const float4 *)values + block * axes * (FAN / 4) + own_lane();
     held_block held = {};
     SHOAL_UNROLL
     for (int axis = 0; axis < MOST_HELD_AXES; axis += 2) {
-        if (axis >= shape.axes || (axis > 0 && axis >= tree->axes))
+        if (axis >= shape.axes || (axis > 0 && axis >= axes))
             continue;
         if (is_wide)
             *(double2 *)(held.wide + axis) = __ldg(wide + axis / 2 * FAN);
         else if (axis == 0 && !shape.is_plain && tree->axes == 2)
             *(float2 *)held.narrow = __ldg((const float2 *)values + block * FAN + own_lane());
+        /* The compiler would reuse the register of a spare axis, and so wait for the load. */
+        else if (shape.is_plain && shape.axes == FEW_AXES && axis == 0)
+            *(float2 *)held.narrow = __ldg((const float2 *)narrow);
+        else if (shape.is_plain && shape.axes == FEW_AXES)
+            held.narrow[2] = __ldg(&narrow->z);
         else if (axis % 4 == 0)
             *(float4 *)(held.narrow + axis) = __ldg(narrow + axis / 4 * FAN);
     }

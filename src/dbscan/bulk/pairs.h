@@ -1,4 +1,4 @@
-/* A box of queries against the points of the leaves that are partly in its reach.
+/* Listing the candidates of a box of queries, from the leaves that are partly in its reach.
  *
  * The filter works in float32, from the box's centre and in units of eps. With r the box's radius,
  * a query and a candidate are together at most 1 + 2r long, and the filter's roundings add up to
@@ -10,7 +10,7 @@
 
 #include "dbscan/bulk/nodes.h"
 
-enum { MOST_CANDIDATES = 6 * FAN, LIST_SLOTS = 36 * FAN };
+enum { MOST_CANDIDATES = (LANES > 1 ? 7 : 6) * FAN, LIST_SLOTS = 36 * FAN };
 static_assert(MOST_CANDIDATES <= INT32_MAX >> UNIT_BITS, "a list's units are summed in 32 bits");
 
 typedef struct __attribute__((aligned(16))) local_frame {
@@ -85,9 +85,13 @@ SHOAL_FN local_frame frame_of(const search_state *search, bulk_shape shape,
     return frame;
 }
 
-SHOAL_FN void move_block(const point_tree *tree, bulk_shape shape, bool is_wide, bool is_filtered,
-                         const local_frame *frame, int32_t leaf, local_block *block) {
-    const held_block held = hold_block(tree, shape, is_wide, tree->points.leaves, leaf);
+SHOAL_FN held_block hold_leaf(const point_tree *tree, bulk_shape shape, bool is_wide,
+                              int32_t leaf) {
+    return hold_block(tree, shape, is_wide, tree->points.leaves, leaf);
+}
+
+SHOAL_FN void move_block(bulk_shape shape, bool is_wide, bool is_filtered, const local_frame *frame,
+                         held_block held, local_block *block) {
     SHOAL_UNROLL
     for (int axis = 0; axis < MOST_HELD_AXES; axis++)
         for (int k = 0; axis < shape.axes && k < OWN; k++)
@@ -100,12 +104,13 @@ SHOAL_FN void move_block(const point_tree *tree, bulk_shape shape, bool is_wide,
 
 SHOAL_FN void load_block(const search_state *search, bulk_shape shape, const local_frame *frame,
                          int32_t leaf, local_block *block) {
-    if (shape.is_plain || search->test != TEST_EXACTLY)
-        move_block(&search->tree, shape, false, true, frame, leaf, block);
-    else if (search->tree.points.input.is_float64)
-        move_block(&search->tree, shape, true, false, frame, leaf, block);
+    const point_tree *tree = &search->tree;
+    if (search->test != TEST_EXACTLY)
+        move_block(shape, false, true, frame, hold_leaf(tree, shape, false, leaf), block);
+    else if (tree->points.input.is_float64)
+        move_block(shape, true, false, frame, hold_leaf(tree, shape, true, leaf), block);
     else
-        move_block(&search->tree, shape, false, false, frame, leaf, block);
+        move_block(shape, false, false, frame, hold_leaf(tree, shape, false, leaf), block);
 }
 
 SHOAL_FN float squared_length(bulk_shape shape, const local_block *block, int k) {
@@ -171,10 +176,10 @@ SHOAL_FN unit_totals units_of(const bulk_state *state, int32_t leaf, uint32_t me
 }
 
 /* Takes a leaf out of the doubtful units, but for `kept`. */
-SHOAL_FN void settle_leaf(const bulk_state *state, bulk_shape shape, int32_t leaf, uint32_t inside,
-                          uint32_t kept, unit_bounds *bounds) {
-    if (shape.is_plain || !state->units) {
-        const int points = shape.is_plain ? FAN : children_of(&state->search.tree, 0, leaf);
+SHOAL_FN void settle_leaf(const bulk_state *state, int32_t leaf, uint32_t inside, uint32_t kept,
+                          unit_bounds *bounds) {
+    if (!state->units) {
+        const int points = children_of(&state->search.tree, 0, leaf);
         bounds->sure += count_bits(inside);
         bounds->doubtful.gain += count_bits(kept) - points;
         return;
@@ -203,68 +208,4 @@ SHOAL_FN void list_candidates(const bulk_state *state, bulk_shape shape, int32_t
         if (!shape.is_plain && state->units)
             list->units[at] = state->units[list->places[at]];
     }
-}
-
-SHOAL_FN float excess_of(bulk_shape shape, const query_batch *batch, int k, const float *slots) {
-    float sum = uses_squares(shape.metric) ? batch->start[k] + slots[shape.axes] : 0;
-    SHOAL_UNROLL
-    for (int axis = 0; axis < MOST_HELD_AXES; axis++)
-        if (axis < shape.axes)
-            sum = uses_squares(shape.metric)
-                      ? multiply_add(batch->block.at[axis][k], slots[axis], sum)
-                      : add_local(shape, sum, fabsf(batch->block.at[axis][k] - slots[axis]));
-    return uses_squares(shape.metric) ? sum : sum + batch->start[k];
-}
-
-SHOAL_RARE_FN bool are_exactly_neighbors(const search_state *search, int32_t place, int32_t other) {
-    const tree_query query = {.test = TEST_EXACTLY, .layout = layout_of_tree(&search->tree)};
-    return exact_measure(search, &query, place, other) <= search->bound;
-}
-
-/* As unsigned numbers, negative floats come after all others. */
-SHOAL_FN void filter_candidates(bulk_shape shape, const query_batch *batch,
-                                const candidate_list *list, int length, bool has_units,
-                                int32_t sums[OWN], uint32_t closest_misses[OWN]) {
-#ifdef __CUDACC__
-#pragma unroll 8
-#endif
-    for (int at = 0; at < length; at++) {
-        const float *slots = list->slots + (ptrdiff_t)at * slots_of(shape);
-        for (int k = 0; k < OWN; k++) {
-            const float excess = excess_of(shape, batch, k, slots);
-            const int32_t is_near = (int32_t)(bits_of_float(excess) >> 31);
-            sums[k] += has_units ? list->units[at] & -is_near : is_near;
-            closest_misses[k] = SHOAL_MIN(closest_misses[k], bits_of_float(excess));
-        }
-    }
-}
-
-SHOAL_FN void meet_candidates(const bulk_state *state, bulk_shape shape, float band,
-                              query_batch *batch, const candidate_list *list, int length) {
-    int32_t sums[OWN] = {0};
-    uint32_t closest_misses[OWN];
-    for (int k = 0; k < OWN; k++)
-        closest_misses[k] = UINT32_MAX;
-    gather_lanes();
-    if (state->units)
-        filter_candidates(shape, batch, list, length, true, sums, closest_misses);
-    else
-        filter_candidates(shape, batch, list, length, false, sums, closest_misses);
-    uint32_t in_doubt = 0;
-    for (int k = 0; k < OWN; k++) {
-        batch->sums[k] += sums[k];
-        in_doubt |= (uint32_t)(closest_misses[k] <= bits_of_float(2 * band)) << k;
-    }
-    for (in_doubt &= batch->members >> own_lane(); in_doubt; in_doubt &= in_doubt - 1) {
-        const int k = OWN > 1 ? lowest_bit(in_doubt) : 0;
-        for (int at = 0; at < length; at++) {
-            const float excess =
-                excess_of(shape, batch, k, list->slots + (ptrdiff_t)at * slots_of(shape));
-            if (bits_of_float(excess) <= bits_of_float(2 * band) &&
-                are_exactly_neighbors(&state->search, batch->leaf * FAN + own_member(k),
-                                      list->places[at]))
-                batch->sums[k] += state->units ? list->units[at] : 1;
-        }
-    }
-    gather_lanes();
 }

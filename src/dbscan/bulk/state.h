@@ -30,13 +30,12 @@ typedef struct bulk_state {
     bitmap_word *core;
 } bulk_state;
 
-#define BULK_KERNEL_LIST(X)                                                                        \
-    X(EACH, round_weight, bulk_state)                                                              \
-    X(EACH, total_node, bulk_state)                                                                \
-    X(HEAVY, decide_leaf, bulk_state)
+enum { FEW_AXES = 3 };
 
 typedef struct bulk_kernels {
-    BULK_KERNEL_LIST(SHOAL_TYPED_FIELD)
+    shoal_kernel *round_weight, *total_node, *decide_leaf;
+    /* For Euclidean distances in FEW_AXES. Alone, it leaves a GPU the registers for more warps. */
+    shoal_kernel *decide_usual_leaf;
 } bulk_kernels;
 
 DECLARE_KERNELS(bulk_kernels)
