@@ -85,7 +85,8 @@ bool shoal_offer_delivery(shoal_context *context, const shoal_array *staged,
                           const shoal_array *output) {
     if (!shoal_delivers_to_host(context) || on_gpu(output) || !shoal_is_packed(output))
         return false;
-    context->overlap.offered = (byte_copy){output->data, staged->data, shoal_packed_bytes(output)};
+    context->overlap.offered =
+        (byte_copy){output->data, staged->data, .bytes = shoal_packed_bytes(output)};
     shoal_gpu->prepare_download(context, context->overlap.offered);
     return true;
 }
@@ -95,7 +96,8 @@ void shoal_use_idle_time(shoal_context *context) {
     if (notes->final_array && notes->final_array == notes->offered.from &&
         !has_delivered(context) && !notes->is_aside) {
         const double begin = context->phase.part_begin, end = context->phase.part_end;
-        const byte_copy noted = {notes->offered.to, notes->final_array, (size_t)notes->final_bytes};
+        const byte_copy noted = {notes->offered.to, notes->final_array,
+                                 .bytes = (size_t)notes->final_bytes};
         notes->delivered_bytes = notes->final_bytes;
         shoal_call_part(context, begin, begin); /* the copy's progress is not the phase's */
         shoal_gpu->transfer(context, &noted, 1);
