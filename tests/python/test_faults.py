@@ -222,7 +222,7 @@ def slow_search(call, *arguments, shape=(600_000, 64), **settings):
     [
         partial(slow_search, shoal.dbscan, 1.5),
         partial(slow_search, shoal.dbscan, 10, metric="manhattan"),
-        partial(slow_search, shoal.dbscan, 0.4, 10**6, shape=(2_000_000, 3)),
+        partial(slow_search, shoal.dbscan, 0.4, 4 * 10**6, shape=(8_000_000, 3)),
         partial(slow_search, shoal.k_distances, 100_000, shape=(200_000, 3)),
         partial(slow_search, shoal.radius_graph, 0.9, shape=(2_000_000, 8)),
         partial(slow_search, shoal.knn, 4, shape=(600_000, 24), metric="manhattan"),
